@@ -1,0 +1,22 @@
+"""The entry point of `cmp` and `crd-steward`."""
+
+import gc
+import sys
+
+
+def main() -> None:
+    # Start-up makes many objects and no garbage, and parsed manifests hold no cycles.
+    gc.set_threshold(100_000, 50, 100)
+    from cmp.cli import comparer
+
+    comparer.hand_over_if_meant(sys.argv)
+
+    from cmp.cli.main import run
+
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares a last collection over objects that are about to go anyway
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

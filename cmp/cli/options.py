@@ -1,0 +1,43 @@
+"""Options and output that several commands share, so that each is spelled one way."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from cmp.edge.files import write_stdout
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+policy_option = click.option(
+    "--policy",
+    "policy_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Use this policy in place of the repository's .cmp.yaml files.",
+)
+
+context_option = click.option("--context", metavar="NAME", help="The kubeconfig context. Default: the current one.")
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    """`--format`, passed on as `output_format`. The first format is the default."""
+    choices = formats or ("text", "json")
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(choices, case_sensitive=False),
+        default=choices[0],
+        show_default=True,
+        help="How to print the result.",
+    )
+
+
+def examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def print_json(document: Any) -> None:
+    import json
+
+    write_stdout(json.dumps(document, indent=2) + "\n")

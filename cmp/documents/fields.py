@@ -1,0 +1,31 @@
+"""Reading manifests that nobody has validated: a field of the wrong type reads as absent, and never crashes a rule."""
+
+from typing import Any
+
+
+def dig(value: Any, *path: str) -> Any:
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def string(value: Any, *path: str) -> str:
+    found = dig(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def mapping(value: Any, *path: str) -> dict[str, Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def mappings(value: Any, *path: str) -> list[dict[str, Any]]:
+    found = dig(value, *path)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def strings(value: Any, *path: str) -> list[str]:
+    found = dig(value, *path)
+    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []

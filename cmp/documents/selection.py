@@ -1,0 +1,37 @@
+"""Picking objects by `Kind`, `Kind/name` or `Kind/namespace/name`, and by Kubernetes label selectors."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from cmp.documents import fields
+from cmp.documents.document import Document
+
+
+def selects(selectors: Iterable[str], document: Document, default_namespace: str = "") -> bool:
+    """Each part of a selector may be a glob. The kind is matched in any letter case."""
+    return any(_matches(selector, document, default_namespace) for selector in selectors)
+
+
+def labels_match(selector: Any, labels: Mapping[str, Any]) -> bool:
+    """A LabelSelector, as the API server evaluates it. An absent or empty one matches everything."""
+    if any(labels.get(key) != value for key, value in fields.mapping(selector, "matchLabels").items()):
+        return False
+    return all(_holds(expression, labels) for expression in fields.mappings(selector, "matchExpressions"))
+
+
+def _matches(selector: str, document: Document, default_namespace: str) -> bool:
+    kind, _, rest = selector.partition("/")
+    namespace, _, name = rest.rpartition("/")
+    return (
+        fnmatchcase(document.kind.lower(), kind.lower())
+        and fnmatchcase(document.namespace or default_namespace, namespace or "*")
+        and fnmatchcase(document.name, name or "*")
+    )
+
+
+def _holds(expression: dict[str, Any], labels: Mapping[str, Any]) -> bool:
+    key, operator = fields.string(expression, "key"), expression.get("operator")
+    if operator in ("Exists", "DoesNotExist"):
+        return (key in labels) == (operator == "Exists")
+    return (labels.get(key) in fields.strings(expression, "values")) == (operator == "In")

@@ -1,0 +1,1 @@
+"""Everything that touches the outside: files, programs, HTTP, Git and the cluster, each behind one module."""

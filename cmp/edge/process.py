@@ -1,0 +1,88 @@
+"""The one place that starts programs: an argument list and never a shell, a timeout, and no child left behind."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cmp.errors import StewardError
+
+DEFAULT_TIMEOUT = 300.0
+
+# Children of every thread, so that the main thread can end them all when it is told to stop.
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+class Completed(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: str
+
+
+class ProcessError(StewardError):
+    def __init__(self, message: str, status: int | None = None, stderr: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.stderr = stderr
+
+
+def run(
+    args: Sequence[str | Path],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    timeout: float = DEFAULT_TIMEOUT,
+    check: bool = True,
+) -> Completed:
+    """Run a program to its end. `env`, when given, is the child's whole environment."""
+    command = [str(arg) for arg in args]
+    label = _label(command)
+    with _start(command, cwd, env) as child:
+        _running.add(child)
+        try:
+            stdout, raw_stderr = child.communicate(stdin, timeout=max(timeout, 0.001))
+        except subprocess.TimeoutExpired:
+            raise ProcessError(f"{label} did not finish in {timeout:.0f} s and was stopped") from None
+        finally:
+            if child.returncode != 0:
+                _kill_group(child)
+            _running.discard(child)
+    stderr = raw_stderr.decode(errors="replace").strip()
+    if child.returncode < 0:
+        raise ProcessError(f"{label} was killed by signal {-child.returncode}; check its memory limit", None, stderr)
+    if check and child.returncode:
+        raise ProcessError(f"{label} failed with status {child.returncode}: {stderr}", child.returncode, stderr)
+    return Completed(child.returncode, stdout, stderr)
+
+
+def end_children() -> None:
+    for child in list(_running):
+        _kill_group(child)
+
+
+def _start(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
+    pipe = subprocess.PIPE
+    try:
+        # A session of its own lets one signal reach the programs that the child starts.
+        return subprocess.Popen(command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+    except FileNotFoundError as error:
+        if error.filename != command[0]:
+            raise ProcessError(f"cannot run {command[0]} in {error.filename}: no such directory") from None
+        raise ProcessError(f"{command[0]} is not installed; install it and put it on PATH") from None
+    except (OSError, ValueError) as error:
+        raise ProcessError(f"cannot run {command[0]}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+
+
+def _label(command: list[str]) -> str:
+    """The program and its subcommand. Later arguments can hold secrets, so no message repeats them."""
+    subcommand = command[1:2] if command[1:] and command[1].isalpha() else []
+    return " ".join([Path(command[0]).name, *subcommand])

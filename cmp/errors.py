@@ -1,0 +1,17 @@
+"""The one exception root. Its message is all that a user sees, so it names the file, the place and the fix."""
+
+from collections.abc import Iterable
+
+
+class StewardError(Exception):
+    """The job could not be done. The command line prints the message and exits with status 2."""
+
+
+def suggestion(word: str, valid: Iterable[str]) -> str:
+    """The end of a message about a mistyped `word`: the nearest valid one, or all of them when none is near."""
+    import difflib
+
+    names = sorted(valid)
+    by_lower_case = {name.lower(): name for name in names}
+    near = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"did you mean '{by_lower_case[near[0]]}'?" if near else f"use one of: {', '.join(names)}"

@@ -1,0 +1,1 @@
+"""Which CRDs and Namespaces an app applies, and how each is protected or let go."""

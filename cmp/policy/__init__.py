@@ -1,0 +1,1 @@
+"""The rules of `.cmp.yaml`: reading them, layering them and asking who owns what."""
