@@ -1,0 +1,84 @@
+{{/*
+What the sidecar and the audit share. Objects have fixed names, because the repo server, which another release owns,
+refers to them; a namespace holds one Argo CD and so one release of this chart.
+*/}}
+
+{{/* The managed-by value "crd-steward" is reserved for objects that the plugin adds to a render. */}}
+{{- define "crd-steward.labels" -}}
+app.kubernetes.io/name: crd-steward
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "crd-steward.metadata" -}}
+{{- $root := index . 0 -}}
+name: crd-steward-{{ index . 1 }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "crd-steward.labels" $root | nindent 2 }}
+{{- end }}
+
+{{- define "crd-steward.image" -}}
+{{- with .Values.image -}}
+image: {{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+{{- end }}
+
+{{- define "crd-steward.imagePullSecrets" -}}
+imagePullSecrets:
+  {{- range .Values.imagePullSecrets }}
+  - name: {{ . | quote }}
+  {{- end }}
+{{- end }}
+
+{{- define "crd-steward.env" -}}
+- name: CMP_POLICY
+  value: /etc/crd-steward/policy/policy.yaml
+{{- if .Values.helmCredentials.repositoriesSecret }}
+- name: HELM_REPOSITORY_CONFIG
+  value: /etc/crd-steward/repositories/repositories.yaml
+{{- end }}
+{{- if .Values.helmCredentials.registrySecret }}
+- name: HELM_REGISTRY_CONFIG
+  value: /etc/crd-steward/registry/.dockerconfigjson
+{{- end }}
+{{- end }}
+
+{{/* The policy is mounted as a directory, because a subPath mount never sees an update. */}}
+{{- define "crd-steward.volumeMounts" -}}
+- name: crd-steward-tmp
+  mountPath: /tmp
+- name: crd-steward-policy
+  mountPath: /etc/crd-steward/policy
+  readOnly: true
+{{- if .Values.helmCredentials.repositoriesSecret }}
+- name: crd-steward-repositories
+  mountPath: /etc/crd-steward/repositories
+  readOnly: true
+{{- end }}
+{{- if .Values.helmCredentials.registrySecret }}
+- name: crd-steward-registry
+  mountPath: /etc/crd-steward/registry
+  readOnly: true
+{{- end }}
+{{- end }}
+
+{{- define "crd-steward.volumes" -}}
+- name: crd-steward-tmp
+  emptyDir: {}
+- name: crd-steward-policy
+  configMap:
+    name: crd-steward-policy
+{{- with .Values.helmCredentials.repositoriesSecret }}
+- name: crd-steward-repositories
+  secret:
+    secretName: {{ . | quote }}
+{{- end }}
+{{- with .Values.helmCredentials.registrySecret }}
+- name: crd-steward-registry
+  secret:
+    secretName: {{ . | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,74 @@
+{{/* The sidecar, and the two forms in which it is attached to the repo server. */}}
+
+{{- define "crd-steward.sidecar" -}}
+- name: crd-steward
+  {{- include "crd-steward.image" . | nindent 2 }}
+  command: [/var/run/argocd/argocd-cmp-server]
+  envFrom:
+    - configMapRef:
+        name: crd-steward-settings
+  env:
+    {{- include "crd-steward.env" . | nindent 4 }}
+    {{- with .Values.sidecar.extraEnv }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+  resources:
+    {{- toYaml .Values.sidecar.resources | nindent 4 }}
+  securityContext:
+    {{- toYaml .Values.sidecar.securityContext | nindent 4 }}
+  volumeMounts:
+    - name: var-files
+      mountPath: /var/run/argocd
+    - name: plugins
+      mountPath: /home/argocd/cmp-server/plugins
+    - name: crd-steward-plugin
+      mountPath: /home/argocd/cmp-server/config
+      readOnly: true
+    {{- include "crd-steward.volumeMounts" . | nindent 4 }}
+    {{- with .Values.sidecar.extraVolumeMounts }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}
+
+{{- define "crd-steward.sidecarVolumes" -}}
+- name: crd-steward-plugin
+  configMap:
+    name: crd-steward-plugin
+{{ include "crd-steward.volumes" . }}
+{{- with .Values.sidecar.extraVolumes }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{- define "crd-steward.argoCDValues" -}}
+# Values for the official argo-cd chart. They need the ConfigMaps of the crd-steward chart.
+# Helm replaces lists: if your values already set one of these, add these items to it.
+repoServer:
+  {{- if .Values.imagePullSecrets }}
+  {{- include "crd-steward.imagePullSecrets" . | nindent 2 }}
+  {{- end }}
+  extraContainers:
+    {{- include "crd-steward.sidecar" . | nindent 4 }}
+  volumes:
+    {{- include "crd-steward.sidecarVolumes" . | nindent 4 }}
+{{- end }}
+
+{{- define "crd-steward.repoServerPatch" -}}
+# A strategic merge patch for Argo CD's own manifests. It needs the ConfigMaps of the crd-steward chart.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: argocd-repo-server
+spec:
+  template:
+    spec:
+      {{- if .Values.imagePullSecrets }}
+      {{- include "crd-steward.imagePullSecrets" . | nindent 6 }}
+      {{- end }}
+      containers:
+        # Naming the repo server keeps it first, and so the default of kubectl logs and exec.
+        - name: argocd-repo-server
+        {{- include "crd-steward.sidecar" . | nindent 8 }}
+      volumes:
+        {{- include "crd-steward.sidecarVolumes" . | nindent 8 }}
+{{- end }}

@@ -1,0 +1,89 @@
+# Install this chart in Argo CD's namespace. docs/install.md has the steps.
+
+image:
+  # No image is published: build the Dockerfile and push it to a registry of yours.
+  repository: registry.example.com/crd-steward
+  # The default is the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+# Names of Secrets for pulling that image.
+imagePullSecrets: []
+
+# The administrator's policy, in the format of .cmp.yaml: a mapping, or text (--set-file policy=FILE).
+# No repository can take what it assigns. Hard-refresh your Applications after changing it.
+policy: null
+
+# Merged into the spec of plugin.yaml. Restart the repo server after changing it.
+plugin:
+  preserveFileMode: false
+  provideGitCreds: false
+
+# The plugin's environment. Restart the repo server after changing it.
+settings:
+  # Prefixes of the URLs that the plugin may fetch for an Application, such as value files and CRD sources.
+  allowedURLs: []
+  # Keep this below Argo CD's own limit for a render, which is 60 seconds unless you raised it.
+  timeoutSeconds: 50
+  cacheSize: 1Gi
+  # Argo CD doesn't pass kustomize.buildOptions from argocd-cm to a plugin, so repeat it here.
+  kustomizeBuildOptions: ""
+  # OCI registries, as host:port, that are reached without TLS.
+  plainHTTPRegistries: []
+
+# Argo CD gives a plugin no chart credentials, so private dependencies need their own.
+helmCredentials:
+  # A Secret whose key repositories.yaml is a file that `helm repo add` wrote.
+  repositoriesSecret: ""
+  # A Secret of type kubernetes.io/dockerconfigjson.
+  registrySecret: ""
+
+sidecar:
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+  # runAsUser must be the repo server's, because the two share a socket. Set it to null on OpenShift.
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 999
+    readOnlyRootFilesystem: true
+    allowPrivilegeEscalation: false
+    capabilities:
+      drop: [ALL]
+    seccompProfile:
+      type: RuntimeDefault
+  extraEnv: []
+  extraVolumeMounts: []
+  extraVolumes: []
+
+# A CronJob that runs `cmp audit --live` under a read-only role and prints the report as JSON.
+audit:
+  enabled: false
+  schedule: "17 * * * *"
+  deadlineSeconds: 900
+  # Without a repository, the cluster is compared with the administrator's policy alone.
+  repository:
+    url: ""
+    # A branch or tag. The default is the repository's HEAD.
+    revision: ""
+    # A Secret whose key .netrc holds the login for that URL.
+    netrcSecret: ""
+  publish:
+    # The report is also posted here.
+    url: ""
+    # A Secret whose key token is sent as a bearer token.
+    tokenSecret: ""
+  # API groups whose objects the audit may list, to count them. Other counts are reported as unknown.
+  countGroups: []
+  # Read Helm's stored releases, to find CRDs that the next upgrade would delete.
+  # RBAC cannot select Secrets by type, so this lets the audit read every Secret in the cluster.
+  helmSecrets: false
+  # More arguments for `cmp audit`, such as [--cluster, production].
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+  nodeSelector: {}
+  tolerations: []
