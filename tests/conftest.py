@@ -5,6 +5,7 @@ import pytest
 from tests.bed import corpus, tools
 from tests.bed.cluster import Cluster
 from tests.bed.command import run_cmp
+from tests.bed.sidecar import Sidecar
 
 tools.isolate_environment()
 
@@ -47,6 +48,13 @@ def cluster():
 def shared_cluster():
     """One control plane for all the tests of a worker. Each must use names and API groups of its own."""
     with Cluster() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def sidecar():
+    """Argo CD's CMP server with the project's plugin.yaml, and no administrator's policy."""
+    with Sidecar() as started:
         yield started
 
 

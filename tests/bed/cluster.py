@@ -28,6 +28,7 @@ class Cluster:
 
     api: Api
     server: str
+    token: str
     kubeconfig: Path
 
     def __init__(self, *flags: str):
@@ -57,9 +58,11 @@ class Cluster:
 
     def kubeconfig_for(self, service_account: str, namespace: str = "default") -> Path:
         """A kubeconfig with the token of an existing ServiceAccount, and its namespace as the default."""
+        return self._write_kubeconfig(self.token_for(service_account, namespace), namespace)
+
+    def token_for(self, service_account: str, namespace: str) -> str:
         path = self.api.path("v1", "ServiceAccount", service_account, namespace) + "/token"
-        token = self.api.request("POST", path, {"spec": {}})["status"]["token"]
-        return self._write_kubeconfig(token, namespace)
+        return self.api.request("POST", path, {"spec": {}})["status"]["token"]
 
     def limited_user(self, name: str, rules: list[dict]) -> Path:
         """A kubeconfig for a new account that has these RBAC rules, in every namespace, and no others."""
@@ -102,7 +105,7 @@ class Cluster:
             claim, self.service_range = _claim_service_range()
             cleanup.enter_context(claim)
             etcd_port, peer_port, port = free_ports(3)
-            token = secrets.token_hex(16)
+            self.token = token = secrets.token_hex(16)
             self.server = f"https://127.0.0.1:{port}"
             self.ca_file = self.folder / "apiserver.crt"
             servers = [

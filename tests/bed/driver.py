@@ -1,0 +1,58 @@
+"""Builds the Go program in tests/driver, once for each version of its source, and calls it.
+
+`python -m tests.bed.driver` builds it ahead of the tests.
+"""
+
+import fcntl
+import functools
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from tests.bed.command import run
+from tests.bed.tools import ROOT, TOOLS, require
+
+SOURCE = ROOT / "tests" / "driver"
+# Argo CD is large, and optimising it would take longer than the tests gain.
+COMPILE_FLAGS = "-gcflags=all=-N -l -dwarf=false"
+
+
+class ArgoError(RuntimeError):
+    """Argo CD refused, in its own words."""
+
+
+@functools.cache
+def program() -> Path:
+    digest = hashlib.sha256(COMPILE_FLAGS.encode())
+    for path in sorted([*SOURCE.glob("*.go"), *SOURCE.glob("go.*")]):
+        digest.update(path.read_bytes())
+    binary = TOOLS / "driver" / f"driver-{digest.hexdigest()[:12]}"
+    if not binary.exists():
+        binary.parent.mkdir(parents=True, exist_ok=True)
+        with (binary.parent / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not binary.exists():
+                _build(binary)
+    return binary
+
+
+def call(command: str, request: dict, env: dict, timeout: float):
+    result = run(program(), command, stdin=json.dumps(request), env=env, timeout=timeout)
+    if result.status != 0:
+        raise ArgoError(result.stderr)
+    return result.json()
+
+
+def _build(binary: Path) -> None:
+    partial = binary.with_name("partial")
+    # Argo CD may need a newer Go than the installed one, which then fetches it as a module.
+    env = {**os.environ, "GOTOOLCHAIN": "auto"}
+    command = [require("go"), "build", COMPILE_FLAGS, "-ldflags=-s -w", "-buildvcs=false", "-o", partial, "."]
+    subprocess.run(command, cwd=SOURCE, env=env, check=True)
+    partial.replace(binary)
+
+
+if __name__ == "__main__":
+    print(program())

@@ -1,0 +1,95 @@
+// Command driver lets the tests run Argo CD's own code without installing Argo CD.
+//
+//	driver serve-plugin DIR   serve DIR/plugin.yaml, as the sidecar does
+//	driver generate           render an Application, as the repo server does
+//	driver status             compare an Application with a cluster, as the controller does
+//	driver sync               run one sync operation to its end, as the controller does
+//
+// The last three read a request as JSON on stdin and write their answer as JSON on stdout.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/argoproj/argo-cd/v3/cmpserver"
+	"github.com/argoproj/argo-cd/v3/cmpserver/plugin"
+	"github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
+	log "github.com/sirupsen/logrus"
+)
+
+type request struct {
+	Application v1alpha1.Application `json:"application"`
+	// Settings is the data of argocd-cm.
+	Settings map[string]string `json:"settings"`
+	// Checkouts gives the folder for each repoURL. Rendering may write to it.
+	Checkouts map[string]string `json:"checkouts"`
+	Revision  string            `json:"revision"`
+
+	// For generate, which has no cluster to ask.
+	KubeVersion string   `json:"kubeVersion"`
+	APIVersions []string `json:"apiVersions"`
+	Untracked   bool     `json:"untracked"`
+
+	// For status and sync.
+	Cluster        v1alpha1.Cluster       `json:"cluster"`
+	Operation      v1alpha1.SyncOperation `json:"operation"`
+	TimeoutSeconds float64                `json:"timeoutSeconds"`
+}
+
+var commands = map[string]func(*installation, context.Context) (any, error){
+	"generate": (*installation).generate,
+	"status":   (*installation).status,
+	"sync":     (*installation).sync,
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) == 2 && args[0] == "serve-plugin" {
+		return servePlugin(args[1])
+	}
+	if len(args) != 1 || commands[args[0]] == nil {
+		return errors.New("usage: driver serve-plugin DIR | generate | status | sync")
+	}
+	// Libraries print to stdout too, where they would spoil the answer.
+	answers := json.NewEncoder(os.Stdout)
+	os.Stdout = os.Stderr
+	log.SetLevel(log.FatalLevel)
+
+	var req request
+	if err := json.NewDecoder(os.Stdin).Decode(&req); err != nil {
+		return fmt.Errorf("reading the request: %w", err)
+	}
+	ctx := context.Background()
+	argoCD, err := install(ctx, &req)
+	if err != nil {
+		return err
+	}
+	answer, err := commands[args[0]](argoCD, ctx)
+	if err != nil {
+		return err
+	}
+	return answers.Encode(answer)
+}
+
+func servePlugin(folder string) error {
+	config, err := plugin.ReadPluginConfig(folder)
+	if err != nil {
+		return err
+	}
+	server, err := cmpserver.NewServer(plugin.CMPServerInitConstants{PluginConfig: *config})
+	if err != nil {
+		return err
+	}
+	server.Run()
+	return nil
+}
