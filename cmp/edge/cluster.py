@@ -199,7 +199,7 @@ def connect(context: str | None = None) -> Cluster:
     """The cluster that kubectl would use: KUBECONFIG, else ~/.kube/config, else the Pod's own. Sends no request."""
     from kubernetes import client
 
-    settings = client.Configuration()
+    settings: Any = client.Configuration()
     settings.connection_pool_maxsize = CONNECTIONS
     named = os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
     files = [path for path in named.split(os.pathsep) if path and Path(path).expanduser().is_file()]
