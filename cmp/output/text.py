@@ -1,0 +1,57 @@
+"""Findings for a terminal. One finding is one line, never wrapped, so that `grep` and CI logs keep it whole."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import IO
+
+from cmp.findings import Finding
+from cmp.output.escape import one_line
+from cmp.output.grouping import by_subject, lift_advice, place, tally
+
+_STYLES = {"error": "1;31", "warning": "33", "info": "36", "heading": "1", "aside": "2"}
+
+
+def wants_colour(stream: IO[str]) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def finding_line(finding: Finding) -> str:
+    """A finding that stands alone, as on stderr."""
+    return one_line(f"{finding.severity}: {finding.subject}: {finding.message} [{finding.rule}]")
+
+
+def findings_text(
+    findings: Sequence[Finding],
+    *,
+    colour: bool = False,
+    advice: Mapping[str, str] | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """Findings under their subjects, then each rule's `advice` once, the `notes`, and a tally."""
+
+    def paint(style: str, text: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
+
+    findings, lifted = lift_advice(findings, advice or {})
+    lines = []
+    for subject, group in by_subject(findings).items():
+        asides = [_aside(finding) for finding in group]
+        shared = asides[0] if len(set(asides)) == 1 else ""
+        lines.append(paint("heading", one_line(subject)) + (paint("aside", shared) if shared else ""))
+        width = max(len(finding.rule) for finding in group)
+        for finding, aside in zip(group, asides, strict=True):
+            severity = paint(finding.severity, f"{finding.severity:<7}")
+            own = paint("aside", aside) if aside != shared else ""
+            lines.append(f"  {severity}  {finding.rule:<{width}}  {one_line(finding.message)}{own}")
+        lines.append("")
+    if lifted:
+        width = max(map(len, lifted))
+        lines += [paint("heading", "What to do"), *(f"  {rule:<{width}}  {fix}" for rule, fix in lifted.items()), ""]
+    lines += [*map(one_line, notes), f"{tally(findings)}."]
+    return "\n".join(lines) + "\n"
+
+
+def _aside(finding: Finding) -> str:
+    apps = f"{'apps' if len(finding.apps) > 1 else 'app'}: {', '.join(finding.apps)}" if finding.apps else ""
+    details = "; ".join(filter(None, (apps, place(finding))))
+    return f"  ({one_line(details)})" if details else ""

@@ -1,0 +1,1 @@
+"""Reviews CRDs: what an upgrade breaks, which objects it hits, and where a CRD departs from the API conventions."""

@@ -1,0 +1,60 @@
+"""The one comparison of CRDs, behind `cmp diff`, `audit --base`, `bundle` and `handover`."""
+
+from collections.abc import Sequence
+
+from cmp.documents.document import Document
+from cmp.findings import Finding
+from cmp.review import rules
+from cmp.review.definition import Crd, crds_by_name, read_crd
+from cmp.review.diff.identity import compare_identity
+from cmp.review.diff.versions import compare_versions
+from cmp.review.remark import CrdReview, Remark, merge_versions
+
+
+def compare_crds(old: Sequence[Document], new: Sequence[Document]) -> list[Finding]:
+    """The errors and warnings of an upgrade. An old CRD that was read from a cluster brings its stored versions."""
+    return [
+        remark.finding(review.crd)
+        for before, after in pair_crds(old, new)
+        for review in [review_pair(before, after)]
+        for remark in review.remarks
+        if remark.rule.severity != "info"
+    ]
+
+
+def pair_crds(old: Sequence[Document], new: Sequence[Document]) -> list[tuple[Document | None, Document | None]]:
+    """Each CRD with its successor, by name. One whose plural changed is found by its group and kind."""
+    before, after = crds_by_name(old), crds_by_name(new)
+    pairs: list[tuple[Document | None, Document | None]] = []
+    added = {name: crd for name, crd in sorted(after.items()) if name not in before}
+    for name, crd in sorted(before.items()):
+        successor = after.get(name)
+        if successor is None:
+            renamed = next((key for key, other in added.items() if _kind(other) == _kind(crd)), "")
+            successor = added.pop(renamed, None)
+        pairs.append((crd, successor))
+    return [*pairs, *((None, crd) for crd in added.values())]
+
+
+def review_pair(old: Document | None, new: Document | None, stored_versions: tuple[str, ...] = ()) -> CrdReview:
+    """`stored_versions` is what a cluster reports for the old CRD, where that came from a file."""
+    if old is None or new is None:
+        crd = old or new
+        assert crd is not None
+        if old is None:
+            return CrdReview(crd, [Remark(rules.CRD_ADDED, "CRD added")])
+        return CrdReview(crd, [Remark(rules.CRD_REMOVED, "CRD removed; deleting it deletes all its objects")])
+    if old.text == new.text and not stored_versions:
+        return CrdReview(new, [])
+    before = read_crd(old)
+    if stored_versions:
+        before = before._replace(stored_versions=stored_versions)
+    return CrdReview(new if new.name == old.name else old, _remarks(before, read_crd(new)))
+
+
+def _remarks(old: Crd, new: Crd) -> list[Remark]:
+    return merge_versions([*compare_identity(old, new), *compare_versions(old, new)])
+
+
+def _kind(crd: Document) -> tuple[object, object]:
+    return crd.get("spec", "group"), crd.get("spec", "names", "kind")

@@ -1,0 +1,1 @@
+"""The differences between two copies of a CRD, each put down to one rule."""

@@ -1,0 +1,1 @@
+"""What a CRD upgrade does to the custom resources that exist."""

@@ -1,0 +1,1 @@
+"""API conventions for people who write CRDs."""
