@@ -23,7 +23,12 @@ PLUGIN = "crd-steward"
 
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
 _ARGO_HOOKS = (*SYNC_PHASES, "SyncFail", "Skip")
-_HELM_PHASES = {"pre-install": "PreSync", "pre-upgrade": "PreSync", "post-install": "PostSync", "post-upgrade": "PostSync"}  # fmt: skip
+_HELM_PHASES = {
+    "pre-install": "PreSync",
+    "pre-upgrade": "PreSync",
+    "post-install": "PostSync",
+    "post-upgrade": "PostSync",
+}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 
 

@@ -38,7 +38,19 @@ class Bundle(NamedTuple):
 class Document:
     """Immutable: an edit makes a new one. Documents compare by identity, so that they can be keys of a graph."""
 
-    __slots__ = ("_data", "_outline", "after", "api_version", "before", "bundle", "key", "line", "metadata", "origin", "text")  # fmt: skip
+    __slots__ = (
+        "_data",
+        "_outline",
+        "after",
+        "api_version",
+        "before",
+        "bundle",
+        "key",
+        "line",
+        "metadata",
+        "origin",
+        "text",
+    )
 
     def __init__(self, text: bytes, origin: str = "", line: int = 1, data: Any = None) -> None:
         self.text = text

@@ -10,11 +10,12 @@ from cmp.documents import loader, scalars
 class Span:
     """A value's place, in characters. `children` pairs each key, or None in a list, with its value."""
 
-    __slots__ = ("children", "column", "end", "flow", "is_mapping", "name", "start")
+    __slots__ = ("children", "column", "end", "flow", "is_mapping", "line", "name", "start")
 
     def __init__(self, event: Any) -> None:
         self.start: int = event.start_mark.index
         self.end: int = event.end_mark.index
+        self.line: int = event.start_mark.line
         self.column: int = event.start_mark.column
         self.is_mapping = isinstance(event, yaml.MappingStartEvent)
         self.flow = bool(getattr(event, "flow_style", False))

@@ -1,0 +1,88 @@
+"""Finds the policy's layers and joins them: the administrator's file, the repository's files, the app's parameter."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cmp.edge.files import read_bytes
+from cmp.errors import StewardError
+from cmp.limits import MAX_POLICY_BYTES
+from cmp.policy.model import Policy
+
+FILE_NAME = ".cmp.yaml"
+ADMINISTRATOR_VARIABLE = "CMP_POLICY"
+INLINE_ORIGIN = "parameter policy"
+
+# A later layer may ask for more care than the administrator did, and never for less.
+_CAREFUL = {"unowned": "fail", "strip": "skip", "tracking": "label"}
+
+
+def load_policy(
+    directory: Path | None,
+    root: Path | None,
+    *,
+    explicit: Path | None = None,
+    inline: str = "",
+    admin: Path | None = None,
+) -> Policy:
+    """`explicit` stands in for the files from `root` down to `directory`. `admin` defaults to $CMP_POLICY."""
+    if admin is None and os.environ.get(ADMINISTRATOR_VARIABLE):
+        admin = Path(os.environ[ADMINISTRATOR_VARIABLE])
+    if explicit:
+        layers = [_read_file(explicit)]
+    else:
+        layers = [_read_file(path, root or directory) for path in repository_files(directory, root)]
+    if inline.strip():
+        layers.append(_read(inline.encode(errors="replace"), INLINE_ORIGIN, directory or Path(), root or directory))
+    return join(_read_file(admin) if admin else Policy(), layers)
+
+
+def repository_files(directory: Path | None, root: Path | None) -> Iterator[Path]:
+    if directory is None:
+        return
+    directory = directory.resolve()
+    top = root.resolve() if root and directory.is_relative_to(root.resolve()) else directory
+    for folder in reversed([directory, *directory.parents]):
+        if not folder.is_relative_to(top):
+            continue
+        path = folder / FILE_NAME
+        if os.path.lexists(path):
+            if not path.resolve().is_relative_to(top):
+                raise StewardError(f"{path} is a link to a file outside the repository; copy the policy in")
+            yield path
+        elif path.with_suffix(".yml").exists():
+            raise StewardError(f"{path.with_suffix('.yml')} would be ignored; rename it to {FILE_NAME}")
+
+
+def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
+    policy = administrator._replace(
+        owners=tuple(rule._replace(from_administrator=True) for rule in administrator.owners)
+    )
+    for layer in layers:
+        choices = {
+            key: getattr(layer, key)
+            for key, careful in _CAREFUL.items()
+            if key in layer.given and (key not in administrator.given or getattr(layer, key) == careful)
+        }
+        policy = policy._replace(
+            files=policy.files + layer.files,
+            owners=policy.owners + layer.owners,
+            apps=policy.apps + layer.apps,
+            severities=policy.severities + layer.severities,
+            waivers=policy.waivers + layer.waivers,
+            releases=policy.releases + layer.releases,
+            licence_header=layer.licence_header or policy.licence_header,
+            given=policy.given | layer.given,
+            **choices,
+        )
+    return policy
+
+
+def _read_file(path: Path, root: Path | None = None) -> Policy:
+    return _read(read_bytes(path, MAX_POLICY_BYTES), str(path), path.parent, root)
+
+
+def _read(data: bytes, origin: str, base: Path, root: Path | None) -> Policy:
+    from cmp.policy.reader import read_policy  # a render with no policy does not pay for the schema
+
+    return read_policy(data, origin, base, root)

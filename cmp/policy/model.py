@@ -1,0 +1,130 @@
+"""A policy, and the questions that it answers."""
+
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Literal, NamedTuple
+
+from cmp.errors import StewardError
+from cmp.findings import Finding, Severity
+from cmp.policy import patterns
+from cmp.policy.settings import AppEntry, AppSettings, combine
+
+OwnerKind = Literal["app", "operator", "external"]
+
+
+class OwnerRule(NamedTuple):
+    kind: OwnerKind
+    names: tuple[str, ...]
+    crds: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    file: str = ""
+    line: int = 0
+    from_administrator: bool = False
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.names)
+
+    @property
+    def description(self) -> str:
+        forms = {"app": "the app {}", "operator": "the operator of {}", "external": "{}, outside Argo CD"}
+        return forms[self.kind].format(self.label)
+
+    def is_app(self, app: str) -> bool:
+        """Whether the rule names this app, as the one that applies the objects or the one that runs their operator."""
+        return self.kind != "external" and bool(app) and any(patterns.names_app(name, app) for name in self.names)
+
+    def has_same_owner(self, other: "OwnerRule") -> bool:
+        return self.kind == other.kind and set(self.names) == set(other.names)
+
+
+class Waiver(NamedTuple):
+    rule: str
+    reason: str
+    subject: str = "*"
+    app: str = "*"
+
+    def covers(self, finding: Finding) -> bool:
+        return (
+            finding.rule == self.rule
+            and (finding.subject == self.subject or fnmatchcase(finding.subject, self.subject))
+            and any(patterns.names_app(self.app, app) for app in finding.apps or ("",))
+        )
+
+
+class Release(NamedTuple):
+    spec: dict[str, Any]
+    file: str
+    line: int
+
+
+class OwnerTie(StewardError):
+    """Two rules are equally specific and name different owners."""
+
+
+class Policy(NamedTuple):
+    files: tuple[str, ...] = ()
+    owners: tuple[OwnerRule, ...] = ()
+    unowned: str = "keep"
+    strip: str = "auto"
+    tracking: str = ""
+    apps: tuple[AppEntry, ...] = ()
+    severities: tuple[tuple[str, Severity | None], ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+    releases: tuple[Release, ...] = ()
+    licence_header: str = ""
+    # The top-level keys that a file gave, which tells a default from a choice when layers meet.
+    given: frozenset[str] = frozenset()
+
+    def owner_of_crd(self, name: str) -> OwnerRule | None:
+        return self._owner(name, "crds", lambda pattern: fnmatchcase(name, pattern))
+
+    def owner_of_namespace(self, name: str) -> OwnerRule | None:
+        return self._owner(name, "namespaces", lambda pattern: fnmatchcase(name, pattern))
+
+    def owner_of_kind(self, group: str, kind: str) -> OwnerRule | None:
+        """The owner of a CRD that is known only by its resources."""
+        return self._owner(f"{kind}.{group}", "crds", lambda pattern: patterns.covers_kind(pattern, group, kind))
+
+    def without_administrator(self) -> "Policy":
+        return self._replace(owners=tuple(rule for rule in self.owners if not rule.from_administrator))
+
+    def settings_for(self, app: str) -> AppSettings:
+        return combine(entry for entry in self.apps if patterns.names_app(entry.pattern, app))
+
+    def review(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Apply `rules:` and `waivers:`. A waived finding stays, as info, so that the reason is seen."""
+        severities = dict(self.severities)
+        reviewed = []
+        for finding in findings:
+            severity = severities.get(finding.rule, finding.severity)
+            if severity is None:
+                continue
+            if waiver := next((waiver for waiver in self.waivers if waiver.covers(finding)), None):
+                note = f" Waived: {waiver.reason}"
+                reviewed.append(finding._replace(severity="info", message=finding.message.removesuffix(note) + note))
+            else:
+                reviewed.append(finding._replace(severity=severity))
+        return reviewed
+
+    def _owner(self, subject: str, field: str, matches: Callable[[str], bool]) -> OwnerRule | None:
+        ranked = [
+            ((rule.from_administrator, patterns.specificity(pattern)), rule)
+            for rule in self.owners
+            for pattern in getattr(rule, field)
+            if matches(pattern)
+        ]
+        if not ranked:
+            return None
+        best = max(rank for rank, _ in ranked)
+        winner, *others = (rule for rank, rule in ranked if rank == best)
+        if rival := next((rule for rule in others if not rule.has_same_owner(winner)), None):
+            raise tie(subject, winner, rival)
+        return winner
+
+
+def tie(subject: str, first: OwnerRule, second: OwnerRule) -> OwnerTie:
+    return OwnerTie(
+        f"{second.file}:{second.line}: a tie over {subject}: this rule gives it to {second.description}, and "
+        f"{first.file}:{first.line} to {first.description}; remove one rule or make its pattern more specific"
+    )
