@@ -1,0 +1,1 @@
+"""Turns a path, a stream, the sidecar's environment or an Application into documents, as Argo CD would."""

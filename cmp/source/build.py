@@ -1,0 +1,60 @@
+"""Who a render is for: what Argo CD calls the build environment, and the substitution of its variables."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cmp.errors import StewardError
+
+# Go's os.Expand: a braced name, one special character, or a run of word characters. An unclosed `${` is dropped.
+VARIABLE = r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)"
+
+
+class Build(NamedTuple):
+    instance: str = ""
+    namespace: str = ""
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+    project: str = ""
+    repo_url: str = ""
+    path: str = ""
+    target_revision: str = ""
+    revision: str = ""
+
+    @property
+    def app(self) -> str:
+        """The Application's own name. No Kubernetes name holds the `_` that joins it to its namespace."""
+        return self.instance.rpartition("_")[2]
+
+    def variables(self) -> dict[str, str]:
+        return {
+            "ARGOCD_APP_NAME": self.instance,
+            "ARGOCD_APP_NAMESPACE": self.namespace,
+            "ARGOCD_APP_PROJECT_NAME": self.project,
+            "ARGOCD_APP_REVISION": self.revision,
+            "ARGOCD_APP_REVISION_SHORT": self.revision[:7],
+            "ARGOCD_APP_REVISION_SHORT_8": self.revision[:8],
+            "ARGOCD_APP_SOURCE_REPO_URL": self.repo_url,
+            "ARGOCD_APP_SOURCE_PATH": self.path,
+            "ARGOCD_APP_SOURCE_TARGET_REVISION": self.target_revision,
+        }
+
+
+def substitute(text: str, variables: Mapping[str, str]) -> str:
+    """Expand `$NAME` and `${NAME}` from `variables` alone. An unknown name becomes empty, and `$$` gives `$`."""
+
+    def value(match: re.Match[str]) -> str:
+        name = match[1] or match[2] or match[3] or ""
+        return "$" if name == "$" else variables.get(name, "")
+
+    return re.sub(VARIABLE, value, text) if "$" in text else text
+
+
+def plain_kube_version(version: str) -> str:
+    """The numbers alone. Clusters report versions such as `1.31+` and `v1.31.4-eks-2d5f260`, which charts reject."""
+    if not version:
+        return ""
+    match = re.match(r"\s*v?([0-9]+(?:\.[0-9]+)+)", version)
+    if not match:
+        raise StewardError(f"{version!r} is not a Kubernetes version. Give one such as 1.34 or 1.34.1")
+    return ".".join(str(int(part)) for part in match[1].split("."))

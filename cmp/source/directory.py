@@ -1,0 +1,86 @@
+"""A directory of manifests, by Argo CD's rules for which files count."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cmp.documents.document import Document
+from cmp.documents.encoding import to_utf8
+from cmp.documents.fields import string
+from cmp.documents.loader import load_all
+from cmp.documents.reader import read_documents
+from cmp.edge.files import read_bytes
+from cmp.errors import StewardError
+from cmp.limits import MAX_INPUT_BYTES, MIB
+from cmp.source import globs
+from cmp.source.job import Job
+
+SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet")
+SKIP_MARKER = b"+argocd:skip-file-rendering"
+MANIFEST_WORDS = (b"apiVersion:", b"kind:", b"metadata:")
+
+
+def render_directory(job: Job) -> list[Document]:
+    job.inputs.add(job.workspace.directory)
+    documents: list[Document] = []
+    size = 0
+    for path, real in _manifest_files(job, job.workspace.directory):
+        origin = job.workspace.show(path)
+        data = to_utf8(read_bytes(real), origin)
+        size += len(data)
+        if size > MAX_INPUT_BYTES:
+            raise StewardError(f"{job.describe()} holds more than the limit of {MAX_INPUT_BYTES // MIB} MiB. Split it")
+        if SKIP_MARKER in data:
+            continue
+        if path.name.endswith(".jsonnet"):
+            from cmp.source.jsonnet import render_jsonnet
+
+            documents += render_jsonnet(job, path)
+        else:
+            documents += _read_file(data, origin, strict=job.settings.get("strict", False))
+    return documents
+
+
+def _manifest_files(job: Job, directory: Path) -> Iterator[tuple[Path, Path]]:
+    """Each file with its real path, in lexical order. Links to files are followed; links to folders are not."""
+    settings, workspace = job.settings, job.workspace
+    include, exclude = settings.get("directory.include"), settings.get("directory.exclude")
+    with os.scandir(directory) as listing:
+        entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
+    for entry in entries:
+        path = real = Path(entry.path)
+        if entry.is_dir(follow_symlinks=False):
+            if settings.get("directory.recurse") and entry.name != ".git":
+                yield from _manifest_files(job, path)
+        elif entry.name.endswith(SUFFIXES):
+            if entry.is_symlink():
+                real = workspace.confine(path, f"the link {workspace.show(path)}")
+                job.inputs.add(real)
+            name = str(path.relative_to(workspace.directory))
+            wanted = not (exclude and globs.matches(exclude, name)) and (not include or globs.matches(include, name))
+            if wanted and real.is_file():
+                yield path, real
+
+
+def _read_file(data: bytes, origin: str, strict: bool) -> list[Document]:
+    """A YAML file that shows no sign of being a manifest, such as a values file or .cmp.yaml, is passed over."""
+    try:
+        return read_documents(data, origin, strict=strict)
+    except StewardError as error:
+        if origin.endswith(".json"):
+            raise StewardError(f"{error}. If it is no manifest, leave it out with directory.exclude") from error
+        if all(word in data for word in MANIFEST_WORDS) or _starts_with_object(data, origin):
+            raise
+        return []
+
+
+def _starts_with_object(data: bytes, origin: str) -> bool:
+    for text in re.split(rb"(?m)^---(?=\s)", data):
+        try:
+            values = load_all(text, origin)
+        except StewardError:
+            return False
+        if values:
+            return bool(string(values[0], "kind"))
+    return False

@@ -1,0 +1,72 @@
+"""The two kinds of glob in an Application.
+
+In a directory's `include` and `exclude`, `*` crosses `/`. In `valueFiles` it doesn't, and `**` stands for any folders.
+Python's own matchers know no `{a,b}`, and order their results differently, which would change which values win.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+TOKEN = re.compile(r"\\.|\[[!^]?(?:\\.|[^\]\\])+\]|\*+|.", re.DOTALL)
+
+
+def is_glob(text: str) -> bool:
+    return any(character in text for character in "*?[")
+
+
+def matches(pattern: str, text: str) -> bool:
+    """An invalid pattern matches nothing."""
+    parts, depth = [], 0
+    for token in TOKEN.findall(pattern):
+        if token == "[":
+            return False
+        if token == "{" or (depth and token in ",}"):
+            depth += {"{": 1, ",": 0, "}": -1}[token]
+            parts.append({"{": "(?:", ",": "|", "}": ")"}[token])
+        else:
+            parts.append(_translate(token))
+    try:
+        return re.fullmatch("".join(parts), text, re.DOTALL) is not None
+    except (re.error, RecursionError):
+        return False
+
+
+def split(pattern: Path, root: Path) -> tuple[Path, tuple[str, ...]]:
+    """The folder under `root` in which a pattern starts to vary, and its segments from there."""
+    parts = pattern.relative_to(root).parts
+    fixed = next((index for index, part in enumerate(parts) if is_glob(part) or "{" in part), 0)
+    return root.joinpath(*parts[:fixed]), parts[fixed:]
+
+
+def expand(directory: Path, segments: tuple[str, ...]) -> Iterator[Path]:
+    """The files that match, in lexical order, a folder's own before those of its subfolders."""
+    if not segments:
+        if directory.is_file():
+            yield directory
+        return
+    names = sorted(os.listdir(directory), key=os.fsencode) if directory.is_dir() else []  # noqa: PTH208
+    if segments[0] == "**":
+        yield from expand(directory, segments[1:] or ("*",))
+    for name in names:
+        if segments[0] != "**" and matches(segments[0], name):
+            yield from expand(directory / name, segments[1:])
+        elif segments[0] == "**" and not _leads_back(directory / name):
+            yield from expand(directory / name, segments) if (directory / name).is_dir() else ()
+
+
+def _leads_back(path: Path) -> bool:
+    return path.is_symlink() and any(os.path.realpath(path) == os.path.realpath(above) for above in path.parents)
+
+
+def _translate(token: str) -> str:
+    if token[0] == "*":
+        return ".*"
+    if token == "?":
+        return "."
+    if token[0] != "[":
+        return re.escape(token[-1])
+    negated = token[1] in "!^"
+    members = re.findall(r"\\.|.", token[1 + negated : -1], re.DOTALL)
+    return "[" + "^" * negated + "".join("-" if member == "-" else re.escape(member[-1]) for member in members) + "]"

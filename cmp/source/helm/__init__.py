@@ -1,0 +1,1 @@
+"""Renders charts with the real helm, and fetches what they depend on."""

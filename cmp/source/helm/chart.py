@@ -1,0 +1,55 @@
+"""What must be known of a chart before helm reads it: whether it stays inside the repository, and what it needs."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cmp.documents.loader import load_all
+from cmp.edge.files import read_bytes
+from cmp.errors import StewardError
+from cmp.source.job import Job
+
+
+class Dependency(NamedTuple):
+    name: str
+    version: str
+    repository: str
+    fields: dict[str, Any]  # The entry as it was written.
+
+
+def check_chart(job: Job, directory: Path) -> None:
+    """Helm follows every link in a chart, and every reference in its schemas."""
+    files = job.read_tree(directory)
+    suspects = [(name, path) for name, path in files if name == "values.schema.json" or name.endswith(".tgz")]
+    if suspects and job.checks_schemas:
+        from cmp.source.helm.schemas import check_file
+
+        for name, path in suspects:
+            check_file(name, read_bytes(path), job.workspace.show(path))
+
+
+def read_dependencies(directory: Path) -> list[Dependency]:
+    """Charts from before Helm 3 list them in requirements.yaml, which then wins."""
+    legacy = directory / "requirements.yaml"
+    found = dependencies_in(read_mapping(legacy), legacy) if legacy.is_file() else []
+    return found or dependencies_in(read_mapping(directory / "Chart.yaml"), directory / "Chart.yaml")
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    content: Any = next(iter(load_all(read_bytes(path), str(path))), {})
+    if not isinstance(content, dict):
+        raise StewardError(f"{path} must hold a mapping")
+    return content
+
+
+def dependencies_in(content: dict[str, Any], path: Path) -> list[Dependency]:
+    entries = content.get("dependencies") or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) and entry.get("name") for entry in entries):
+        raise StewardError(f"{path}: dependencies must be a list, and each entry needs a name")
+    return [
+        Dependency(str(entry["name"]), _text(entry.get("version")), _text(entry.get("repository")), entry)
+        for entry in entries
+    ]
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)

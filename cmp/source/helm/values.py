@@ -1,0 +1,142 @@
+"""A chart's values, as helm's arguments. Weakest first: files, inline values, then single values."""
+
+import os
+import re
+from pathlib import Path
+
+from cmp.edge.files import read_bytes
+from cmp.errors import StewardError
+from cmp.source import globs
+from cmp.source.job import Job
+from cmp.source.workspace import Workspace, real_path
+
+# Helm splits its flags at commas and unquotes them, so a file with any other character is passed as a copy.
+PLAIN_PATH = r"[\w/.@+-]+"
+FETCH_SECONDS = 30.0
+
+Location = Path | str  # A str is a URL.
+
+
+def value_arguments(job: Job, scratch: Path) -> list[str]:
+    settings, flags, files = job.settings, job.flags, _Files(job, scratch)
+    arguments = [f"--values={files.name(location)}" for location in _value_files(job)]
+    if inline := settings.get("helm.values"):
+        arguments.append(f"--values={files.write(inline.encode(errors='surrogateescape'), 'helm.values')}")
+    arguments += [f"--values={files.name(_users_file(job, name))}" for name in flags.values]
+    for flag, parameter in (("--set", "helm.parameters"), ("--set-string", "helm.stringParameters")):
+        for key, value in settings.get(parameter, {}).items():
+            arguments.append(f"{flag}={key}={escape_commas(job.substitute(value))}")
+    for key, name in settings.get("helm.fileParameters", {}).items():
+        if "=" in key or "," in key:  # It would name a second file, unchecked.
+            raise StewardError(f"the file parameter {key!r} has '=' or ',' in its name. Set it in a values file")
+        arguments.append(f"--set-file={key}={files.name(_existing(job, name, 'the file parameter'))}")
+    arguments += [f"--set={word}" for word in flags.set] + [f"--set-string={word}" for word in flags.set_string]
+    for key, _, name in (word.partition("=") for word in flags.set_file):
+        arguments.append(f"--set-file={key}={files.name(_users_file(job, name))}")
+    return arguments
+
+
+def escape_commas(value: str) -> str:
+    """Argo CD's rule: a comma is text, unless the value is a `{list}`."""
+    return value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
+
+
+def _value_files(job: Job) -> list[Location]:
+    """Each file once. One that is listed by name keeps that place, even if an earlier glob matches it."""
+    lenient = job.settings.get("helm.ignoreMissingValueFiles", False)
+    entries = [(name, *_locate(job, name, "the values file")) for name in job.settings.get("helm.valueFiles", ())]
+    named = {location for _, _, location in entries}
+    found: list[Location] = []
+    for name, workspace, location in entries:
+        if isinstance(location, Path) and globs.is_glob(workspace.show(location)):
+            matched = _expand(job, workspace, location)
+            if not matched and not lenient:
+                raise StewardError(f"no values file matches {name}. Correct it, or set helm.ignoreMissingValueFiles")
+            found += [path for path in matched if path not in named]
+        elif isinstance(location, str) or location.exists():
+            found.append(location)
+        elif not lenient:
+            raise StewardError(
+                f"the values file {workspace.show(location)} does not exist. "
+                "Correct the path, or set helm.ignoreMissingValueFiles"
+            )
+    return list(dict.fromkeys(found))
+
+
+def _expand(job: Job, workspace: Workspace, pattern: Path) -> list[Path]:
+    start, segments = globs.split(pattern, workspace.root or Path(os.path.commonpath([workspace.directory, pattern])))
+    job.inputs.add(start)
+    if "**" in segments and workspace.root and start.is_dir():
+        workspace.files_under(start)  # Refuses a link to the outside before the search can wander through it.
+    paths = [
+        workspace.confine(path, f"the values file {workspace.show(path)}") for path in globs.expand(start, segments)
+    ]
+    job.inputs.update(paths)
+    return paths
+
+
+def _existing(job: Job, name: str, what: str) -> Location:
+    workspace, location = _locate(job, name, what)
+    if isinstance(location, Path) and not location.is_file():
+        raise StewardError(f"{what} {workspace.show(location)} does not exist. Correct the path")
+    return location
+
+
+def _locate(job: Job, name: str, what: str) -> tuple[Workspace, Location]:
+    workspace = job.workspace
+    first, _, rest = name.partition("/")
+    if first in job.references:
+        root = job.references[first]()
+        workspace, name = Workspace(root, root), f"/{rest}"
+    elif re.fullmatch(r"\$(?!ARGOCD_APP_)[\w-]+", first):
+        # Substitution would make this a path from the root, and a lenient render would go on with default values.
+        raise StewardError(
+            f"{what} {name} refers to another source, and {first} is not visible here. "
+            "A plugin never sees other sources: `cmp migrate` can inline the values or write a wrapper chart. "
+            f"A native Application needs a source with `ref: {first[1:]}`"
+        )
+    name = job.substitute(name)
+    if scheme := re.match(r"([A-Za-z][A-Za-z0-9+.-]*):", name):
+        if scheme[1].lower() not in ("http", "https"):
+            raise StewardError(f"{what} has the URL scheme {scheme[1]!r}. Only http and https are allowed")
+        return workspace, name
+    path = workspace.resolve(name, what)
+    job.inputs.add(path)
+    return workspace, path
+
+
+def _users_file(job: Job, name: str) -> Location:
+    if name.startswith(("http://", "https://")):
+        return name
+    path = Path("/dev/stdin" if name == "-" else name)
+    if not path.exists():
+        raise StewardError(f"the values file {name} does not exist. Its path counts from the working directory")
+    job.inputs.add(real_path(path))
+    return path.absolute()
+
+
+class _Files:
+    """Gives each file a name that helm reads as one local path."""
+
+    def __init__(self, job: Job, scratch: Path) -> None:
+        self.job = job
+        self.scratch = scratch
+        self.count = 0
+
+    def name(self, location: Location) -> str:
+        if isinstance(location, str):
+            from cmp.edge.http import fetch
+
+            job = self.job
+            job.pinned = False
+            seconds = min(FETCH_SECONDS, job.deadline.remaining("fetching a values file"))
+            return self.write(fetch(location, in_sidecar=job.in_sidecar, offline=job.offline, timeout=seconds), "url")
+        if re.fullmatch(PLAIN_PATH, str(location)) and location.is_file() and not location.is_relative_to("/dev"):
+            return str(location)
+        return self.write(read_bytes(location), re.sub(r"[^\w.-]", "_", location.name)[-100:])
+
+    def write(self, data: bytes, label: str) -> str:
+        self.count += 1
+        path = self.scratch / f"{self.count}-{label}"
+        path.write_bytes(data)
+        return str(path)

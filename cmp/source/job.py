@@ -1,0 +1,86 @@
+"""One render in progress: what it was asked for, what it may do, and a record of what it read."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cmp.edge.deadline import Deadline
+from cmp.source.build import Build, substitute
+from cmp.source.settings import Settings
+from cmp.source.workspace import Workspace
+
+# All that a child process sees of the sidecar's environment. The second list is only for children that download.
+BASIC_VARIABLES = ("PATH",)
+NETWORK_VARIABLES = (
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_SSH_COMMAND", "GIT_CONFIG_GLOBAL"),
+)
+
+
+class HelmFlags(NamedTuple):
+    """Helm's own flags from the command line. They are the user's, so they keep Helm's meaning and have no boundary."""
+
+    values: Sequence[str] = ()
+    set: Sequence[str] = ()
+    set_string: Sequence[str] = ()
+    set_file: Sequence[str] = ()
+
+
+class Job:
+    def __init__(
+        self,
+        workspace: Workspace,
+        build: Build,
+        settings: Settings,
+        *,
+        flags: HelmFlags | None = None,
+        references: Mapping[str, Callable[[], Path]] | None = None,
+        in_sidecar: bool = False,
+        offline: bool = False,
+    ) -> None:
+        self.workspace = workspace
+        self.build = build
+        self.settings = settings
+        self.flags = flags or HelmFlags()
+        self.references = references or {}  # `$name` to the root of that source, which is fetched when asked for.
+        self.in_sidecar = in_sidecar
+        self.offline = offline
+        self.deadline = Deadline.from_environment(in_sidecar)
+        self.inputs: set[Path] = set()
+        self.pinned = True
+        self.label = ""  # What to call a source that lies in a temporary folder.
+
+    @property
+    def checks_schemas(self) -> bool:
+        return self.in_sidecar and not self.settings.get("helm.skipSchemaValidation")
+
+    def describe(self) -> str:
+        shown = self.workspace.show(self.workspace.directory)
+        if shown == ".":
+            shown = "the source" if self.in_sidecar else str(self.workspace.directory)
+        return self.label or shown
+
+    def read_tree(self, directory: Path) -> list[tuple[str, Path]]:
+        """Note that all of a folder is read, wherever its links lead. Returns each file's name and real path."""
+        files = self.workspace.files_under(directory)
+        inside = f"{directory}/"
+        self.inputs.update([directory], (path for _, path in files if not str(path).startswith(inside)))
+        return files
+
+    def substitute(self, text: str) -> str:
+        if "ARGOCD_APP_REVISION" in text:
+            self.pinned = False
+            if not self.build.revision and self.workspace.root and not self.in_sidecar:
+                from cmp.edge.git import head
+
+                self.build = self.build._replace(revision=head(self.workspace.root))
+        return substitute(text, self.build.variables())
+
+    def environment(self, scratch: Path, *, network: bool = False) -> dict[str, str]:
+        """A child's environment. At a desk it is the user's own, which version managers and credential helpers need."""
+        if not self.in_sidecar:
+            return {**os.environ, "TMPDIR": str(scratch)}
+        names = BASIC_VARIABLES + (NETWORK_VARIABLES if network else ())
+        kept = {name: os.environ[name] for name in names if name in os.environ}
+        return {**kept, "HOME": str(scratch), "TMPDIR": str(scratch)}

@@ -1,0 +1,56 @@
+"""Jsonnet files in a directory, evaluated by the optional `jsonnet` library.
+
+It runs in a process of its own, because a program that never ends cannot be interrupted inside this one.
+"""
+
+import json
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from cmp.documents.document import Document
+from cmp.documents.emitter import dump
+from cmp.documents.reader import read_documents
+from cmp.edge.files import scratch_directory
+from cmp.edge.process import ProcessError
+from cmp.errors import StewardError
+from cmp.source.job import Job
+from cmp.source.programs import run_program
+
+WORKER = Path(__file__).with_name("jsonnet_worker.py")
+ARGUMENTS = {"ext_vars": "extVars", "ext_codes": "extCode", "tla_vars": "tlas", "tla_codes": "tlaCode"}
+
+
+def render_jsonnet(job: Job, path: Path) -> list[Document]:
+    workspace, origin = job.workspace, job.workspace.show(path)
+    library = find_spec("_jsonnet")
+    if library is None or library.origin is None:
+        raise StewardError(
+            f"{origin} is Jsonnet, which needs a library that is not installed. "
+            "Install argocd-crd-steward[jsonnet], or leave the file out with directory.exclude"
+        )
+    libraries = [
+        workspace.resolve(f"/{name}", "the Jsonnet library") for name in job.settings.get("directory.jsonnet.libs", ())
+    ]
+    request = {
+        "library": str(Path(library.origin).parent),
+        "file": str(path),
+        "root": str(workspace.root or "/"),
+        "search": [str(folder) for folder in (*reversed(libraries), workspace.directory)],
+        "arguments": {
+            argument: {
+                key: job.substitute(value) for key, value in job.settings.get(f"directory.jsonnet.{name}", {}).items()
+            }
+            for argument, name in ARGUMENTS.items()
+        },
+    }
+    with scratch_directory() as scratch:
+        command, doing = [sys.executable, "-I", "-X", "utf8", str(WORKER)], f"evaluating {origin}"
+        try:
+            output = run_program(job, command, scratch, job.environment(scratch), doing, json.dumps(request).encode())
+        except ProcessError as error:
+            raise StewardError(f"cannot evaluate the Jsonnet file {origin}: {error.stderr or error}") from error
+    answer = json.loads(output)
+    job.inputs.update(map(Path, answer["inputs"]))
+    values = answer["value"] if isinstance(answer["value"], list) else [answer["value"]]
+    return read_documents(b"---\n".join(map(dump, values)), f"the result of {origin}")

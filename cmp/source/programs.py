@@ -1,0 +1,30 @@
+"""Runs helm and kustomize for a job: within its deadline, and with errors that a tenant may be shown."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from cmp.edge.process import ProcessError, run
+from cmp.source.job import Job
+
+NOISE = re.compile(r"found symbolic link in path|^Use --debug flag|^\s*$|^# Warning: .* is deprecated")
+
+
+def run_program(
+    job: Job, args: Sequence[str], cwd: Path, env: Mapping[str, str], doing: str, stdin: bytes = b""
+) -> bytes:
+    try:
+        done = run(args, cwd=cwd, env=env, stdin=stdin, timeout=job.deadline.remaining(doing), check=False)
+    except ProcessError:
+        if job.deadline.passed:
+            raise job.deadline.error(doing) from None
+        raise
+    if not done.status:
+        return done.stdout
+    from cmp.edge.urls import redact
+
+    reason = "\n".join(line for line in done.stderr.splitlines() if not NOISE.search(line))
+    reason = redact(reason.removeprefix("Error: ")) or f"it exited with status {done.status} and said nothing"
+    command = " ".join([Path(args[0]).name, *takewhile(str.isalpha, args[1:3])])
+    raise ProcessError(f"{command} failed while {doing}: {reason}", done.status, done.stderr)

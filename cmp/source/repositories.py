@@ -1,0 +1,162 @@
+"""Finds the files behind a `repoURL`: the local checkout, a mapped folder, or a fetched commit.
+
+A local checkout is used as it stands, whatever the revision, because the user wants to see its pending changes.
+A fetched commit is cached as one verified archive, and unpacked for as long as the process lives.
+"""
+
+import atexit
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cmp.edge import git
+from cmp.edge.cache import Cache, NotCached, sha256
+from cmp.edge.deadline import Deadline
+from cmp.edge.files import scratch_directory
+from cmp.edge.urls import redact
+from cmp.errors import StewardError
+from cmp.source.versions import newest
+from cmp.source.workspace import real_path
+
+FULL_COMMIT = r"[0-9a-f]{40}|[0-9a-f]{64}"
+SHORT_COMMIT = r"[0-9a-f]{7,39}"
+
+
+class Checkout(NamedTuple):
+    root: Path
+    revision: str  # The commit. Empty for a local checkout, whose commit is looked up only if something needs it.
+    local: bool
+
+
+def normalize_url(url: str) -> str:
+    """One spelling for a repository, whether it is reached by https or by ssh."""
+    text = url.strip().lower()
+    if match := re.fullmatch(r"([a-z+]+)://(?:[^/]*@)?(\[[^]]*\]|[^/:]*)(:\d*)?[:/]?(.*)", text):
+        # A port tells two web servers apart, but an ssh port says nothing of the https address.
+        port = match[3] if match[1].startswith("http") and match[3] not in (None, ":", ":80", ":443") else ""
+        text = f"{match[2]}{port}/{match[4]}"
+    elif match := re.fullmatch(r"(?:[^/@]*@)?([^/:]+):/?(.*)", text):
+        text = f"{match[1]}/{match[2]}"
+    return text.rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def parse_repo_map(entries: Iterable[str]) -> dict[str, Path]:
+    mapped = {}
+    for entry in entries:
+        url, _, path = entry.partition("=")
+        if not url or not path:
+            raise StewardError(f"--repo-map {redact(entry)} is not of the form URL=PATH")
+        if not Path(path).expanduser().is_dir():
+            raise StewardError(f"--repo-map names {path}, which is not a directory")
+        mapped[url] = Path(path).expanduser()
+    return mapped
+
+
+class Repositories:
+    """Safe to share between threads, and to pickle for a worker process."""
+
+    def __init__(
+        self, checkout: Path | None, repo_map: Mapping[str, Path] | None = None, offline: bool = False
+    ) -> None:
+        self.checkout = real_path(checkout) if checkout else None
+        self.offline = offline
+        self._local = {normalize_url(url): real_path(path) for url, path in (repo_map or {}).items()}
+        if self.checkout:
+            self.add_checkout(self.checkout)
+        self._commits: dict[tuple[str, str], str] = {}
+        try:
+            self._trees = real_path(tempfile.mkdtemp(prefix="crd-steward-"))
+        except OSError as error:
+            raise StewardError(f"cannot make a temporary directory: {error.strerror}; check TMPDIR") from None
+        atexit.register(shutil.rmtree, self._trees, ignore_errors=True)
+
+    def add_checkout(self, root: Path) -> None:
+        """Let a checkout stand for its remotes, unless something else does already."""
+        if root != self._local.get(normalize_url(str(root))):
+            for url in ("", str(root), *(git.remotes(root) if (root / ".git").exists() else ())):
+                self._local.setdefault(normalize_url(url), root)
+
+    def local(self, url: str) -> Path | None:
+        return self._local.get(normalize_url(url))
+
+    def is_fetched(self, path: Path) -> bool:
+        return path.is_relative_to(self._trees)
+
+    def locate(self, url: str, revision: str) -> Checkout:
+        if root := self.local(url):
+            return Checkout(root, "", True)
+        if not url:
+            raise StewardError("a source has no repoURL")
+        try:
+            if (url, revision) not in self._commits:
+                self._commits[url, revision] = self._resolve(url, revision or "HEAD")
+            commit = self._commits[url, revision]
+            return Checkout(self._tree(url, commit), commit, False)
+        except git.GitError as error:
+            raise StewardError(
+                f"cannot fetch {redact(url)} at {revision or 'HEAD'}: {error}\n"
+                "If you have a checkout of it, name that with --repo-map URL=PATH"
+            ) from error
+
+    def _resolve(self, url: str, revision: str) -> str:
+        if re.fullmatch(FULL_COMMIT, revision):
+            return revision
+        cache, key = Cache.default(), f"revision {normalize_url(url)} {revision}"
+        if self.offline:
+            return (cache.recall(key) or self._not_cached(url, revision)).decode()
+        refs = git.remote_refs(url)
+        tags = [name.removeprefix("refs/tags/") for name in refs if name.startswith("refs/tags/")]
+        names = (
+            revision,
+            f"refs/heads/{revision}",
+            f"refs/tags/{revision}",
+            f"refs/tags/{newest(tags, revision) or ''}",
+        )
+        commit = next((refs[name] for name in names if name in refs), None)
+        if commit is None and revision.startswith("refs/"):
+            commit = git.remote_ref(url, revision)
+        if commit is None and re.fullmatch(SHORT_COMMIT, revision):
+            commit = (cache.recall(key) or b"").decode() or self._fetch(url, revision)[0]
+        if commit is None:
+            raise StewardError(f"{redact(url)} has no branch, tag or commit {revision}. Correct the targetRevision")
+        cache.remember(key, commit.encode())
+        return commit
+
+    def _tree(self, url: str, commit: str) -> Path:
+        from cmp.edge.archive import unpack
+
+        cache, key = Cache.default(), _tree_key(url, commit)
+        tree = self._trees / sha256(key.encode())[:16]
+        if tree.is_dir():
+            return tree
+        with cache.turn(key, Deadline.from_environment(), f"fetching {redact(url)}"):
+            if tree.is_dir():
+                return tree
+            data = cache.recall(key) or (self._not_cached(url, commit) if self.offline else self._fetch(url, commit)[1])
+            draft = Path(tempfile.mkdtemp(dir=self._trees))
+            unpack(data, draft, redact(url), links=True)
+            with suppress(OSError):  # Without a usable cache there is no lock, and another render may be first.
+                draft.rename(tree)
+        return tree
+
+    def _fetch(self, url: str, revision: str) -> tuple[str, bytes]:
+        from cmp.edge.archive import pack
+
+        with scratch_directory() as scratch:
+            commit = git.clone(url, revision, scratch)
+            data = pack(scratch)
+        Cache.default().remember(_tree_key(url, commit), data)
+        return commit, data
+
+    def _not_cached(self, url: str, revision: str) -> bytes:
+        raise NotCached(
+            f"{redact(url)} at {revision} is not in the cache. Run once without --offline, or use --repo-map URL=PATH"
+        )
+
+
+def _tree_key(url: str, commit: str) -> str:
+    return f"tree {normalize_url(url)} {commit}"

@@ -1,0 +1,82 @@
+"""Reads a render's inputs from the environment that Argo CD gives a plugin."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+from cmp.edge.deadline import Deadline
+from cmp.errors import StewardError
+from cmp.source.build import Build
+from cmp.source.job import HelmFlags, Job
+from cmp.source.render import apply_override_files, render_job, render_path
+from cmp.source.rendered import Rendered
+from cmp.source.settings import Settings, from_plugin_parameters
+from cmp.source.workspace import Workspace, find_root, real_path
+
+STREAM_PARENT = "_cmp_server"
+# The alarm rings a little after the deadline, so that a step which notices by itself can name what was slow.
+ALARM_GRACE = 1.0
+
+
+def render_stream(path: str, build: Build, settings: Settings, flags: HelmFlags | None = None) -> Rendered:
+    """Render a directory of the repository that Argo CD streamed, or a file or stdin in that directory's name."""
+    set_alarm()
+    is_directory = path != "-" and Path(path).is_dir()
+    workspace = find_workspace(Path(path if is_directory else "."), build.path)
+    if not is_directory:
+        rendered = render_path(path, build, settings, flags=flags)
+        return rendered._replace(directory=workspace.directory, root=workspace.root, in_sidecar=True)
+    job = Job(workspace, build, settings, flags=flags, in_sidecar=True)
+    apply_override_files(job)
+    return render_job(job)._replace(plugin=True)
+
+
+def build_from_environment() -> Build:
+    variable = os.environ.get
+    return Build(
+        instance=variable("ARGOCD_APP_NAME", ""),
+        namespace=variable("ARGOCD_APP_NAMESPACE", ""),
+        kube_version=variable("KUBE_VERSION", ""),
+        api_versions=tuple(filter(None, variable("KUBE_API_VERSIONS", "").split(","))),
+        project=variable("ARGOCD_APP_PROJECT_NAME", ""),
+        repo_url=variable("ARGOCD_APP_SOURCE_REPO_URL", ""),
+        path=variable("ARGOCD_APP_SOURCE_PATH", ""),
+        target_revision=variable("ARGOCD_APP_SOURCE_TARGET_REVISION", ""),
+        revision=variable("ARGOCD_APP_REVISION", ""),
+    )
+
+
+def settings_from_environment() -> Settings:
+    try:
+        # Argo CD writes UTF-8, whatever this process's locale says.
+        entries = json.loads(os.environb.get(b"ARGOCD_APP_PARAMETERS", b"").strip() or b"null")
+    except (ValueError, RecursionError) as error:
+        raise StewardError(f"ARGOCD_APP_PARAMETERS is not valid JSON: {error}") from error
+    return from_plugin_parameters(entries)
+
+
+def find_workspace(directory: Path, source_path: str) -> Workspace:
+    """No variable names the stream's root, but Argo CD unpacks it at `_cmp_server/<id>`."""
+    directory = real_path(directory)
+    wanted = Path(os.path.normpath(f"/{source_path}")).parts[1:]
+    if STREAM_PARENT in directory.parts[:-1]:
+        # The first one: a repository can have a folder of that name too, and must not hide its root's policy so.
+        root = Path(*directory.parts[: directory.parts.index(STREAM_PARENT) + 2])
+        inside = directory.relative_to(root).parts
+        missing = len(wanted) - len(inside)
+        return Workspace(directory, root, "/".join(wanted[:missing]) if wanted[missing:] == inside else "")
+    if wanted and directory.parts[-len(wanted) :] == wanted:
+        return Workspace(directory, directory.parents[len(wanted) - 1])
+    return Workspace(directory, find_root(directory) or directory)
+
+
+def set_alarm() -> None:
+    """Bound the whole command, the rewrite included. The exception ends children and cleans up on its way out."""
+    deadline = Deadline.from_environment(in_sidecar=True)
+
+    def ring(*_: object) -> None:
+        raise deadline.error("rendering the app")
+
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, deadline.seconds + ALARM_GRACE)
