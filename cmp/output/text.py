@@ -15,6 +15,11 @@ def wants_colour(stream: IO[str]) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def paint(style: str, text: str, colour: bool) -> str:
+    """`style` is a severity, `heading` or `aside`."""
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and text else text
+
+
 def finding_line(finding: Finding) -> str:
     """A finding that stands alone, as on stderr."""
     return one_line(f"{finding.severity}: {finding.subject}: {finding.message} [{finding.rule}]")
@@ -28,25 +33,22 @@ def findings_text(
     notes: Sequence[str] = (),
 ) -> str:
     """Findings under their subjects, then each rule's `advice` once, the `notes`, and a tally."""
-
-    def paint(style: str, text: str) -> str:
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
-
     findings, lifted = lift_advice(findings, advice or {})
     lines = []
     for subject, group in by_subject(findings).items():
         asides = [_aside(finding) for finding in group]
         shared = asides[0] if len(set(asides)) == 1 else ""
-        lines.append(paint("heading", one_line(subject)) + (paint("aside", shared) if shared else ""))
+        lines.append(paint("heading", one_line(subject), colour) + paint("aside", shared, colour))
         width = max(len(finding.rule) for finding in group)
         for finding, aside in zip(group, asides, strict=True):
-            severity = paint(finding.severity, f"{finding.severity:<7}")
-            own = paint("aside", aside) if aside != shared else ""
+            severity = paint(finding.severity, f"{finding.severity:<7}", colour)
+            own = paint("aside", aside, colour) if aside != shared else ""
             lines.append(f"  {severity}  {finding.rule:<{width}}  {one_line(finding.message)}{own}")
         lines.append("")
     if lifted:
         width = max(map(len, lifted))
-        lines += [paint("heading", "What to do"), *(f"  {rule:<{width}}  {fix}" for rule, fix in lifted.items()), ""]
+        lines.append(paint("heading", "What to do", colour))
+        lines += [*(f"  {rule:<{width}}  {fix}" for rule, fix in lifted.items()), ""]
     lines += [*map(one_line, notes), f"{tally(findings)}."]
     return "\n".join(lines) + "\n"
 

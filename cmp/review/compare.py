@@ -14,7 +14,7 @@ from cmp.review.remark import CrdReview, Remark, merge_versions
 def compare_crds(old: Sequence[Document], new: Sequence[Document]) -> list[Finding]:
     """The errors and warnings of an upgrade. An old CRD that was read from a cluster brings its stored versions."""
     return [
-        remark.finding(review.crd)
+        remark.finding(review.crd.name)
         for before, after in pair_crds(old, new)
         for review in [review_pair(before, after)]
         for remark in review.remarks

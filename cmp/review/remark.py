@@ -22,9 +22,9 @@ class Remark(NamedTuple):
         where = f"{', '.join(self.versions)} {field}".strip()
         return f"{where}: {self.detail}." if where else f"{self.detail}."
 
-    def finding(self, crd: Document) -> Finding:
+    def finding(self, crd: str, file: str = "", line: int = 0) -> Finding:
         message = f"{self.statement} {ADVICE.get(self.rule.name, '')}".strip()
-        return self.rule.finding(crd.name, message, file=crd.origin, line=crd.line)
+        return self.rule.finding(crd, message, file=file, line=line)
 
 
 class CrdReview(NamedTuple):

@@ -15,6 +15,7 @@ def _rule(name: str, severity: Severity, meaning: str, advice: str = "") -> Rule
     return _defined[-1]
 
 
+_DRY_RUN = "Try the objects with `kubectl apply --dry-run=server` on a cluster that has the new CRD."
 _FIX_OBJECTS = "Bring objects into line before upgrading, or keep the old validation."
 
 CRD_REMOVED = _rule(
@@ -87,7 +88,7 @@ CEL_RULE_CHANGED = _rule(
     "cel-rule-changed",
     "error",
     "A CEL rule is added or changed.",
-    "Try the objects with `kubectl apply --dry-run=server` on a cluster that has the new CRD.",
+    _DRY_RUN,
 )
 NULLABLE_REMOVED = _rule(
     "nullable-removed", "error", "A field may no longer be null, so null is dropped or refused.", _FIX_OBJECTS
@@ -118,6 +119,12 @@ DEFAULT_CHANGED = _rule(
     "warning",
     "A default is added, changed or removed.",
     "Set the field in objects that must keep their behaviour.",
+)
+SUBRESOURCE_CHANGED = _rule(
+    "subresource-changed",
+    "warning",
+    "The status subresource is added, or the scale subresource reads other fields.",
+    "Check the controllers and autoscalers that write these fields.",
 )
 STORAGE_VERSION_CHANGED = _rule(
     "storage-version-changed",
@@ -171,7 +178,10 @@ OBJECT_DELETED = _rule(
     "Keep the CRD until its objects are gone.",
 )
 CEL_NOT_EVALUATED = _rule(
-    "cel-not-evaluated", "info", "New or changed CEL rules apply to these objects, and only an API server can run them."
+    "cel-not-evaluated",
+    "info",
+    "The new CRD has CEL rules, which only an API server can run on these objects.",
+    _DRY_RUN,
 )
 OBJECTS_UNCHECKED = _rule(
     "objects-unchecked", "warning", "Custom resources that an upgrade may break could not be read or converted."

@@ -16,8 +16,12 @@ LIST_MAP_KEYS = "x-kubernetes-list-map-keys"
 MAP_TYPE = "x-kubernetes-map-type"
 VALIDATIONS = "x-kubernetes-validations"
 
+TYPES = ("array", "boolean", "integer", "number", "object", "string")
 JUNCTORS = ("allOf", "anyOf", "oneOf")
 PROSE = frozenset({"description", "title", "example", "externalDocs"})
+
+# What generators write beside x-kubernetes-int-or-string. It says nothing more.
+INT_OR_STRING_BRANCHES = [{"type": "integer"}, {"type": "string"}]
 
 # The API server keeps these on a resource whether or not its schema names them.
 RESOURCE_FIELDS = frozenset({"apiVersion", "kind", "metadata"})
@@ -72,7 +76,7 @@ def has_default(schema: Schema) -> bool:
     return schema.get("default") is not None
 
 
-def is_resource(schema: Schema, path: FieldPath) -> bool:
+def is_resource(schema: Schema, path: tuple[object, ...]) -> bool:
     return not path or bool(schema.get(EMBEDDED_RESOURCE))
 
 

@@ -5,11 +5,17 @@ from typing import NamedTuple
 from cmp.documents.fields import strings
 from cmp.findings import Rule
 from cmp.review import rules
-from cmp.review.schema import INT_OR_STRING, PRESERVE_UNKNOWN, Schema, branches, map_values, properties, without_prose
+from cmp.review.schema import (
+    INT_OR_STRING,
+    INT_OR_STRING_BRANCHES,
+    PRESERVE_UNKNOWN,
+    Schema,
+    branches,
+    map_values,
+    properties,
+    without_prose,
+)
 from cmp.review.wording import code, shown
-
-# What generators write beside x-kubernetes-int-or-string. It says nothing more.
-INT_OR_STRING_BRANCHES = [{"type": "integer"}, {"type": "string"}]
 
 _STRUCTURE = frozenset({"properties", "items", "additionalProperties", "allOf"})
 

@@ -136,7 +136,8 @@ def _cel(old: Schema, new: Schema) -> Verdicts:
         earlier = lost[0] if is_only_edit else next(same_message, None)
         if earlier:
             lost.remove(earlier)
-        yield rules.CEL_RULE_CHANGED, _transition("CEL rule", earlier, rule, _cel_text)
+        message = f" ({shown(rule['message'])})" if rule.get("message") else ""
+        yield rules.CEL_RULE_CHANGED, _transition("CEL rule", earlier, rule, _cel_text) + message
     for rule in lost:
         yield rules.VALIDATION_LOOSENED, _transition("CEL rule", rule, None, _cel_text)
 
@@ -175,7 +176,7 @@ def _map_type(old: Schema, new: Schema) -> Verdicts:
 
 def _default(old: Schema, new: Schema) -> Verdicts:
     if old.get("default") != new.get("default"):
-        yield rules.DEFAULT_CHANGED, _transition("default", old.get("default"), new.get("default"))
+        yield rules.DEFAULT_CHANGED, _transition("default", old.get("default"), new.get("default"), _literal)
 
 
 def _unexplained(old: Schema, new: Schema) -> Verdicts:
@@ -190,7 +191,11 @@ def _unexplained(old: Schema, new: Schema) -> Verdicts:
 
 def _other(keyword: str, before: Any, after: Any) -> Verdicts:
     if shown(before) != shown(after) and before != after:
-        yield rules.UNEXPLAINED_CHANGE, _transition(keyword, before, after, lambda value: code(shown(value)))
+        yield rules.UNEXPLAINED_CHANGE, _transition(keyword, before, after, _literal)
+
+
+def _literal(value: Any) -> str:
+    return code(shown(value)) if isinstance(value, dict | list) else shown(value)
 
 
 def _transition(what: str, before: Any, after: Any, show: Callable[[Any], str] = shown) -> str:

@@ -23,9 +23,13 @@ def compare_versions(old: Crd, new: Crd) -> Iterator[Remark]:
     yield from remarks
     if not new.converts:
         reported = {remark.path for remark in remarks if remark.rule not in rules.COMPATIBLE}
-        lost = [remark for remark in _lost_in_storage(old, new) if remark.path not in reported]
-        yield from lost
-        yield from _disagreements(old, new, reported | {remark.path for remark in lost})
+        if old.storage and old.storage.name in new.versions:
+            for path in _lost_in_storage(old, new):
+                if path not in reported:
+                    reported.add(path)
+                    detail = "field is not in the new storage version, and no webhook converts it"
+                    yield Remark(rules.FIELD_REMOVED, detail, path, (old.storage.name,))
+        yield from _disagreements(old, new, reported)
 
 
 def _in_use(version: Version) -> bool:
@@ -68,7 +72,9 @@ def _migration(name: str, old: Crd, new: Crd) -> str:
     if not (old.storage and old.storage.name == target):
         steps.insert(0, f"apply a CRD that has both {name} and {target}, and stores {target}")
     listed = "; ".join(f"({number}) {step}" for number, step in enumerate(steps, 1))
-    return f"{name} {evidence} and is removed, which the API server refuses. To migrate: {listed}"
+    lost = [] if new.converts else [code(path_text(path)) for path in _lost_in_storage(old, new)]
+    caveat = f". Save {some(lost)} first: {target} has no such fields, and no webhook converts them" if lost else ""
+    return f"{name} {evidence} and is removed, which the API server refuses. To migrate: {listed}{caveat}"
 
 
 def _features(old: Version, new: Version) -> Iterator[Remark]:
@@ -78,21 +84,20 @@ def _features(old: Version, new: Version) -> Iterator[Remark]:
             yield Remark(rules.SUBRESOURCE_REMOVED, f"{name} subresource removed")
         elif before is None and name == "status":
             detail = "status subresource added, so a status written with the rest of the object is now ignored"
-            yield Remark(rules.UNEXPLAINED_CHANGE, detail)
+            yield Remark(rules.SUBRESOURCE_CHANGED, detail)
         elif before is not None and before != after:
             detail = f"{name} subresource changed from {code(shown(before))} to {code(shown(after))}"
-            yield Remark(rules.UNEXPLAINED_CHANGE, detail)
+            yield Remark(rules.SUBRESOURCE_CHANGED, detail)
     for field in old.selectable_fields:
         if field not in new.selectable_fields:
             yield Remark(rules.UNEXPLAINED_CHANGE, f"{code(field)} can no longer be used in a field selector")
 
 
-def _lost_in_storage(old: Crd, new: Crd) -> Iterator[Remark]:
+def _lost_in_storage(old: Crd, new: Crd) -> list[FieldPath]:
     """With no webhook, an object is pruned by the storage version's schema whichever version it was sent in."""
     if old.storage and new.storage and old.storage.name != new.storage.name and new.prunes:
-        for path in pruned_fields(old.storage.schema, new.storage.schema):
-            detail = f"field is not in {new.storage.name}, the new storage version, and no webhook converts it"
-            yield Remark(rules.FIELD_REMOVED, detail, path, (old.storage.name,))
+        return list(pruned_fields(old.storage.schema, new.storage.schema))
+    return []
 
 
 def _disagreements(old: Crd, new: Crd, reported: set[FieldPath | None]) -> Iterator[Remark]:

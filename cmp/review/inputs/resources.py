@@ -1,0 +1,47 @@
+"""Finds the custom resources of some CRDs in a repository."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from cmp.findings import Finding
+from cmp.review import rules
+from cmp.review.impact.resource import Resource
+from cmp.review.inputs.folders import Found, search
+from cmp.review.inputs.sides import is_rendered, render
+from cmp.source.render import render_path
+
+Kind = tuple[str, str]
+
+
+def find_resources(
+    paths: Sequence[Path], kinds: Collection[Kind], *, renders: bool
+) -> tuple[dict[Kind, list[Resource]], list[Finding]]:
+    """The resources by group and kind, and a finding for each file that may hold some and could not be read.
+
+    Unless it `renders`, a folder that is itself a kustomization is searched like any other.
+    """
+    groups = b"|".join(re.escape(group.encode()) for group in sorted({group for group, _ in kinds}))
+    pattern = re.compile(rb"(?:%b)\\?/v" % groups)
+    resources: dict[Kind, list[Resource]] = {kind: [] for kind in kinds}
+    unread = []
+    for path in paths:
+        found = _read(path, pattern, renders)
+        for documents, is_patch in ((found.documents, False), (found.patches, True)):
+            for one in documents:
+                if one.group_kind in resources:
+                    resource = Resource(one.data, str(one.key), one.origin, one.line, is_patch=is_patch)
+                    resources[one.group_kind].append(resource)
+        for failed, error in found.failures.items():
+            cause = str(error).partition("\n")[0].rstrip(".")
+            message = f"May hold custom resources, and was not checked: {cause}. Render it and pass `--resources`."
+            unread.append(rules.OBJECTS_UNCHECKED.finding(str(failed), message, file=str(failed)))
+    return resources, unread
+
+
+def _read(path: Path, pattern: re.Pattern[bytes], renders: bool) -> Found:
+    if renders and is_rendered(path):
+        return Found(render(path), [], {})
+    if path.is_dir():
+        return search(path, pattern, lambda chart: render(chart, offline=True))
+    return Found(render_path(str(path)).documents, [], {})

@@ -1,0 +1,54 @@
+"""Lints whole CRDs, and tells new violations from those that an older copy already had."""
+
+from collections.abc import Iterator, Sequence
+
+from cmp.documents.document import Document
+from cmp.documents.fields import dig, mapping, mappings, string
+from cmp.review import rules
+from cmp.review.definition import crds_by_name, read_crd
+from cmp.review.lint.conventions import check_conventions
+from cmp.review.lint.structure import check_structure
+from cmp.review.remark import CrdReview, Remark, merge_details, merge_versions
+from cmp.review.wording import counted
+
+
+def lint_crds(documents: Sequence[Document], base: Sequence[Document] = ()) -> list[CrdReview]:
+    older = crds_by_name(base)
+    reviews = []
+    for crd in (document for document in documents if document.is_crd):
+        old = older.get(crd.name)
+        if old and old.text == crd.text:
+            continue
+        known = {_identity(remark) for remark in _remarks(old)} if old else set()
+        fresh = [remark for remark in _remarks(crd) if _identity(remark) not in known]
+        reviews.append(CrdReview(crd, merge_versions(merge_details(fresh))))
+    return reviews
+
+
+def _identity(remark: Remark) -> Remark:
+    """Rewording a description or changing a default does not make an old violation new."""
+    is_one_per_field = remark.rule not in (rules.NON_STRUCTURAL, rules.CEL_EMPTY_STRING)
+    return remark._replace(detail="") if is_one_per_field else remark
+
+
+def _remarks(document: Document) -> Iterator[Remark]:
+    spec = mapping(document.data, "spec")
+    expected = f"{string(spec, 'names', 'plural')}.{string(spec, 'group')}"
+    if document.name != expected:
+        yield Remark(rules.CRD_NAME, f"the name must be plural.group. Rename it to {expected}")
+    if not spec.get("versions") and not spec.get("version"):
+        yield Remark(rules.STORAGE_VERSION_COUNT, "there are no versions")
+        return
+    crd = read_crd(document)
+    stored = [name for name, version in crd.versions.items() if version.storage]
+    if len(stored) != 1:
+        detail = f"has {counted(len(stored), 'storage version')}" + (f" ({', '.join(stored)})" if stored else "")
+        yield Remark(rules.STORAGE_VERSION_COUNT, detail)
+    for entry in mappings(spec, "versions"):
+        if not mapping(entry, "schema", "openAPIV3Schema") and not spec.get("validation"):
+            yield Remark(rules.NON_STRUCTURAL, "has no schema", versions=(entry["name"],))
+    for name, version in crd.versions.items():
+        remarks = [*check_structure(version.schema), *check_conventions(version.schema)]
+        if dig(version.schema, "properties", "status") is not None and "status" not in version.subresources:
+            remarks.append(Remark(rules.STATUS_WITHOUT_SUBRESOURCE, "has no status subresource", ("status",)))
+        yield from (remark._replace(versions=(name,)) for remark in remarks)
