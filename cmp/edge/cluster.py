@@ -25,8 +25,11 @@ from cmp.edge.cluster_requests import (
 )
 
 __all__ = [
+    "CONNECTIONS",
     "CRDS",
+    "MERGE_PATCH",
     "NAMESPACES",
+    "STRATEGIC_PATCH",
     "Cluster",
     "ClusterError",
     "ForbiddenError",
@@ -78,6 +81,7 @@ class Cluster:
         self.server = requests.server
         self.context = context
         self.namespace = namespace
+        self.label = f"{context} ({self.server})" if context else self.server
 
     def version(self) -> str:
         """Such as `v1.34.1`. Any account may ask, so this is also the test of whether the server is there."""

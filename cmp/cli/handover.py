@@ -1,0 +1,84 @@
+"""`cmp handover`: move live CRDs and Namespaces to a new owner."""
+
+from pathlib import Path
+
+import click
+
+from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
+from cmp.edge.cluster import connect
+from cmp.edge.files import write_stdout
+from cmp.findings import sort_findings
+from cmp.live.handover.report import handover_json, handover_text
+from cmp.live.handover.run import Request, hand_over
+from cmp.live.owners import parse_owner
+from cmp.live.progress import show_progress
+from cmp.policy.layers import load_policy
+from cmp.source.workspace import find_root
+
+
+@click.command(
+    epilog=examples(
+        "cmp handover '*.monitoring.coreos.com' --to platform-crds",
+        "cmp handover gates.example.com --to 'external:CRD bundle' --apply",
+        "cmp handover Namespace/monitoring --to helm:monitoring/stack --apply",
+        "cmp handover --apply    # everything that .cmp.yaml reassigns",
+    )
+)
+@click.argument("names", nargs=-1, metavar="[CRD]...")
+@click.option(
+    "--to",
+    metavar="OWNER",
+    help="An app's name, helm:NAMESPACE/RELEASE, external:NAME or operator:APP. Default: the policy's owner.",
+)
+@click.option("--apply", is_flag=True, help="Do the steps that are safe now. Without it, nothing is written.")
+@click.option(
+    "--backup-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="crd-steward-backups",
+    show_default=True,
+    help="Where the backups go, readable by you alone.",
+)
+@click.option("--no-backup", is_flag=True, help="Go on without a backup.")
+@click.option(
+    "--let-go",
+    multiple=True,
+    metavar="HOLDER",
+    help="Confirm that this holder has let go, where the cluster cannot show it. Repeatable.",
+)
+@click.option("--field-manager", default="", metavar="NAME", help="The new owner's field manager, to be left alone.")
+@click.option("--argo-context", metavar="NAME", help="The context of the cluster where Argo CD runs, if it is another.")
+@context_option
+@policy_option
+@format_option()
+def command(
+    names: tuple[str, ...],
+    to: str | None,
+    apply: bool,
+    backup_dir: Path,
+    no_backup: bool,
+    let_go: tuple[str, ...],
+    field_manager: str,
+    argo_context: str | None,
+    context: str | None,
+    policy_file: Path | None,
+    output_format: str,
+) -> int:
+    """Move live CRDs to a new owner with nothing lost.
+
+    Each CRD is a name, a glob or Namespace/NAME; with none, everything that the policy reassigns. Prints the steps for
+    this cluster and which are done. Run it again after each step of yours: it continues, and it never deletes.
+
+    Exits 0 when the handover is complete, 1 while a step is left, and 2 when a step failed.
+    """
+    policy = load_policy(Path.cwd(), find_root(Path.cwd()), explicit=policy_file)
+    owner = None if to is None else parse_owner(to, policy)
+    cluster = connect(context)
+    hub = connect(argo_context) if argo_context else None
+    request = Request(names, owner, policy, None if no_backup else backup_dir, apply, let_go, field_manager, hub)
+    outcome = hand_over(cluster, request, show_progress)
+    findings = sort_findings(policy.review(outcome.findings))
+    if output_format == "json":
+        print_json(handover_json(outcome, findings))
+    else:
+        write_stdout(handover_text(outcome, findings, cluster.label))
+    return 2 if outcome.failed else int(not outcome.is_complete)
