@@ -1,5 +1,6 @@
 """Reading manifests that nobody has validated: a field of the wrong type reads as absent, and never crashes a rule."""
 
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -29,3 +30,15 @@ def mappings(value: Any, *path: str) -> list[dict[str, Any]]:
 def strings(value: Any, *path: str) -> list[str]:
     found = dig(value, *path)
     return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+
+
+def fields_of(value: Any) -> Iterator[tuple[str, Any]]:
+    """Every key at every depth, with its value."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            yield from item.items()
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item

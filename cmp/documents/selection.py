@@ -31,7 +31,7 @@ def _matches(selector: str, document: Document, default_namespace: str) -> bool:
 
 
 def _holds(expression: dict[str, Any], labels: Mapping[str, Any]) -> bool:
-    key, operator = fields.string(expression, "key"), expression.get("operator")
+    key, operator = fields.string(expression, "key"), fields.string(expression, "operator")
     if operator in ("Exists", "DoesNotExist"):
         return (key in labels) == (operator == "Exists")
     return (labels.get(key) in fields.strings(expression, "values")) == (operator == "In")

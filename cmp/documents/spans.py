@@ -45,7 +45,7 @@ def locate(text: str) -> Span:
         elif isinstance(event, yaml.CollectionEndEvent):
             span, outer = stack.pop()
             # A block collection has no closing mark: its event points at whatever follows it.
-            span.end = event.end_mark.index if span.flow else members[-1].end
+            span.end = Span(event).end if span.flow else members[-1].end
             if span.is_mapping:
                 span.children = list(zip(members[::2], members[1::2], strict=True))
             else:

@@ -8,7 +8,7 @@ from cmp.findings import Finding
 from cmp.output.escape import one_line
 from cmp.output.grouping import by_subject, lift_advice, place, tally
 
-_STYLES = {"error": "1;31", "warning": "33", "info": "36", "heading": "1", "aside": "2"}
+_STYLES = {"error": "1;31", "warning": "33", "info": "36", "heading": "1", "aside": "2", "added": "32", "removed": "31"}
 
 
 def wants_colour(stream: IO[str]) -> bool:
@@ -16,7 +16,6 @@ def wants_colour(stream: IO[str]) -> bool:
 
 
 def paint(style: str, text: str, colour: bool) -> str:
-    """`style` is a severity, `heading` or `aside`."""
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and text else text
 
 

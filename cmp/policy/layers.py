@@ -73,6 +73,7 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
             releases=policy.releases + layer.releases,
             licence_header=layer.licence_header or policy.licence_header,
             given=policy.given | layer.given,
+            has_own_layer=True,
             **choices,
         )
     return policy

@@ -75,6 +75,8 @@ class Policy(NamedTuple):
     licence_header: str = ""
     # The top-level keys that a file gave, which tells a default from a choice when layers meet.
     given: frozenset[str] = frozenset()
+    # Whether there is more than the administrator's file, which reaches every app and so proves nothing.
+    has_own_layer: bool = False
 
     def owner_of_crd(self, name: str) -> OwnerRule | None:
         return self._owner(name, "crds", lambda pattern: fnmatchcase(name, pattern))

@@ -25,6 +25,7 @@ class GateSettings(NamedTuple):
     enabled: bool = True
     image: str = GATE_IMAGE
     timeout: int = 300
+    namespace: str = ""
 
 
 class ReportSettings(NamedTuple):

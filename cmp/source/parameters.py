@@ -27,6 +27,9 @@ PARAMETERS = (
     Parameter("allow-empty", FLAG, "Accept a render that holds no objects."),
     Parameter("strict", FLAG, "Parse every byte of the render, not only the parts that the rewrite reads."),
     Parameter("only", LIST, "Sync only these objects (Kind, Kind/name or Kind/namespace/name) and skip the rest."),
+    Parameter(
+        "suffix", TEXT, "Ends the names of the objects that the plugin adds. Each source of an app needs its own."
+    ),
     Parameter("type", TEXT, "The renderer, where the files and the other parameters leave it open.", TOOLS),
     Parameter("helm.releaseName", TEXT, "The release's name. The default is the Application's name."),
     Parameter("helm.namespace", TEXT, "The release's namespace. The default is the destination namespace."),

@@ -14,6 +14,7 @@ class StewardParameters(NamedTuple):
     allow_empty: bool = False
     strict: bool = False
     only: tuple[str, ...] = ()
+    suffix: str = ""
 
 
 class Rendered(NamedTuple):

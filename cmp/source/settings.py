@@ -81,6 +81,7 @@ def steward_parameters(settings: Settings) -> StewardParameters:
         allow_empty=settings.get("allow-empty", False),
         strict=settings.get("strict", False),
         only=tuple(settings.get("only", ())),
+        suffix=settings.get("suffix", ""),
     )
 
 

@@ -19,7 +19,7 @@ Location = Path | str  # A str is a URL.
 
 def value_arguments(job: Job, scratch: Path) -> list[str]:
     settings, flags, files = job.settings, job.flags, _Files(job, scratch)
-    arguments = [f"--values={files.name(location)}" for location in _value_files(job)]
+    arguments = [f"--values={files.name(location)}" for location in value_files(job)]
     if inline := settings.get("helm.values"):
         arguments.append(f"--values={files.write(inline.encode(errors='surrogateescape'), 'helm.values')}")
     arguments += [f"--values={files.name(_users_file(job, name))}" for name in flags.values]
@@ -41,7 +41,7 @@ def escape_commas(value: str) -> str:
     return value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
 
 
-def _value_files(job: Job) -> list[Location]:
+def value_files(job: Job) -> list[Location]:
     """Each file once. One that is listed by name keeps that place, even if an earlier glob matches it."""
     lenient = job.settings.get("helm.ignoreMissingValueFiles", False)
     entries = [(name, *_locate(job, name, "the values file")) for name in job.settings.get("helm.valueFiles", ())]
