@@ -1,0 +1,134 @@
+"""`cmp verify`."""
+
+import functools
+import json
+import re
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
+from cmp.cli.source_options import render_from_options, source_options
+from cmp.documents.emitter import dump
+from cmp.edge.cluster import connect
+from cmp.edge.files import read_bytes, read_stdin, write_atomic, write_stdout
+from cmp.output.escape import one_line
+from cmp.output.text import wants_colour
+from cmp.plan.model import Plan
+from cmp.plan.parity import Source
+from cmp.plan.reader import read_plan
+from cmp.plan.receipt import digest
+from cmp.plan.verify import Request, verify
+from cmp.rewrite.run import rewrite_rendered
+
+DEFAULT_WAIT_SECONDS = 300
+LOG_EVERY_SECONDS = 15
+
+
+def _parse_duration(_: click.Context, __: click.Parameter, value: str | None) -> float | None:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)([smh]?)", value or "")
+    if value is not None and not match:
+        raise click.BadParameter(f"'{value}' is no duration; use one such as 90, 90s or 5m")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1) if match else None
+
+
+@click.command(
+    epilog=examples(
+        "cmp verify plan.yaml --before-sync",
+        "cmp verify plan.yaml --wait --receipt receipt.json",
+        "cmp verify plan.yaml ./chart -f values.yaml",
+    )
+)
+@click.argument("plan_file", metavar="PLAN")
+@click.argument("source", required=False)
+@click.option("--before-sync", is_flag=True, help="Check only what others must provide before the app is synced.")
+@click.option("--wait", is_flag=True, help="Wait until the plan's items are ready.")
+@click.option(
+    "--timeout", metavar="TIME", callback=_parse_duration, help="How long to wait; implies --wait. Default: 5m."
+)
+@click.option(
+    "--receipt",
+    "receipt_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the receipt here, as JSON, or as YAML if the name says so.",
+)
+@click.option("--base", metavar="NAME", help="Which of the plan's bases to check, where it has several.")
+@context_option
+@source_options
+@policy_option
+@format_option()
+def command(
+    plan_file: str,
+    source: str | None,
+    before_sync: bool,
+    wait: bool,
+    timeout: float | None,
+    receipt_file: Path | None,
+    base: str | None,
+    context: str | None,
+    policy_file: Path | None,
+    output_format: str,
+    **options: Any,
+) -> int:
+    """Check PLAN against a cluster, and print a receipt. It only reads.
+
+    Given the SOURCE too (whatever `cmp render` takes, or --application), it also compares the plain render, the
+    rewritten one and the live objects. What cannot be checked is listed as not checked.
+    """
+    if plan_file == source == "-":
+        raise click.UsageError("only one of PLAN and SOURCE can come from stdin")
+    data = read_stdin() if plan_file == "-" else read_bytes(Path(plan_file))
+    plan = read_plan(data, "stdin" if plan_file == "-" else plan_file, base)
+    rendered = _render(source, plan, options, policy_file) if source or options["application"] else None
+    seconds = timeout if timeout is not None else DEFAULT_WAIT_SECONDS * wait
+
+    with _Progress() as progress:
+        receipt = verify(connect(context), Request(plan, digest(data), rendered, before_sync, seconds), progress.show)
+
+    document = receipt.to_json()
+    if receipt_file:
+        is_yaml = receipt_file.suffix in (".yaml", ".yml")
+        write_atomic(receipt_file, dump(document) if is_yaml else json.dumps(document, indent=2) + "\n")
+    if output_format == "json":
+        print_json(document)
+    else:
+        write_stdout(receipt.to_text(wants_colour(sys.stdout)))
+    if receipt.verdict == "unknown":
+        click.echo(f"error: {one_line(next(check.detail for check in receipt.checks if check.unanswered))}", err=True)
+    return receipt.exit_status
+
+
+def _render(path: str | None, plan: Plan, options: dict[str, Any], policy_file: Path | None) -> Source:
+    if not options["application"]:
+        options |= {"app": options["app"] or plan.app, "namespace": options["namespace"] or plan.namespace}
+    rendered = render_from_options(path, options)
+    again = functools.cache(lambda: rendered.documents if path == "-" else render_from_options(path, options).documents)
+    return Source(rendered.documents, rewrite_rendered(rendered, policy_file), rendered.namespace, again)
+
+
+class _Progress:
+    """One line that is redrawn on a terminal. A log gets a line when the step changes, and now and then besides."""
+
+    def __init__(self) -> None:
+        self._started = self._logged = time.monotonic()
+        self._step = ""
+
+    def __enter__(self) -> "_Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._step and sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+    def show(self, step: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        line = f"[{now - self._started:3.0f}s] {done}/{total} {one_line(step)}"
+        if sys.stderr.isatty():
+            click.echo(f"\r\x1b[K\x1b[?7l{line}\x1b[?7h", err=True, nl=False)
+        elif step != self._step or now - self._logged >= LOG_EVERY_SECONDS:
+            click.echo(line, err=True)
+            self._logged = now
+        self._step = step

@@ -1,0 +1,159 @@
+"""What counts as a difference, against the defaults and field managers of a real API server."""
+
+import copy
+import itertools
+import json
+
+import pytest
+
+from cmp.documents import argo
+from cmp.documents.kinds import is_builtin
+from cmp.documents.reader import read_documents
+from cmp.plan.differences import differences
+from tests.bed.corpus import each_release
+from tests.plan.samples import config_map, crd, deployment, item
+
+_numbers = (f"differences-{number}" for number in itertools.count())
+
+
+@pytest.fixture
+def name():
+    return next(_numbers)
+
+
+@pytest.fixture(params=["server-side", "client-side"])
+def deploy(request, shared_cluster):
+    """Applies an object in one of Argo CD's two ways, and returns the live copy."""
+    api = shared_cluster.api
+
+    def client_side(rendered):
+        sent = copy.deepcopy(rendered)
+        annotations = sent["metadata"].setdefault("annotations", {})
+        annotations["kubectl.kubernetes.io/last-applied-configuration"] = json.dumps(rendered)
+        return api.request("POST", api.path_of(sent).rpartition("/")[0], sent, fieldManager="argocd-controller")
+
+    return client_side if request.param == "client-side" else lambda sent: api.apply(sent, manager="argocd-controller")
+
+
+def found(rendered, live):
+    return [
+        str(entry)
+        for entry in differences(rendered, live, built_in=is_builtin(rendered["apiVersion"].rpartition("/")[0]))
+    ]
+
+
+def test_what_the_server_fills_in_or_respells_is_no_difference(deploy, name):
+    workload = deployment(
+        name,
+        imagePullPolicy="",
+        stdin=False,
+        env=[
+            {"name": "EMPTY", "value": ""},
+            {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        ],
+        ports=[{"containerPort": 80}],
+        resources={"limits": {"cpu": "1000m", "memory": "1024Mi"}, "requests": {"cpu": 0.5}},
+        securityContext={},
+    )
+    workload["spec"]["replicas"] = None
+    service = item(
+        "v1", "Service", name, spec={"type": "NodePort", "clusterIP": "", "ports": [{"port": 80, "nodePort": 0}]}
+    )
+    job = item("batch/v1", "Job", name, spec={"template": deployment(name)["spec"]["template"]})
+    job["spec"]["template"]["spec"]["restartPolicy"] = "Never"
+    secret = item("v1", "Secret", name, stringData={"word": "open"})
+    for rendered in (workload, service, job, secret, item("v1", "Namespace", name), crd("widgets", f"{name}.test")):
+        assert found(rendered, deploy(rendered)) == []
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "difference"),
+    [
+        ({"image": "a:1"}, {"image": "a:2"}, 'image: rendered "a:2", live "a:1"'),
+        ({"args": ["a", "b"]}, {"args": ["a"]}, 'args[1]: not rendered, live "b", set by argocd-controller'),
+        ({"args": ["a"]}, {"args": ["a", "b"]}, "args: 2 items rendered, 1 live"),
+        ({"workingDir": "/a"}, {}, 'workingDir: not rendered, live "/a", set by argocd-controller'),
+        ({"workingDir": "/a"}, {"workingDir": ""}, 'workingDir: not rendered, live "/a", set by argocd-controller'),
+        (
+            {"resources": {"limits": {"cpu": "1"}}},
+            {"resources": {"limits": {"cpu": "1m"}}},
+            'resources.limits.cpu: rendered "1m", live "1"',
+        ),
+        (
+            {"env": [{"name": "A", "value": "1"}]},
+            {"env": [{"name": "A", "value": "1000m"}]},
+            'env[0].value: rendered "1000m", live "1"',
+        ),
+        (
+            {},
+            {"securityContext": {"allowPrivilegeEscalation": False}},
+            "securityContext.allowPrivilegeEscalation: rendered false, absent live",
+        ),
+    ],
+)
+def test_an_older_render_differs(deploy, name, was, now, difference):
+    live = deploy(deployment(name, **was))
+    assert found(deployment(name, **now), live) == [f"spec.template.spec.containers[0].{difference}"]
+
+
+def test_a_crd_with_more_fields_differs(deploy, name):
+    live = deploy(crd("widgets", f"{name}.test", fields=("size", "colour")))
+    [difference] = found(crd("widgets", f"{name}.test"), live)
+    assert "properties.spec.properties.colour: not rendered" in difference
+
+
+def test_a_field_that_the_server_pruned_differs(shared_cluster, deploy, name):
+    shared_cluster.api.apply(crd("widgets", f"{name}.test"))
+    live = deploy(item(f"{name}.test/v1", "Widget", "one", spec={"size": "s"}))
+    rendered = item(f"{name}.test/v1", "Widget", "one", spec={"size": "s", "shiny": False})
+    assert found(rendered, live) == ["spec.shiny: rendered false, absent live"]
+
+
+@pytest.mark.parametrize(
+    ("manager", "added_by"), [("kubectl-edit", [""]), ("an-operator", ["an-operator"]), ("kube-controller-manager", [])]
+)
+def test_an_addition_is_judged_by_its_writer(shared_cluster, deploy, name, manager, added_by):
+    rendered = config_map(name, a="1")
+    deploy(rendered)
+    live = shared_cluster.api.patch(rendered, {"data": {"b": "2"}}, manager=manager)
+    assert [entry.added_by for entry in differences(rendered, live, built_in=True)] == added_by
+
+
+def test_a_hand_edit_inside_a_list_that_is_owned_whole_differs(shared_cluster, deploy, name):
+    rule = {"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}
+    rendered = item("rbac.authorization.k8s.io/v1", "Role", name, rules=[rule])
+    deploy(rendered)
+    live = shared_cluster.api.patch(rendered, {"rules": [{**rule, "verbs": ["get", "delete"]}]}, manager="kubectl-edit")
+    assert found(rendered, live) == ['rules[0].verbs[1]: not rendered, live "delete", set by kubectl-edit']
+
+
+def test_tracking_marks_and_an_autoscaler_are_no_difference(shared_cluster, deploy, name):
+    rendered = deployment(name)
+    marks = {"labels": {"app.kubernetes.io/instance": "app"}, "annotations": {argo.TRACKING_ID: "app:apps/Deployment"}}
+    deploy({**rendered, "metadata": {"name": name, **marks}})
+    shared_cluster.api.patch(rendered, {"spec": {"replicas": 4}}, subresource="scale", manager="keda")
+    assert found(rendered, shared_cluster.api.get("apps/v1", "Deployment", name)) == []
+
+
+def test_a_secrets_values_are_never_shown(deploy, name):
+    live = deploy(item("v1", "Secret", name, stringData={"word": "old", "other": "extra"}))
+    assert found(item("v1", "Secret", name, stringData={"word": "new"}), live) == [
+        "data.word: rendered (hidden), live (hidden)",
+        "data.other: not rendered, live (hidden), set by argocd-controller",
+    ]
+
+
+@each_release("cert-manager", "ingress-nginx", "istiod", "kyverno", "longhorn", "metallb")
+def test_a_real_release_equals_what_the_server_makes_of_it(shared_cluster, release):
+    api = shared_cluster.api
+    api.namespace(release.namespace)
+    documents = [
+        entry
+        for entry in read_documents(release.text.encode(), "")
+        if is_builtin(entry.group) and len(entry.text) < 20_000
+    ]
+    assert documents
+    for document in documents:
+        path = api.path(document.api_version, document.kind, document.name, document.namespace or release.namespace)
+        live = api.request("PATCH", path, document.data, "application/apply-patch+yaml", fieldManager="x", dryRun="All")
+        assert found(document.data, live) == [], document.key
