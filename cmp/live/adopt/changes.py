@@ -94,4 +94,5 @@ def _keyed_differences(
     before = [other for _, other in pairs if other is not None]
     after = [item for item in new if all(item is not other for other in added)]
     if before != after:
-        yield path, *([",".join(str(value) for _, value in key(item)) for item in side] for side in (before, after))
+        was, now = ([",".join(str(value) for _, value in key(item)) for item in side] for side in (before, after))
+        yield path, was, now

@@ -87,7 +87,8 @@ def _let_go(holder: Holder, owner: Owner, is_safe: bool) -> Step:
 
 def _instruction(holder: Holder, owner: Owner) -> str:
     if holder.kind == "helm":
-        return f"Upgrade {'its Helm release' if holder.is_anonymous else holder} with a chart or values that no longer render it."
+        release = "its Helm release" if holder.is_anonymous else holder
+        return f"Upgrade {release} with a chart or values that no longer render it."
     if holder.kind == "app":
         return (
             f"Stop {holder} from applying it: give it to {owner} in .cmp.yaml with `strip: skip`, or take it out of "

@@ -1,0 +1,1 @@
+"""Ownership over a whole repository: find every app, render it, judge each cluster, and report."""

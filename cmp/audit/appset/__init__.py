@@ -1,0 +1,1 @@
+"""Turns an ApplicationSet into its Applications, as the controller would."""

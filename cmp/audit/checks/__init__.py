@@ -1,0 +1,1 @@
+"""The judgements of an audit: pure functions from ledgers to findings."""

@@ -1,0 +1,1 @@
+"""`cmp init`: from a survey of a repository to the policy that ends its conflicts."""

@@ -1,0 +1,71 @@
+"""What somebody should know before applying the bundle."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from cmp.bundle import rules
+from cmp.bundle.offers import Offer
+from cmp.bundle.selection import Pick
+from cmp.documents.document import Document
+from cmp.documents.fields import mapping, string
+from cmp.findings import Finding
+from cmp.review.losses import what_is_lost
+from cmp.review.releases import release_of
+
+
+def cautions(picks: Sequence[Pick], replaced: Mapping[str, Document]) -> Iterator[Finding]:
+    """`replaced` holds the previous bundle's copies of the CRDs that change."""
+    crds = [pick for pick in picks if pick.offer.shipped.is_crd]
+    for pick in crds:
+        yield from _conversion(pick.offer)
+        yield from _losses(pick, replaced.get(pick.offer.shipped.name))
+    yield from _mixed_releases([pick.offer for pick in crds])
+    for offer in {pick.offer.source: pick.offer for pick in crds if not pick.offer.shipped.origin.is_pinned}.values():
+        message = f"Its source ({offer.source}) can change with no commit here. Pin it to an exact version or commit."
+        yield rules.UNPINNED.finding(offer.app.name, message, [offer.app.name], offer.app.file, offer.app.line)
+
+
+def conversion_target(crd: Document) -> str:
+    """Where the CRD's conversion webhook is served, or nothing if it has none."""
+    conversion = crd.get("spec", "conversion")
+    if string(conversion, "strategy") != "Webhook":
+        return ""
+    service = mapping(conversion, "webhook", "clientConfig", "service")
+    return f"Service {string(service, 'namespace')}/{string(service, 'name')}" if service else "a URL"
+
+
+def _conversion(offer: Offer) -> Iterator[Finding]:
+    if target := conversion_target(offer.document):
+        name = offer.shipped.name
+        message = (
+            f"It has a conversion webhook at {target}, which does not run yet when the bundle is applied. While that "
+            "is down or its CA is stale, objects cannot be read or deleted in a version other than the stored one. "
+            f"Leave it with {offer.app.name} (`--exclude {name}`), or keep the two in step."
+        )
+        yield rules.CONVERSION_WEBHOOK.finding(name, message, [offer.app.name])
+
+
+def _losses(pick: Pick, replaced: Document | None) -> Iterator[Finding]:
+    offer = pick.offer
+    rivals = [(f"the copy in {other.app.name}", other.document) for other in pick.others]
+    for holder, document in [*([("the previous bundle", replaced)] if replaced else []), *rivals]:
+        if loss := what_is_lost(document, offer.document):
+            message = (
+                f"The copy from {offer.app.name} lacks {loss.describe()} of {holder}. A cluster drops removed fields "
+                "from its objects, and refuses to lose a stored version. If any is in use, choose a newer source."
+            )
+            yield rules.LOSS.finding(offer.shipped.name, message, [offer.app.name])
+
+
+def _mixed_releases(offers: Sequence[Offer]) -> Iterator[Finding]:
+    releases: dict[str, dict[str, str]] = defaultdict(dict)
+    for offer in offers:
+        if release := release_of(offer.document):
+            releases[offer.shipped.group].setdefault(offer.app.name, release)
+    for group, by_app in releases.items():
+        if len(set(by_app.values())) > 1:
+            parts = ", ".join(f"{release} from {app}" for app, release in sorted(by_app.items()))
+            message = (
+                f"Its CRDs come from several releases: {parts}. Choose one app for the group, or exclude the rest."
+            )
+            yield rules.MIXED_RELEASES.finding(group, message, sorted(by_app))

@@ -1,0 +1,59 @@
+"""`cmp init`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cmp.audit.propose.policy_text import policy_text
+from cmp.audit.propose.proposal import findings_of, propose
+from cmp.audit.propose.report import proposal_json, proposal_text
+from cmp.cli.coverage import require_coverage
+from cmp.cli.options import examples, format_option, print_json
+from cmp.cli.survey_options import survey_from_options, survey_options
+from cmp.edge.files import write_atomic, write_stdout
+from cmp.errors import StewardError
+from cmp.findings import exit_status
+from cmp.output.text import wants_colour
+
+
+@click.command(epilog=examples("cmp init", "cmp init --dry-run --all", "cmp init gitops --root bootstrap/root.yaml"))
+@click.argument("repo", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--all", "everything", is_flag=True, help="Also name the owners of CRDs that only one app ships.")
+@click.option("--dry-run", is_flag=True, help="Print the policy and write nothing. Works beside an existing policy.")
+@survey_options
+@format_option()
+def command(repo: Path, everything: bool, dry_run: bool, output_format: str, **options: Any) -> int:
+    """Write REPO/.cmp.yaml, giving one owner to each CRD and Namespace that several apps ship.
+
+    It never overwrites a policy.
+    """
+    target = repo / ".cmp.yaml"
+    if not dry_run:
+        _refuse_existing(target)
+    survey = survey_from_options(repo, options)
+    require_coverage(survey, options["allow_incomplete"])
+    proposal = propose(survey, everything=everything)
+    policy, findings = policy_text(proposal), survey.policy.review(findings_of(proposal))
+    if not dry_run:
+        _refuse_existing(target)  # the survey may have taken minutes
+        write_atomic(target, policy)
+
+    if output_format == "json":
+        print_json(
+            {**proposal_json(proposal, findings, repo), "file": None if dry_run else str(target), "policy": policy}
+        )
+    elif dry_run:
+        write_stdout(policy)
+        click.echo(proposal_text(proposal, findings, repo, wants_colour(sys.stderr)), err=True, nl=False)
+    else:
+        write_stdout(f"Wrote {target}.\n\n{proposal_text(proposal, findings, repo, wants_colour(sys.stdout))}")
+    return exit_status(findings)
+
+
+def _refuse_existing(target: Path) -> None:
+    if target.exists() or target.is_symlink():
+        raise StewardError(
+            f"{target} exists, and is never overwritten. `cmp init --dry-run` prints the rules that it lacks"
+        )
