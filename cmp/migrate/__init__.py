@@ -1,0 +1,1 @@
+"""Turns native Applications into ones that use the plugin, and checks that nothing changes."""

@@ -1,0 +1,68 @@
+"""Renders an Application in both forms, and says how they differ and what the plugin will add."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from cmp.documents.document import Document
+from cmp.documents.fields import dig
+from cmp.findings import Finding
+from cmp.migrate import rules
+from cmp.plan.differences import changed_paths, show_path
+from cmp.rewrite.model import Rewrite
+from cmp.rewrite.run import rewrite_rendered
+from cmp.source.application import Application
+from cmp.source.rendered import Rendered
+from cmp.source.sources import combine
+
+Render = Callable[[Application], list[Rendered]]
+
+_MOST_LISTED = 5
+
+
+def check(
+    native: Application, migrated: Application, before: Render, after: Render, policy: Path | None
+) -> Iterator[Finding]:
+    parts = after(migrated)
+    old, new = combine(before(native)).documents, combine(parts).documents
+    differences = _differences(old, new)
+    if differences:
+        # What a chart generates, such as a key, differs between any two renders.
+        generated = set(_differences(old, combine(before(native)).documents))
+        differences = [difference for difference in differences if difference not in generated]
+    if differences:
+        rest = f" and {len(differences) - _MOST_LISTED} more" if differences[_MOST_LISTED:] else ""
+        message = (
+            f"The plugin form differs in {'; '.join(differences[:_MOST_LISTED])}{rest}. Adjust its parameters by hand."
+        )
+        yield rules.DIFFERS.finding(native.name, message)
+        return
+    for part in parts:
+        rewrite = rewrite_rendered(part, policy if part.directory else None)
+        yield from (finding for finding in rewrite.findings if finding.severity != "info")
+        yield from _additions(native, rewrite)
+
+
+def _differences(old: Sequence[Document], new: Sequence[Document]) -> list[str]:
+    """They name places and never values, which may be a Secret's."""
+    before, after = ({document.key: document for document in side} for side in (old, new))
+    found = [f"{key}, which is missing" for key in before if key not in after]
+    for key, document in after.items():
+        if key not in before:
+            found.append(f"{key}, which is new")
+        elif document.text != before[key].text:
+            found += (f"{key} at {show_path(path)}" for path in changed_paths(before[key].parse(), document.parse()))
+    return found
+
+
+def _additions(app: Application, rewrite: Rewrite) -> Iterator[Finding]:
+    added = [addition.document for addition in rewrite.additions]
+    if added:
+        kinds = sorted({f"{each.group}/{each.kind}".lstrip("/") for each in added})
+        yield rules.ADDS.finding(
+            app.name, f"The plugin adds {', '.join(kinds)}. AppProject {app.project} must allow them."
+        )
+    for job in (each for each in added if each.kind == "Job"):
+        image = dig(job.data, "spec", "template", "spec", "containers")[0]["image"]
+        yield rules.ADDS.finding(
+            app.name, f"The gate runs {image}. The cluster must be able to pull it, or set 'gate.image'."
+        )
