@@ -1,5 +1,6 @@
 """Fixtures that any test may use. The parts behind them are in tests/bed."""
 
+import hypothesis
 import pytest
 
 from tests.bed import corpus, tools
@@ -8,6 +9,29 @@ from tests.bed.command import run_cmp
 from tests.bed.sidecar import Sidecar
 
 tools.isolate_environment()
+pytest.register_assert_rewrite("tests.bed.rewriting")
+
+# The same examples on every run, however loaded the machine is.
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="run only the slow syncs of real releases")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sweep: syncs a real release, which is slow, so it runs only with --sweep")
+
+
+def pytest_collection_modifyitems(config, items):
+    wanted, others = [], []
+    for item in items:
+        (wanted if bool(item.get_closest_marker("sweep")) == config.getoption("--sweep") else others).append(item)
+    config.hook.pytest_deselected(items=others)
+    items[:] = wanted
 
 
 @pytest.fixture(scope="session")

@@ -81,9 +81,12 @@ class Sync:
         assert self.succeeded, str(self)
         return self
 
+    @property
+    def failures(self) -> list[dict]:
+        return [item for item in self.resources if item.get("hookPhase") in ("Failed", "Error")]
+
     def __str__(self) -> str:
-        failed = [item for item in self.resources if item.get("hookPhase") in ("Failed", "Error")]
-        details = [f"{_name(item)}: {item.get('message')}" for item in failed]
+        details = [f"{_name(item)}: {item.get('message')}" for item in self.failures]
         return "\n".join([f"{self.phase}: {self.message}", *details])
 
 

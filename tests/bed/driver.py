@@ -1,6 +1,6 @@
 """Builds the Go program in tests/driver, once for each version of its source, and calls it.
 
-`python -m tests.bed.driver` builds it ahead of the tests.
+`python -m tests.bed.driver` builds it ahead of the tests. With `vet`, it runs `go vet` on the same build cache.
 """
 
 import fcntl
@@ -9,14 +9,15 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.bed.command import run
 from tests.bed.tools import ROOT, TOOLS, require
 
 SOURCE = ROOT / "tests" / "driver"
-# Argo CD is large, and optimising it would take longer than the tests gain.
-COMPILE_FLAGS = "-gcflags=all=-N -l -dwarf=false"
+# Argo CD is large, and compiles faster without debugging data.
+COMPILE_FLAGS = "-gcflags=all=-dwarf=false"
 
 
 class ArgoError(RuntimeError):
@@ -47,12 +48,18 @@ def call(command: str, request: dict, env: dict, timeout: float):
 
 def _build(binary: Path) -> None:
     partial = binary.with_name("partial")
-    # Argo CD may need a newer Go than the installed one, which then fetches it as a module.
-    env = {**os.environ, "GOTOOLCHAIN": "auto"}
-    command = [require("go"), "build", COMPILE_FLAGS, "-ldflags=-s -w", "-buildvcs=false", "-o", partial, "."]
-    subprocess.run(command, cwd=SOURCE, env=env, check=True)
+    _go("build", "-ldflags=-s -w", "-o", partial)
     partial.replace(binary)
 
 
+def _go(verb: str, *args) -> None:
+    # Argo CD may need a newer Go than the installed one, which then fetches it as a module.
+    env = {**os.environ, "GOTOOLCHAIN": "auto"}
+    subprocess.run([require("go"), verb, COMPILE_FLAGS, "-buildvcs=false", *args, "."], cwd=SOURCE, env=env, check=True)
+
+
 if __name__ == "__main__":
-    print(program())
+    if sys.argv[1:] == ["vet"]:
+        _go("vet")
+    else:
+        print(program())

@@ -22,7 +22,7 @@ def isolate_environment() -> None:
     """Put the project's tools first on PATH, and keep the developer's cluster and settings out of reach."""
     preferred = [str(SCRIPTS), str(TOOLS / "main" / "bin")]
     others = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder not in preferred]
-    os.environ["PATH"] = os.pathsep.join(preferred + others)
+    os.environ["PATH"] = os.pathsep.join([*preferred, *others, str(TOOLS / "go" / "bin")])
     for name in list(os.environ):
         if name.startswith(("ARGOCD_", "KUBERNETES_SERVICE_", "KUBE_", "HELM_KUBE", "PARAM_")) or name == "CMP_POLICY":
             del os.environ[name]

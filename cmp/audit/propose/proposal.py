@@ -165,8 +165,7 @@ def _obstacles(yielder: Yielder) -> Iterator[Finding]:
         message = f"{ships}, and Helm knows no policy. Run `cmp handover`, then turn that off in the release's values."
         yield rules.NEEDS_MIGRATION.finding(app.name, message, [app.name], app.file, app.line)
     elif yielder.needs_migration:
-        embed = "" if yielder.sees_policy else " with --embed-policy, as no .cmp.yaml reaches its source"
-        message = f"{ships}, and only plugin apps obey the policy. Run `cmp migrate` on it{embed}."
+        message = f"{ships}, and only plugin apps obey the policy. Run `cmp migrate` on it."
         yield rules.NEEDS_MIGRATION.finding(app.name, message, [app.name], app.file, app.line)
     elif not yielder.sees_policy:
         message = (

@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.bed.api import Api, ApiError
 from tests.bed.cluster import Cluster
 from tests.bed.manifests import dig
+from tests.bed.processes import wait_for
 from tests.bed.standin import status
 from tests.bed.standin.authority import Authority
 from tests.bed.standin.gate import GateRun, is_gate
@@ -19,6 +20,8 @@ from tests.bed.standin.pod import NotYetError, Pod, Program
 
 WORKLOADS = [("apps/v1", "Deployment"), ("apps/v1", "StatefulSet"), ("apps/v1", "DaemonSet"), ("batch/v1", "Job")]
 PAUSE = 0.3
+# Enough for one program to act on what another has just done.
+QUIET_TICKS = 4
 
 
 class StandIn:
@@ -46,6 +49,7 @@ class StandIn:
         self._network = Network(self._api)
         self._pods: dict[tuple[str, str], Pod] = {}
         self._gates: dict[str, GateRun] = {}
+        self._quiet_ticks = 0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._crash: BaseException | None = None
@@ -76,6 +80,11 @@ class StandIn:
     def gate_log(self) -> str:
         return "".join(gate.log for gate in list(self._gates.values()))
 
+    def settle(self) -> None:
+        """Wait until each pod that can start has started, and its program has had time to act."""
+        self._quiet_ticks = 0
+        wait_for(lambda: self._quiet_ticks >= QUIET_TICKS or self._crash, "the pods to start")
+
     def _run(self) -> None:
         try:
             while not self._stopping.wait(PAUSE):
@@ -101,6 +110,8 @@ class StandIn:
             with self._attempt(pod.name):
                 self._report(pod)
         self._report_autoscalers()
+        starting = any(pod.scheduled_at is not None and not pod.looping for pod in pods)
+        self._quiet_ticks = 0 if starting else self._quiet_ticks + 1
 
     @contextlib.contextmanager
     def _attempt(self, subject: str):

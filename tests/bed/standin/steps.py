@@ -1,6 +1,7 @@
 """The things that operators do, from which a test writes a Program. Each function returns a step."""
 
 import copy
+import threading
 
 from tests.bed.api import CRD, ApiError, has_condition
 from tests.bed.manifests import dig
@@ -11,6 +12,7 @@ VALIDATING = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration
 MUTATING = ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
 API_SERVICE = ("apiregistration.k8s.io/v1", "APIService")
 CERT_MANAGER = "cert-manager.io/v1"
+ADDRESSED = {"loadBalancer": {"ingress": [{"hostname": "ingress.example.com"}]}}
 
 
 def makes_secret(name: str):
@@ -82,20 +84,49 @@ def issues_certificates():
     return step
 
 
-def reconciles(api_version: str, kind: str, becomes: str = "Ready", **status):
+def reconciles(api_version: str, kind: str, becomes: str = "Ready"):
     def step(pod: Pod):
         for item in pod.api.list(api_version, kind):
-            _mark(pod, item, becomes, **status)
+            _mark(pod, item, becomes)
 
     return step
 
 
-def installs_crds(crds: list[dict], after: tuple[str, str] | None = None):
-    """Create or replace these CRDs, once; with `after`, only when an object of that API version and kind exists."""
+def publishes_ingresses():
+    """As an ingress controller does. Nothing else gives an Ingress an address."""
 
     def step(pod: Pod):
-        if after and not pod.api.list(*after):
-            return
+        for item in pod.api.list("networking.k8s.io/v1", "Ingress"):
+            if item["status"] != ADDRESSED:
+                _update(pod, {**item, "status": ADDRESSED}, "status")
+
+    return step
+
+
+def gets_load_balancer(service: str):
+    """As a cloud would, for the one Service."""
+
+    def step(pod: Pod):
+        if item := pod.kubelet.get("v1", "Service", service, pod.namespace):
+            pod.kubelet.patch(item, {"status": ADDRESSED}, "status")
+
+    return step
+
+
+def held(until: threading.Event, *held_steps):
+    """Does nothing until the test says so: a delay that no machine is too slow to outrun."""
+
+    def step(pod: Pod):
+        for held_step in held_steps if until.is_set() else ():
+            held_step(pod)
+
+    return step
+
+
+def installs_crds(crds: list[dict]):
+    """Create or replace these CRDs, once in the pod's life."""
+
+    def step(pod: Pod):
         for crd in crds:
             name = crd["metadata"]["name"]
             if name in pod.installed:
@@ -109,14 +140,12 @@ def installs_crds(crds: list[dict], after: tuple[str, str] | None = None):
     return step
 
 
-def defines_kinds(api_version: str, kind: str, crd_for, **status):
+def defines_kinds(api_version: str, kind: str, crd_for):
     """Create the CRD `crd_for(item)` for each object of a kind, as Gatekeeper and Crossplane do."""
 
     def step(pod: Pod):
         for item in pod.api.list(api_version, kind):
             installs_crds([crd_for(item)])(pod)
-            if status and not item.get("status"):
-                _update(pod, {**item, "status": status}, "status")
 
     return step
 
@@ -150,9 +179,9 @@ def _inject(pod: Pod, item: dict) -> None:
         _update(pod, injected)
 
 
-def _mark(pod: Pod, item: dict, name: str, **status) -> None:
+def _mark(pod: Pod, item: dict, name: str) -> None:
     if not has_condition(item, name):
-        _update(pod, {**item, "status": {"conditions": [condition(name)], **status}}, "status")
+        _update(pod, {**item, "status": {"conditions": [condition(name)]}}, "status")
 
 
 def _create(pod: Pod, item: dict) -> None:

@@ -1,0 +1,79 @@
+"""Runs the rewrite in this process, and reads its output back with a parser that is not the product's."""
+
+from dataclasses import dataclass
+
+import jsonpatch
+
+from cmp.documents.reader import read_documents
+from cmp.documents.writer import write_documents
+from cmp.output.report import report_json
+from cmp.ownership.model import App
+from cmp.policy.layers import load_policy
+from cmp.rewrite.pipeline import rewrite
+from tests.bed import manifests
+from tests.bed.parts import NAMESPACE
+
+WAVE = "argocd.argoproj.io/sync-wave"
+OPTIONS = "argocd.argoproj.io/sync-options"
+HOOK = "argocd.argoproj.io/hook"
+
+
+@dataclass
+class Rewritten:
+    text: str
+    report: dict
+
+    def __post_init__(self):
+        self.objects = {f"{item['kind']}/{item['metadata']['name']}": item for item in manifests.load(self.text)}
+
+    def annotations(self, name: str) -> dict:
+        return self.objects[name]["metadata"].get("annotations") or {}
+
+    def wave(self, name: str) -> int:
+        return int(self.annotations(name).get(WAVE, 0))
+
+    def waves(self, *kinds: str) -> dict[str, int]:
+        return {name: self.wave(name) for name, item in self.objects.items() if item["kind"] in kinds}
+
+    def options(self, name: str) -> list[str]:
+        return list(filter(None, self.annotations(name).get(OPTIONS, "").split(",")))
+
+    @property
+    def rules(self) -> list[str]:
+        return [finding["rule"] for finding in self.report["findings"]]
+
+    @property
+    def gates(self) -> list[dict]:
+        return [item for name, item in self.objects.items() if name.startswith("Job/crd-steward")]
+
+
+def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace=NAMESPACE, **options) -> Rewritten:
+    """Every call also checks two promises: only declared edits, and a second rewrite changes nothing."""
+    text = objects if isinstance(objects, str) else manifests.dump(objects)
+    loaded = load_policy(None, None, inline=policy and f"version: 1\n{policy}")
+
+    def once(source: str):
+        result = rewrite(read_documents(source.encode(), "input"), loaded, App(app, namespace), **options)
+        return write_documents(result.documents).decode(), report_json(result)
+
+    output, report = once(text)
+    assert replay(manifests.load(text), report) == manifests.load(output)
+    if "patches" not in policy and output:
+        assert once(output)[0] == output
+    return Rewritten(output, report)
+
+
+def replay(objects: list[dict], report: dict) -> list[dict]:
+    def name(item):
+        return "/".join(filter(None, (item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"])))
+
+    slots = [[(name(item), item["apiVersion"]), item] for item in objects]
+    for edit in report["edits"]:
+        assert edit["reason"]
+        first = edit["patch"][0]
+        if (first["op"], first["path"]) == ("add", ""):
+            slots.append([None, first["value"]])
+            continue
+        [slot] = [slot for slot in slots if slot[0] == (edit["object"], edit["apiVersion"])]
+        slot[1] = jsonpatch.apply_patch(slot[1], edit["patch"]) if first["path"] else None
+    return [item for _, item in slots if item]

@@ -1,0 +1,126 @@
+"""The corpus's releases, with what their operators do at run time. That part is model-written: no operator was run."""
+
+import dataclasses
+
+from tests.bed import corpus, manifests
+from tests.bed.api import CRD
+from tests.bed.parts import ingress, resource, service
+from tests.bed.standin import Program, steps
+from tests.bed.standin.network import require_low_ports
+from tests.bed.standin.steps import CERT_MANAGER, MUTATING, VALIDATING
+from tests.cold.made_up import TEMPLATE, constraint_crd, template_and_constraint
+from tests.cold.scenario import CRD_LAG, Scenario, together
+
+INSTALLATION = ("operator.tigera.io/v1", "Installation")
+
+
+def _on_start(*startup) -> Program:
+    return Program(startup=startup)
+
+
+def _repeats(*loop) -> Program:
+    return Program(loop=loop)
+
+
+def _injects(mutating: str, validating: str) -> tuple:
+    return steps.injects_ca(MUTATING, mutating), steps.injects_ca(VALIDATING, validating)
+
+
+PROGRAMS = {
+    "argo-cd-argocd-redis-secret-init": _on_start(steps.makes_secret("argocd-redis")),
+    "cert-manager": _repeats(steps.issues_certificates()),
+    "cert-manager-cainjector": _repeats(steps.injects_annotated_cas()),
+    "cert-manager-webhook": _on_start(steps.makes_secret("cert-manager-webhook-ca")),
+    "cloudnative-pg": _on_start(
+        *_injects("cnpg-mutating-webhook-configuration", "cnpg-validating-webhook-configuration")
+    ),
+    "crossplane": _on_start(steps.fills_secret("crossplane-tls-server"), steps.fills_secret("crossplane-tls-client")),
+    "envoy-gateway-gateway-helm-certgen": _on_start(steps.makes_secret("envoy-gateway")),
+    "external-secrets": _repeats(steps.reconciles("external-secrets.io/v1", "ClusterSecretStore")),
+    "external-secrets-cert-controller": _repeats(
+        steps.fills_secret("external-secrets-webhook"),
+        steps.injects_ca(VALIDATING, "secretstore-validate"),
+        steps.injects_ca(VALIDATING, "externalsecret-validate"),
+    ),
+    "external-secrets-webhook": _on_start(steps.awaits_secret("external-secrets-webhook")),
+    "gatekeeper-audit": Program(loop=(steps.defines_kinds(*TEMPLATE, constraint_crd),), lag=CRD_LAG),
+    "gatekeeper-controller-manager": Program(
+        startup=(steps.fills_secret("gatekeeper-webhook-server-cert"),),
+        loop=_injects("gatekeeper-mutating-webhook-configuration", "gatekeeper-validating-webhook-configuration"),
+    ),
+    "ingress-nginx-admission-create": _on_start(steps.makes_secret("ingress-nginx-admission")),
+    "ingress-nginx-admission-patch": _on_start(steps.injects_ca(VALIDATING, "ingress-nginx-admission")),
+    # The PostSync hook waits for both addresses, with or without the plugin.
+    "ingress-nginx-controller": _repeats(
+        steps.gets_load_balancer("ingress-nginx-controller"), steps.publishes_ingresses()
+    ),
+    "kube-prometheus-stack-admission-create": _on_start(steps.makes_secret("kube-prometheus-stack-admission")),
+    "kube-prometheus-stack-admission-patch": _on_start(
+        *_injects("kube-prometheus-stack-admission", "kube-prometheus-stack-admission")
+    ),
+    "kube-prometheus-stack-operator": _repeats(
+        steps.reconciles("monitoring.coreos.com/v1", "Prometheus", "Available"),
+        steps.reconciles("monitoring.coreos.com/v1", "Alertmanager", "Available"),
+    ),
+    "metallb-controller": Program(
+        startup=(steps.fills_secret("metallb-webhook-cert"), steps.makes_secret("metallb-memberlist")),
+        loop=(
+            steps.injects_ca(VALIDATING, "metallb-webhook-configuration"),
+            steps.injects_ca(CRD, "bgppeers.metallb.io"),
+        ),
+    ),
+    "metallb-frr-k8s-statuscleaner": Program(
+        startup=(steps.fills_secret("frr-k8s-webhook-server-cert"),),
+        loop=(steps.injects_ca(VALIDATING, "frr-k8s-validating-webhook-configuration"),),
+    ),
+}
+
+
+def release(name: str, *added: dict, reviewed: tuple[str, ...] = ()) -> Scenario:
+    """A release as rendered, with the objects that an umbrella chart would add."""
+    found = corpus.release(name)
+    require_low_ports()
+    text = manifests.join(found.text, manifests.dump(list(added))) if added else found.text
+    if name != "tigera-operator":
+        return Scenario(text, PROGRAMS, found.namespace, reviewed=reviewed)
+    crds = manifests.load(corpus.release("calico-crds").text)
+    operator = Program(loop=(steps.installs_crds(crds),), lag=CRD_LAG)
+    return Scenario(text, {name: operator}, found.namespace, network=INSTALLATION)
+
+
+def calico() -> Scenario:
+    return release("tigera-operator")
+
+
+def cert_manager() -> Scenario:
+    issuer = resource(CERT_MANAGER, "ClusterIssuer", "self-signed", spec={"selfSigned": {}})
+    return release("cert-manager", issuer, reviewed=("ClusterIssuer/self-signed",))
+
+
+def metallb() -> Scenario:
+    pool = resource("metallb.io/v1beta1", "IPAddressPool", "public", spec={"addresses": ["192.0.2.0/28"]})
+    return release("metallb", pool, service("web", type="LoadBalancer"), reviewed=("IPAddressPool/public",))
+
+
+def external_secrets() -> Scenario:
+    provider = {"fake": {"data": [{"key": "greeting", "value": "hello"}]}}
+    store = resource("external-secrets.io/v1", "ClusterSecretStore", "vault", spec={"provider": provider})
+    return release("external-secrets", store, reviewed=("ClusterSecretStore/vault",))
+
+
+def gatekeeper() -> Scenario:
+    return release("gatekeeper", *template_and_constraint())
+
+
+def prometheus_crds() -> Scenario:
+    return release("prometheus-operator-crds")
+
+
+def ingress_nginx() -> Scenario:
+    return release("ingress-nginx", ingress("web"))
+
+
+def calico_and_cert_manager() -> Scenario:
+    certificates = cert_manager()
+    namespace = manifests.dump([resource("v1", "Namespace", certificates.namespace)])
+    return together(calico(), dataclasses.replace(certificates, text=manifests.join(namespace, certificates.text)))

@@ -1,0 +1,260 @@
+"""The rules of order, one at a time. tests/cold proves the outcomes on Argo CD's own engine."""
+
+import pytest
+
+from tests.bed import manifests
+from tests.bed.parts import (
+    NAMESPACE,
+    WRITES_CRDS,
+    WRITES_SECRETS,
+    WRITES_WEBHOOKS,
+    crd,
+    deployment,
+    ingress,
+    resource,
+    rule,
+    service,
+    webhook,
+)
+from tests.bed.rewriting import WAVE, rewritten
+from tests.cold import made_up
+
+GROUP = "example.com"
+WIDGET = resource(f"{GROUP}/v1", "Widget", "first")
+INSTALLS = (WRITES_CRDS, rule(GROUP, "widgets"))
+OPERATOR = deployment("operator", *INSTALLS)
+
+
+def admitted(widget=WIDGET, server=None, **entry):
+    objects = [
+        crd(GROUP, "Widget", scope="Namespaced"),
+        *(server or deployment("admission")),
+        *webhook("admission", GROUP, "widgets"),
+    ]
+    objects[-1]["webhooks"][0] |= entry
+    return [*objects, widget]
+
+
+def at(wave, item):
+    return {**item, "metadata": {**item["metadata"], "annotations": {WAVE: str(wave)}}}
+
+
+def test_only_what_is_needed_moves():
+    others = [
+        *deployment("web"),
+        service("public", type="LoadBalancer"),
+        ingress("web"),
+        resource("v1", "ConfigMap", "flags"),
+    ]
+    result = rewritten([*OPERATOR, WIDGET, *others])
+    moved = {name: result.wave(name) for name in result.objects if "crd-steward" not in name and result.wave(name)}
+    early = ["ServiceAccount/operator", "ClusterRole/operator", "ClusterRoleBinding/operator", "Deployment/operator"]
+    assert moved == dict.fromkeys([*early, "ServiceAccount/web", "ConfigMap/flags"], -2)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [rule(GROUP, "widgets")],
+        [WRITES_CRDS],
+        [rule("*", "*", "*")],
+        [rule("apiextensions.k8s.io", "customresourcedefinitions", "get update"), rule(GROUP, "widgets")],
+        [{**WRITES_CRDS, "resourceNames": ["gadgets.other.test"]}, rule(GROUP, "widgets")],
+    ],
+    ids=["names-the-group", "creates-crds", "may-do-anything", "updates-crds", "creates-other-crds"],
+)
+def test_an_installer_must_both_create_crds_and_name_the_group(rules):
+    result = rewritten([*deployment("operator", *rules), WIDGET])
+    assert (result.wave("Deployment/operator"), result.rules) == (0, ["unknown-kind"])
+
+
+@pytest.mark.parametrize(
+    ("entry", "wave"),
+    [
+        ({}, -1),
+        ({"failurePolicy": "Ignore"}, 0),
+        ({"objectSelector": {"matchLabels": {"checked": "yes"}}}, 0),
+        ({"objectSelector": {"matchExpressions": [{"key": "exempt", "operator": "DoesNotExist"}]}}, -1),
+        ({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": NAMESPACE}}}, -1),
+        ({"namespaceSelector": {"matchLabels": {"injection": "enabled"}}}, 0),
+        ({"rules": [{"apiGroups": ["*"], "operations": ["DELETE"], "resources": ["*"]}]}, 0),
+        ({"rules": [{"apiGroups": [GROUP], "operations": ["*"], "resources": ["widgets/status"]}]}, 0),
+        ({"rules": [{"apiGroups": [GROUP], "operations": ["*"], "resources": ["*"], "scope": "Cluster"}]}, 0),
+        ({"clientConfig": {"url": "https://example.com"}}, 0),
+    ],
+)
+def test_a_webhooks_rules_and_selectors_are_evaluated(entry, wave):
+    result = rewritten(admitted(**entry))
+    assert result.wave("Deployment/admission") == result.wave("ValidatingWebhookConfiguration/admission") == wave
+
+
+def test_whoever_fills_a_secret_or_injects_a_ca_goes_along():
+    assert rewritten(made_up.secret_operator().text).waves("Deployment") == {
+        "Deployment/admission": -1,
+        "Deployment/rotator": -1,
+        "Deployment/fetcher": -1,
+    }
+    assert rewritten(made_up.address_operator().text).wave("Deployment/speaker") == 0
+
+
+def test_an_issuer_comes_after_the_certificate_that_it_signs_with():
+    wave = rewritten(made_up.certificate_chain().text).wave
+    assert wave("Deployment/admission") < wave("ClusterIssuer/self-signed") <= wave("Certificate/scaler-ca")
+    assert wave("Certificate/scaler-ca") < wave("Issuer/scaler-issuer") <= wave("Certificate/scaler-tls")
+    assert wave("Certificate/scaler-tls") == wave("Deployment/scaler") < wave("Scaler/web") == 0
+
+
+@pytest.mark.parametrize(
+    "producer",
+    [
+        resource("external-secrets.io/v1", "ExternalSecret", "any", spec={"target": {"name": "tls"}}),
+        resource("bitnami.com/v1alpha1", "SealedSecret", "tls"),
+        resource("vault.test/v1", "StaticSecret", "any", spec={"destination": {"name": "tls"}}),
+        resource("batch/v1", "Job", "any", spec={"template": {"spec": {"serviceAccountName": "maker"}}}),
+    ],
+    ids=lambda producer: producer["kind"],
+)
+def test_what_produces_a_mounted_secret_shares_the_wave(producer):
+    account = deployment("maker", WRITES_SECRETS)[:-1]
+    result = rewritten([*admitted(server=deployment("admission", secret="tls")), *account, producer])
+    assert result.waves(producer["kind"]).popitem()[1] == result.wave("Deployment/admission") == -1
+
+
+def test_a_conversion_crd_and_a_claim_share_their_workloads_wave():
+    result = rewritten(made_up.conversion_and_claim().text)
+    assert result.waves("CustomResourceDefinition", "Deployment", "PersistentVolumeClaim") == {
+        "CustomResourceDefinition/volumes.storage.example.com": -1,
+        "Deployment/converter": -1,
+        "PersistentVolumeClaim/state": -1,
+        "PersistentVolumeClaim/unused": 0,
+    }
+
+
+def test_an_aggregated_kind_waits_for_its_server_and_gets_no_gate():
+    spec = {"group": GROUP, "version": "v1", "service": {"name": "api", "namespace": NAMESPACE}}
+    registration = resource("apiregistration.k8s.io/v1", "APIService", f"v1.{GROUP}", spec=spec)
+    result = rewritten([*deployment("api"), service("api"), registration, WIDGET])
+    assert (result.wave("Deployment/api"), result.wave(f"APIService/v1.{GROUP}"), result.gates) == (-1, -1, [])
+    assert result.options("Widget/first") == ["SkipDryRunOnMissingResource=true"]
+
+
+def test_an_operator_that_registers_its_own_webhooks_goes_first():
+    registers = {**WRITES_WEBHOOKS, "verbs": ["create"]}
+    operator = deployment("engine", registers, rule(GROUP, "widgets widgets/status"))
+    result = rewritten([crd(GROUP, "Widget"), *operator, service("engine"), WIDGET])
+    assert (result.wave("Deployment/engine"), result.rules) == (-1, ["needs-retries"])
+
+
+def test_an_operators_own_resource_comes_before_the_gate():
+    operator = deployment("operator", WRITES_CRDS, rule(GROUP, "widgets engines"))
+    result = rewritten([crd(GROUP, "Engine"), *operator, resource(f"{GROUP}/v1", "Engine", "main"), WIDGET])
+    assert (
+        result.wave("Deployment/operator") <= result.wave("Engine/main") < result.wave("Job/crd-steward-shop-gate") < 0
+    )
+
+
+@pytest.mark.parametrize(
+    "rendered_crds", [[], [crd(made_up.NETWORK, "Fabric"), crd(made_up.NETWORK, "Policy", "policies")]]
+)
+def test_the_network_comes_no_later_than_a_pod_that_needs_it(rendered_crds):
+    wave = rewritten(manifests.load(made_up.network_and_certificates().text) + rendered_crds).wave
+    assert wave("Deployment/network-operator") <= wave("Fabric/default") <= wave("Deployment/admission") < 0
+
+
+def test_a_cycle_shares_one_wave():
+    made = resource("cert-manager.io/v1", "Certificate", "tls", spec={"secretName": "tls"})
+    everything = {"rules": [{"apiGroups": ["*"], "operations": ["*"], "resources": ["*"]}]}
+    result = rewritten([*admitted(server=deployment("admission", secret="tls"), **everything), made])
+    assert (result.wave("Certificate/tls"), result.wave("Deployment/admission"), result.wave("Widget/first")) == (
+        -1,
+        -1,
+        0,
+    )
+
+
+def test_nothing_moves_for_a_ca_that_comes_at_postsync():
+    result = rewritten(made_up.ingress_controller().text)
+    assert {result.wave(name) for name in result.objects} == {0}
+    assert "webhook-ca-late" in result.rules
+
+
+def test_nothing_moves_for_a_server_that_names_a_load_balancer():
+    server = deployment("admission")
+    server[-1]["spec"]["template"]["spec"]["containers"][0]["args"] = ["--publish-service=$(NAMESPACE)/edge"]
+    result = rewritten([*admitted(server=server), service("edge", type="LoadBalancer")])
+    assert (result.wave("Deployment/admission"), result.rules) == (0, ["cannot-move"])
+
+
+def test_the_authors_waves_keep_their_numbers_where_there_is_room():
+    flags = [at(wave, resource("v1", "ConfigMap", f"at{wave}")) for wave in (-10, -1, 3)]
+    result = rewritten([*OPERATOR, WIDGET, *flags])
+    assert [result.wave(f"ConfigMap/at{wave}") for wave in (-10, -1, 3)] == [-10, -3, 3]
+
+
+def test_a_hook_weight_counts_as_a_wave():
+    weighted = resource("v1", "ConfigMap", "weighted", {"helm.sh/hook-weight": "-1"})
+    result = rewritten([*OPERATOR, WIDGET, weighted])
+    assert result.wave("ConfigMap/weighted") < result.wave("Deployment/operator")
+
+
+def test_an_unowned_crd_keeps_its_written_wave():
+    result = rewritten([at(-1, crd("other.test", "Gadget")), *OPERATOR, WIDGET])
+    assert [
+        result.wave(name)
+        for name in ("CustomResourceDefinition/gadgets.other.test", "Deployment/operator", "Widget/first")
+    ] == [-1, 0, 2]
+
+
+def test_an_order_that_is_right_already_only_gains_its_gate():
+    result = rewritten([*OPERATOR, at(5, WIDGET)])
+    assert (result.wave("Deployment/operator"), result.wave("Job/crd-steward-shop-gate")) == (0, 4)
+
+
+def test_an_order_that_is_wrong_is_kept_and_reported():
+    result = rewritten([*OPERATOR, at(-1, WIDGET)])
+    assert (result.wave("Deployment/operator"), result.gates, result.rules) == (0, [], ["author-order-conflict"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "wave", "gates"),
+    [
+        ("{order: {infer: false}}", 0, 0),
+        ("{order: {main: [Deployment/operator]}}", 0, 0),
+        ("{order: {infer: false, bootstrap: [Deployment/operator]}}", -1, 0),
+        ("{order: {infer: false, installs: [{by: Deployment/operator, crds: [widgets.example.com]}]}}", -2, 1),
+        ("{gate: {enabled: false}}", -1, 0),
+    ],
+)
+def test_the_policy_overrides_inference(settings, wave, gates):
+    result = rewritten([*OPERATOR, WIDGET], f"apps: {{shop: {settings}}}")
+    assert (result.wave("Deployment/operator"), result.wave("ClusterRole/operator"), len(result.gates)) == (
+        wave,
+        wave,
+        gates,
+    )
+
+
+@pytest.mark.parametrize(
+    ("annotations", "wave"),
+    [({"crd-steward/installs-crds": "widgets.example.com"}, -2), ({"crd-steward/stage": "bootstrap"}, -1)],
+)
+def test_an_annotation_overrides_inference(annotations, wave):
+    assert rewritten([*deployment("operator", annotations=annotations), WIDGET]).wave("Deployment/operator") == wave
+
+
+def test_a_gate_never_waits_for_a_guessed_name():
+    operator = deployment("operator", WRITES_CRDS, rule(GROUP, "*"))
+    result = rewritten([*operator, WIDGET])
+    assert (result.wave("Deployment/operator"), result.gates, result.rules) == (-1, [], ["no-gate"])
+    assert len(rewritten([*operator, WIDGET], "owners: [{crds: [widgets.example.com], operator: shop}]").gates) == 1
+
+
+def test_crd_waves_can_be_switched_off():
+    result = rewritten([crd(GROUP, "Widget"), WIDGET], "apps: {shop: {order: {crds: false}}}")
+    assert WAVE not in result.annotations("CustomResourceDefinition/widgets.example.com")
+
+
+def test_hazards_in_the_authors_own_waves_are_reported():
+    claim = at(-1, resource("v1", "PersistentVolumeClaim", "state"))
+    user = deployment("web", volumes=[{"name": "state", "persistentVolumeClaim": {"claimName": "state"}}])
+    assert rewritten([claim, *user, at(-1, ingress("web"))]).rules == ["claim-before-consumer", "wave-blocked"]

@@ -1,0 +1,2 @@
+level: a
+a: true

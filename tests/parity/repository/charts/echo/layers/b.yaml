@@ -1,0 +1,2 @@
+level: b
+b: true

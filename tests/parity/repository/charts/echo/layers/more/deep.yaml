@@ -1,0 +1,2 @@
+level: deep
+deep: true

@@ -1,0 +1,5 @@
+level: chart
+replicas: 1
+nested:
+  kept: from the chart
+  removed: from the chart

@@ -1,0 +1,5 @@
+# +argocd:skip-file-rendering
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ skipped }}
