@@ -6,6 +6,7 @@ import pytest
 from tests.bed import corpus, tools
 from tests.bed.cluster import Cluster
 from tests.bed.command import run_cmp
+from tests.bed.servers import WebServer, oci_registry
 from tests.bed.sidecar import Sidecar
 
 tools.isolate_environment()
@@ -80,6 +81,25 @@ def sidecar():
     """Argo CD's CMP server with the project's plugin.yaml, and no administrator's policy."""
     with Sidecar() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def registry(tmp_path_factory):
+    """The `oci://` address of a real registry that asks for no login."""
+    with oci_registry(tmp_path_factory.mktemp("registry")) as address:
+        yield address
+
+
+@pytest.fixture
+def web(tmp_path):
+    """An HTTP server for the folder `web.root`."""
+    with WebServer(tmp_path / "web") as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("CMP_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
 
 
 def _use_helm(major, monkeypatch):

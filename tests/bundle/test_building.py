@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tests.bed import manifests
+from tests.bed.repository import Repository
 from tests.plan.samples import config_map, crd, item
-from tests.propose.repository import Repository
 
 WIDGETS = "widgets.example.com"
 FILE = f"crds/{WIDGETS}.yaml"

@@ -1,37 +1,13 @@
 """The bundle goes through a real registry into a real API server."""
 
 import shlex
-import socket
-
-import pytest
 
 from tests.bed import corpus, manifests
 from tests.bed.api import has_condition
 from tests.bed.command import run
-from tests.bed.processes import Server, free_ports, wait_for
-from tests.bed.tools import require
+from tests.bed.processes import wait_for
+from tests.bed.repository import Repository
 from tests.plan.samples import crd
-from tests.propose.repository import Repository
-
-
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    folder, [port] = tmp_path_factory.mktemp("registry"), free_ports(1)
-    config = {
-        "version": "0.1",
-        "storage": {"filesystem": {"rootdirectory": str(folder)}},
-        "http": {"addr": f"127.0.0.1:{port}"},
-    }
-    (folder / "config.yaml").write_text(manifests.dump([config]))
-    with Server([require("docker-registry"), "serve", folder / "config.yaml"], folder / "registry.log") as server:
-
-        def is_listening():
-            server.check_running()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        wait_for(is_listening, "the registry")
-        yield f"oci://127.0.0.1:{port}"
 
 
 def through_registry(helm, folder, address):

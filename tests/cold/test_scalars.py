@@ -5,10 +5,11 @@ from tests.bed.argocd import App, ArgoCD
 from tests.bed.cluster import Cluster
 from tests.bed.parts import crd
 
+# U+0085 is left out: Argo CD itself turns it into a space in the output of any plugin.
 SCALARS = r"""
 = y n Y yes No on OFF true ~ null "yes" 'no' "null" "" 0755 0o755 089 0x1F 0b101 1_000 +12 1e3 1.0 1.10 .5 1. 1e-7
 12e03 1:30 190:20:30.15 2001-12-14 2001-12-14t21:59:43.10-05:00 9007199254740993 "1e3" "0755" "0o7" "1_000" "=" "y"
-"<<" "\u00e9" é 😀 "\t" "a\nb" "\u0085" "\u2028" 'it''s' "#" a#b "*" "-" "@x"
+"<<" "\u00e9" é 😀 "\t" "a\nb" "\u2028" 'it''s' "#" a#b "*" "-" "@x"
 """.split()  # noqa: SIM905
 FLOW = "{" + ", ".join(f"k{index}: {scalar}" for index, scalar in enumerate(SCALARS)) + ", on: key, 1: key}"
 BLOCK = (

@@ -73,7 +73,8 @@ def test_an_edit_adds_its_line_and_leaves_every_other_byte():
 
 
 def test_a_list_is_unpacked_only_when_an_item_changes():
-    text = b"apiVersion: v1\nkind: List\nitems:\n  - {apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {}}}  # kept\n"
+    entry = b"  - {apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {}}}  # kept\n"
+    text = b"apiVersion: v1\nkind: List\nitems:\n" + entry
     [item] = read_documents(text, "input")
     assert write_documents([item]) == text
     assert [each["kind"] for each in manifests.load(write_documents([apply_patch(item, WAVE)]))] == ["Secret"]

@@ -38,6 +38,8 @@ type installation struct {
 
 func install(ctx context.Context, req *request) (*installation, error) {
 	app := &req.Application
+	// The controller does this before all else, which removes a source's empty blocks.
+	app.Spec = *argo.NormalizeApplicationSpec(&app.Spec)
 	if app.Namespace == "" {
 		app.Namespace = ownNamespace
 	}

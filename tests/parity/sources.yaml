@@ -186,9 +186,12 @@ kustomize-helm-capabilities:
     apiVersions: [mesh.example.com/v1]
 kustomize-beside-a-chart:
   path: both
-helm-beside-a-kustomization:
+empty-helm-block-beside-a-kustomization:
   path: both
   helm: {}
+helm-beside-a-kustomization:
+  path: both
+  helm: {releaseName: chosen}
 
 directory-detected:
   path: plain

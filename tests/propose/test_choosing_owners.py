@@ -4,8 +4,8 @@ from cmp.audit.propose.policy_text import policy_text
 from cmp.audit.propose.proposal import findings_of, propose
 from cmp.audit.survey import survey_repository
 from cmp.policy.reader import read_policy
+from tests.bed.repository import Repository
 from tests.plan.samples import config_map, crd, item
-from tests.propose.repository import Repository
 
 WIDGETS = "widgets.example.com"
 APP = config_map("settings")

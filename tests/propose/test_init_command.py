@@ -3,8 +3,8 @@ import shlex
 import pytest
 
 from tests.bed import corpus
+from tests.bed.repository import Repository
 from tests.plan.samples import config_map, crd
-from tests.propose.repository import Repository
 
 WIDGETS = crd("widgets", "example.com")
 

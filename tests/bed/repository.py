@@ -38,3 +38,19 @@ class Repository:
 
     def read(self, name: str) -> str:
         return (self.root / name).read_text()
+
+    def commit(self) -> None:
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        for command in (["add", "--all"], [*identity, "commit", "--quiet", "--message", "Change"]):
+            subprocess.run(["git", *command], cwd=self.root, check=True, capture_output=True)
+
+
+def write_files(folder: Path, files: dict[str, str]) -> Path:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def snapshot(folder: Path) -> dict[str, bytes]:
+    return {str(path): path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts}

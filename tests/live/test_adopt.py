@@ -1,0 +1,117 @@
+"""A network plugin that was installed with kubectl, and has been edited since."""
+
+import copy
+
+import pytest
+
+from tests.bed import manifests
+from tests.bed.argocd import App, ArgoCD
+from tests.bed.parts import crd, deployment, resource
+
+
+class Site:
+    def __init__(self, estate, cmp):
+        self.estate, self.api, self._cmp = estate, estate.cluster.api, cmp
+        self.namespace = f"{estate.name}-net"
+        self.objects = [
+            resource("v1", "Namespace", self.namespace),
+            crd(estate.group, "Fabric"),
+            *deployment("agent", hostNetwork=True),
+            resource(f"{estate.group}/v1", "Fabric", "default", spec={"mtu": 1450}),
+        ]
+        for part in (self.objects[:2], self.objects[2:]):
+            estate.cluster.kubectl("apply", "-f-", "-n", self.namespace, stdin=manifests.dump(part)).ok()
+            self.api.wait_for_crd(f"fabrics.{estate.group}")
+        self.api.patch(self.objects[-1], {"spec": {"defaults": {"blockSize": 26}}}, manager="operator")
+        self.api.patch(self.objects[0], {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}})
+        self.objects = copy.deepcopy(self.objects)
+
+    def adopt(self, *flags, **env):
+        arguments = ("adopt", "-", "--app", self.estate.name, "-n", self.namespace, "--format", "json", *flags)
+        return self._cmp(
+            *arguments, stdin=manifests.dump(self.objects), env=self.estate.env | env, cwd=self.estate.folder
+        )
+
+    def agent(self):
+        return self.api.get("apps/v1", "Deployment", "agent", self.namespace)
+
+
+@pytest.fixture
+def site(estate, cmp):
+    return Site(estate, cmp)
+
+
+def test_what_others_wrote_is_no_change_and_nothing_is_written(site):
+    before = site.agent()
+    plan = site.adopt().ok().json()
+    assert plan["summary"] == {"adopt": 5, "add": 0, "change": 0, "destroy": 0}
+    assert plan["stages"][0]["objects"] == [f"Namespace/{site.namespace}"]
+    assert site.agent() == before
+
+
+def test_an_overwritten_field_is_shown_with_its_manager_and_a_way_to_ignore_it(site):
+    site.api.patch(site.objects[-1], {"spec": {"mtu": 9000}}, manager="operator")
+    site.objects.append(resource("v1", "ConfigMap", "new"))
+    plan = site.adopt().json()
+    [changed] = [item for item in plan["objects"] if item["action"] == "change"]
+    assert plan["summary"] == {"adopt": 4, "add": 1, "change": 1, "destroy": 0}
+    assert all(word in str(changed["changes"]) for word in ("spec.mtu", "9000", "1450", "operator"))
+    assert plan["ignoreDifferences"][0]["jsonPointers"] == ["/spec/mtu"]
+    assert plan["syncOptions"] == ["RespectIgnoreDifferences=true"]
+
+
+def test_adoption_and_the_first_sync_restart_nothing(site, sidecar, tmp_path):
+    template = site.agent()["spec"]["template"]
+    assert len(site.adopt("--apply").ok().json()["marked"]) == 5
+    again = site.adopt("--apply").ok().json()
+    assert (again["marked"], again["summary"]["change"]) == ([], 0)
+    options = site.api.get("v1", "Namespace", site.namespace)["metadata"]["annotations"][
+        "argocd.argoproj.io/sync-options"
+    ]
+    assert {"Prune=false", "Delete=false"} <= set(options.split(","))
+
+    argo = ArgoCD(site.estate.cluster, sidecar)
+    app = App.of(tmp_path / "repo", site.estate.name, site.objects, site.namespace, plugin=True)
+    assert argo.sync(app).ok().pruned == []
+    assert (site.agent()["spec"]["template"], argo.status(app).sync) == (template, "Synced")
+    assert site.api.get(f"{site.estate.group}/v1", "Fabric", "default")["spec"]["defaults"] == {"blockSize": 26}
+
+
+def test_a_stage_is_adopted_alone(site):
+    assert site.adopt("--only", "namespaces", "--apply").ok().json()["marked"] == [f"Namespace/{site.namespace}"]
+
+
+def test_an_immutable_field_is_an_error(site):
+    selector = {"app": "agent", "tier": "new"}
+    site.objects[3]["spec"]["selector"]["matchLabels"] = site.objects[3]["spec"]["template"]["metadata"]["labels"] = (
+        selector
+    )
+    result = site.adopt()
+    assert (result.status, [finding["rule"] for finding in result.json()["findings"]]) == (1, ["adopt-rejected"])
+
+
+def test_what_another_app_holds_is_refused_unless_overridden(site):
+    theirs = f"other:apps/Deployment:{site.namespace}/agent"
+    site.api.patch(site.agent(), {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": theirs}}})
+    refused = site.adopt("--apply")
+    assert (refused.status, site.agent()["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"]) == (1, theirs)
+    site.adopt("--apply", "--take-ownership").ok()
+    assert site.agent()["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"].startswith(site.estate.name)
+
+
+def test_what_an_operator_generates_is_left_to_it(site):
+    fabric = site.api.get(f"{site.estate.group}/v1", "Fabric", "default")
+    owner = {"apiVersion": fabric["apiVersion"], "kind": "Fabric", "name": "default", "uid": fabric["metadata"]["uid"]}
+    site.api.patch(site.agent(), {"metadata": {"ownerReferences": [owner | {"controller": True}]}})
+    plan = site.adopt("--apply").json()
+    assert "adopt-generated" in [finding["rule"] for finding in plan["findings"]]
+    assert not [name for name in plan["marked"] if name.startswith("Deployment/")]
+
+
+def test_a_read_only_account_is_told_what_it_could_not_try(site):
+    reader = site.estate.cluster.limited_user(
+        site.estate.name, [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    )
+    plan = site.adopt(KUBECONFIG=reader).json()
+    assert plan["complete"] is False
+    assert "live-unknown" in [finding["rule"] for finding in plan["findings"]]

@@ -1,0 +1,56 @@
+"""Each source gives the same objects natively, in Argo CD's own GenerateManifests, and through the plugin."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.bed import manifests
+from tests.bed.argocd import REPO_URL, App, application, generate
+from tests.bed.repository import snapshot
+from tests.bed.rewriting import replay
+
+HERE = Path(__file__).parent
+SOURCES = yaml.safe_load((HERE / "sources.yaml").read_text())
+APIS = ["apps/v1", "apps/v1/Deployment", "monitoring.coreos.com/v1"]
+SETTINGS = {"kustomize.buildOptions": "--enable-helm"}
+
+
+def by_name(objects):
+    objects = [item for each in objects for item in each.get("items", [each])]
+    return {(item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]): item for item in objects}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    shutil.copytree(HERE / "repository", tmp_path / "repo")
+    (tmp_path / "repo" / ".git").mkdir()
+    return tmp_path / "repo"
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_migrated_app_renders_what_argo_cd_does(name, repo, sidecar, cmp, tmp_path):
+    native = application(name, "shop", **SOURCES[name])
+    before = snapshot(repo)
+    migrated = cmp("migrate", "-", "--no-check", stdin=manifests.dump([native]), cwd=repo).ok()
+    local = ("--repo-map", f"{REPO_URL}={repo}", "--kube-version", "1.34.0", "--api-versions", ",".join(APIS))
+    dry_run = cmp(
+        "render", "--application", "-", *local, "--report", tmp_path / "report.json", stdin=migrated.stdout
+    ).ok()
+
+    expected = generate(App(native, repo), api_versions=APIS, settings=SETTINGS)
+    through_plugin = generate(App(migrated.objects()[0], repo), sidecar, api_versions=APIS, settings=SETTINGS)
+
+    assert by_name(through_plugin) == by_name(replay(expected, json.loads((tmp_path / "report.json").read_text())))
+    assert by_name(through_plugin).keys() == by_name(dry_run.objects()).keys()
+    assert snapshot(repo) == before
+
+
+@pytest.mark.parametrize("name", ["helm-parameters", "helm-values-object", "kustomize-helm-charts"])
+def test_helm_3_renders_what_argo_cd_does_with_it(name, repo, cmp, helm3):
+    native = application(name, "shop", **SOURCES[name])
+    local = ("--repo-map", f"{REPO_URL}={repo}", "--kube-version", "1.34.0")
+    rendered = cmp("render", "--application", "-", *local, stdin=manifests.dump([native])).ok()
+    assert by_name(rendered.objects()) == by_name(generate(App(native, repo), settings=SETTINGS))
