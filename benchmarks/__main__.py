@@ -1,0 +1,92 @@
+"""Prints each ratio beside its target, as a Markdown table. Arguments choose groups of rows."""
+
+import compileall
+import gzip
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.measure import Pair, compare
+from tests.bed.corpus import SHARED
+from tests.bed.tools import ROOT, isolate_environment
+
+ANNOTATE = '(select(.kind == "CustomResourceDefinition") | .metadata.annotations.wave) = "-1"'
+RENDER = ("cmp", "render", "--app", "bench", "--namespace", "operator-system")
+
+
+def release(folder: Path) -> Iterator[Pair]:
+    text = gzip.decompress((SHARED / "corpus/kube-prometheus-stack.yaml.gz").read_bytes()).decode()
+    one, ten = _write(folder / "one.yaml", text), _write(folder / "ten.yaml", inputs.renamed_copies(text, 10))
+    chart = inputs.chart(folder / "chart", text)
+    yield Pair("Rewrite kube-prometheus-stack (5 MB), beside `yq`", [*RENDER, one], ["yq", ANNOTATE, one], 0.35)
+    helm = ["helm", "template", chart, "--include-crds"]
+    yield Pair("Render and rewrite it as a chart, beside `helm template`", [*RENDER, chart], helm, 1.5)
+    yield Pair("Ten times its bytes, beside the 5 MB", [*RENDER, ten], [*RENDER, one], 10, rounds=3)
+
+
+def sizes(folder: Path) -> Iterator[Pair]:
+    small, medium, large = (_write(folder / f"{size}.yaml", inputs.app(size)) for size in (10, 2000, 20_000))
+    imports = [sys.executable, "-c", "import yaml, click"]
+    yield Pair("Rewrite 10 objects, beside `import yaml, click`", [*RENDER, small], imports, 1.5, rounds=21)
+    yield Pair("Rewrite 20,000 objects, beside 2,000", [*RENDER, large], [*RENDER, medium], 10, rounds=3)
+
+
+def upgrades(folder: Path) -> Iterator[Pair]:
+    for pair in sorted((SHARED / "upgrades").glob("*/")):
+        texts = (gzip.decompress((pair / f"{side}.yaml.gz").read_bytes()).decode() for side in ("old", "new"))
+        files = [_write(folder / f"{pair.name}-{number}.yaml", text) for number, text in enumerate(texts)]
+        name = f"`cmp diff` of {pair.name}, beside `yq` reading both"
+        yield Pair(name, ["cmp", "diff", *files], ["yq", ".", *files], 2, rounds=5, statuses=(0, 1))
+
+
+def audit(folder: Path) -> Iterator[Pair]:
+    repository, commands = inputs.repository(folder / "repository", 500)
+    bare = ["xargs", f"--max-procs={os.cpu_count()}", "--max-lines=1", f"--arg-file={commands}", "env"]
+    ours, edits = ["cmp", "audit", repository], itertools.count()
+
+    def forget() -> None:
+        shutil.rmtree(os.environ["CMP_CACHE_DIR"], ignore_errors=True)
+
+    def change_one() -> None:
+        _write(repository / "apps/app0/values.yaml", f"edit: {next(edits)}\n")
+
+    yield Pair("Audit 500 apps, beside their helm and kustomize calls", ours, bare, 1.25, 3, forget)
+    yield Pair("Audit them after one changed, beside a cold audit", ours, [*ours, "--no-cache"], 0.15, 3, change_one)
+
+
+GROUPS: dict[str, Callable[[Path], Iterator[Pair]]] = {
+    each.__name__: each for each in (release, sizes, upgrades, audit)
+}
+
+
+def main(chosen: list[str]) -> None:
+    if set(chosen) - set(GROUPS):
+        sys.exit(f"Choose from: {', '.join(GROUPS)}")
+    isolate_environment()
+    compileall.compile_dir(ROOT / "cmp", quiet=1)
+    print("| Work | Ratio | Target | Seconds | Peak MiB |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CMP_CACHE_DIR"] = f"{scratch}/cache"
+        os.chdir(scratch)
+        for name in chosen or GROUPS:
+            if name in ("release", "upgrades") and not SHARED.exists():
+                print(f"Skipping {name}: set CMP_SHARED to the folder of real releases.", file=sys.stderr)
+                continue
+            for pair in GROUPS[name](Path(scratch)):
+                ratio, ours, theirs = compare(pair)
+                costs = f"{ours.seconds:.2f} / {theirs.seconds:.2f} | {ours.mebibytes:.0f} / {theirs.mebibytes:.0f}"
+                print(f"| {pair.name} | {ratio:.2f} | {pair.limit} | {costs} |", flush=True)
+
+
+def _write(path: Path, text: str) -> Path:
+    path.write_text(text)
+    return path
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,52 @@
+"""Runs two commands in turn, so that both meet the same machine, and compares their medians."""
+
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+# A child's peak memory starts at its parent's, so a small process in between starts and measures it.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+class Pair(NamedTuple):
+    """`prepare` runs before each run of `ours`. `statuses` are those with which it has done its job."""
+
+    name: str
+    ours: Sequence[object]
+    theirs: Sequence[object]
+    limit: float
+    rounds: int = 9
+    prepare: Callable[[], object] = lambda: None
+    statuses: Sequence[int] = (0,)
+
+
+def compare(pair: Pair) -> tuple[float, Cost, Cost]:
+    """The median of the rounds' ratios, and each side's median cost."""
+    rounds = []
+    for _ in range(pair.rounds):
+        theirs = _run(pair.theirs, pair.statuses)
+        pair.prepare()
+        rounds.append((_run(pair.ours, pair.statuses), theirs))
+    ours, theirs = (Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds, strict=True))
+    return statistics.median(one.seconds / other.seconds for one, other in rounds), ours, theirs
+
+
+def _run(command: Sequence[object], statuses: Sequence[int]) -> Cost:
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    seconds, mebibytes, status = subprocess.run(launcher, capture_output=True, check=True, text=True).stdout.split()
+    if int(status) not in statuses:
+        sys.exit(f"{' '.join(map(str, command))} exited with {status}")
+    return Cost(float(seconds), float(mebibytes))
