@@ -25,7 +25,11 @@ def release(folder: Path) -> Iterator[Pair]:
     chart = inputs.chart(folder / "chart", text)
     yield Pair("Rewrite kube-prometheus-stack (5 MB), beside `yq`", [*RENDER, one], ["yq", ANNOTATE, one], 0.35)
     helm = ["helm", "template", chart, "--include-crds"]
-    yield Pair("Render and rewrite it as a chart, beside `helm template`", [*RENDER, chart], helm, 1.5)
+    yield Pair("Render and rewrite it as a chart with no logic, beside `helm template`", [*RENDER, chart], helm, 1.5)
+    if real := os.environ.get("CMP_BENCHMARK_CHART"):
+        yield Pair(
+            "The same with CMP_BENCHMARK_CHART", [*RENDER, real], ["helm", "template", real, "--include-crds"], 1.5
+        )
     yield Pair("Ten times its bytes, beside the 5 MB", [*RENDER, ten], [*RENDER, one], 10, rounds=3)
 
 
@@ -72,7 +76,7 @@ def main(chosen: list[str]) -> None:
     print("| Work | Ratio | Target | Seconds | Peak MiB |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CMP_CACHE_DIR"] = f"{scratch}/cache"
-        os.chdir(scratch)
+        os.chdir(tempfile.mkdtemp(dir=scratch))  # empty, since `cmp diff` looks for custom resources where it runs
         for name in chosen or GROUPS:
             if name in ("release", "upgrades") and not SHARED.exists():
                 print(f"Skipping {name}: set CMP_SHARED to the folder of real releases.", file=sys.stderr)

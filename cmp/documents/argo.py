@@ -22,6 +22,7 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 PLUGIN = "crd-steward"
 
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
+_ORDINARY = frozenset({"Sync"})
 _ARGO_HOOKS = (*SYNC_PHASES, "SyncFail", "Skip")
 _HELM_PHASES = {
     "pre-install": "PreSync",
@@ -38,8 +39,9 @@ def listed(document: Document, annotation: str) -> list[str]:
 
 
 def written_wave(document: Document) -> int | None:
-    for annotation in (SYNC_WAVE, HELM_HOOK_WEIGHT):
-        if _INTEGER.fullmatch(value := string(document.annotations, annotation)):
+    annotations = document.annotations
+    for annotation in (SYNC_WAVE, HELM_HOOK_WEIGHT) if annotations else ():
+        if _INTEGER.fullmatch(value := string(annotations, annotation)):
             return int(value)
     return None
 
@@ -62,7 +64,7 @@ def is_hook(document: Document) -> bool:
 def phases(document: Document) -> frozenset[str]:
     """The phases of a sync that apply the object. None do for a test, a delete hook or a Skip object."""
     if HOOK not in document.annotations and not is_hook(document):
-        return frozenset({"Sync"})
+        return _ORDINARY
     return frozenset(_hook_types(document) - {"Skip"})
 
 

@@ -41,6 +41,7 @@ class Document:
     __slots__ = (
         "_data",
         "_outline",
+        "_parts",
         "after",
         "api_version",
         "before",
@@ -61,6 +62,7 @@ class Document:
         self.bundle: Bundle | None = None
         self._data = data
         self._outline: Outline | None = None
+        self._parts: dict[tuple[str, ...], Any] | None = None
         api_version, kind, metadata = self._head()
         self.metadata: dict[str, Any] = metadata if isinstance(metadata, dict) else {}
         self.api_version = sys.intern(fields.string(api_version))
@@ -78,6 +80,15 @@ class Document:
     def with_text(self, text: bytes) -> "Document":
         edited = Document(text, self.origin, self.line)
         edited.before, edited.after = self.before, self.after
+        return edited
+
+    def with_marks(self, text: bytes, metadata: dict[str, Any]) -> "Document":
+        """As `with_text`, for a text that differs in labels and annotations alone, so that nothing is parsed again."""
+        edited = object.__new__(Document)
+        for name in self.__slots__:
+            setattr(edited, name, getattr(self, name))
+        edited.text, edited.metadata = text, metadata
+        edited._data = edited._outline = edited.bundle = None
         return edited
 
     def __repr__(self) -> str:
@@ -121,7 +132,8 @@ class Document:
 
     @property
     def annotations(self) -> dict[str, Any]:
-        return fields.mapping(self.metadata, "annotations")
+        found = self.metadata.get("annotations")  # read a dozen times for each object, so spelled out
+        return found if type(found) is dict else {}
 
     @property
     def place(self) -> str:
@@ -154,6 +166,14 @@ class Document:
             return fields.dig(self._data, *path)
         if len(self.text) < _SMALL:
             return fields.dig(self.parse(), *path)
+        if path[0] == "metadata":
+            return fields.dig(self.metadata, *path[1:])
+        self._parts = self._parts or {}
+        if path not in self._parts:
+            self._parts[path] = self._parse_part(path)
+        return self._parts[path]
+
+    def _parse_part(self, path: tuple[str, ...]) -> Any:
         for depth in range(len(path), 0, -1):
             try:
                 entry = self.outline().entry(path[:depth])
@@ -165,9 +185,10 @@ class Document:
         return fields.dig(self.data, *path)
 
     def outline(self) -> Outline:
-        if self._outline is None:
-            self._outline = Outline(self.text)
-        return self._outline
+        outline = self._outline or Outline(self.text)
+        if len(self.text) >= _SMALL:  # for a small text, keeping it costs more than making it again
+            self._outline = outline
+        return outline
 
     def _head(self) -> list[Any]:
         names = ("apiVersion", "kind", "metadata")

@@ -4,6 +4,7 @@ The data is built from libyaml's events, without recursion, so that nesting and 
 Errors give a place and never quote the text, which may be a Secret.
 """
 
+from sys import intern
 from typing import Any
 
 import yaml
@@ -97,7 +98,7 @@ class _Builder:
         parent: Any = documents
         key: Any = _NO_KEY
         stack: list[tuple[Any, Any, str | None, int]] = []
-        plain: dict[str, Any] = {}  # also makes repeated keys share one string
+        plain: dict[str, Any] = {}
         nodes = 0
         try:
             for event in iter(parser.get_event, None):
@@ -139,7 +140,7 @@ class _Builder:
                 if type(parent) is list:
                     parent.append(value)
                 elif key is _NO_KEY:
-                    key = value if type(value) is str or value is _MERGE else _key(value)
+                    key = intern(value) if type(value) is str else value if value is _MERGE else _key(value)
                 else:
                     if key is _MERGE:
                         _merge(parent, value)

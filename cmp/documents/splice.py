@@ -6,7 +6,7 @@ document is written out afresh from its data.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cmp.documents import emitter, loader, patches
@@ -15,20 +15,43 @@ from cmp.documents.outline import Outline, Unclear
 from cmp.documents.patches import Operation
 from cmp.documents.spans import Span, locate
 
+_SIMPLE = ("add", "replace", "remove")
+_MARKS = ("/metadata/annotations", "/metadata/labels")
 _ANCHOR = re.compile(rb"(?:^|[\s\[{,])&\S")
 _TRAILING_COMMENTS = re.compile(rb"(?:^[ \t]*(?:#[^\n]*)?\r?\n)*\Z", re.MULTILINE)
 
 
-def apply_patch(document: Document, patch: Iterable[Operation], *, fast: bool = True) -> Document:
+def apply_patch(document: Document, patch: Sequence[Operation], *, fast: bool = True) -> Document:
     text = document.text
+    if fast and patch and (edited := _edit_metadata(document, patch)):
+        return edited
     for operation in patch:
         text = (fast and _edit_entry(text, operation)) or _edit_whole(text, operation, document)
     return document if text == document.text else document.with_text(text)
 
 
+def _edit_metadata(document: Document, patch: Sequence[Operation]) -> Document | None:
+    """Nearly every patch touches labels and annotations alone, and then the rest of the text is not even scanned."""
+    if not all(each["op"] in _SIMPLE and each["path"].startswith(_MARKS) for each in patch):
+        return None
+    try:
+        entry = document.outline().entry(("metadata",))
+        if entry is None or _ANCHOR.search(window := document.text[entry.start : entry.end]):
+            return None
+        data = {"metadata": document.metadata}
+        for operation in patch:
+            data = patches.patched(data, operation)
+            window = _edit(window, operation, data) or b""
+            if not window:
+                return None
+    except (Unclear, loader.Malformed, patches.PatchFailed):
+        return None
+    return document.with_marks(document.text[: entry.start] + window + document.text[entry.end :], data["metadata"])
+
+
 def _edit_entry(text: bytes, operation: Operation) -> bytes | None:
     path = patches.steps(operation["path"])
-    if operation["op"] not in ("add", "replace", "remove") or len(path) < 2:
+    if operation["op"] not in _SIMPLE or len(path) < 2:
         return None
     try:
         outline = Outline(text)
@@ -63,7 +86,7 @@ def _edit(text: bytes, operation: Operation, expected: Any) -> bytes | None:
     path = patches.steps(operation["path"])
     root = locate(source)
     # A failed attempt is repeated one level up, by writing the parent again.
-    attempts = [(path, operation["op"])] if operation["op"] in ("add", "replace", "remove") and path else []
+    attempts = [(path, operation["op"])] if operation["op"] in _SIMPLE and path else []
     attempts += [(path[:depth], "replace") for depth in range(len(path) - 1, 0, -1)]
     for steps, op in attempts:
         value = operation.get("value") if steps is path else _value_at(expected, steps)

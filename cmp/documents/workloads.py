@@ -44,6 +44,9 @@ class Workload:
 
     @cached_property
     def _template(self) -> dict[str, Any]:
+        return self._parse_template()
+
+    def _parse_template(self) -> dict[str, Any]:
         return mapping(self.document.parse(), *WORKLOADS[self.document.group_kind])
 
     @property
@@ -58,9 +61,11 @@ class Workload:
     def containers(self) -> list[dict[str, Any]]:
         return mappings(self.pod, "initContainers") + mappings(self.pod, "containers")
 
-    @property
+    @cached_property
     def account(self) -> str:
-        return string(self.pod, "serviceAccountName") or string(self.pod, "serviceAccount") or "default"
+        """Asked of every workload, most of which are asked nothing else, so the template is not kept for it."""
+        pod = mapping(self._parse_template(), "spec")
+        return string(pod, "serviceAccountName") or string(pod, "serviceAccount") or "default"
 
     @property
     def on_host_network(self) -> bool:

@@ -1,5 +1,6 @@
 """Gives each object its wave: pull prerequisites earlier, leave the rest where it is, and use the fewest waves."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def arrange(scene: Scene, settings: AppSettings, app: App) -> Order:
     else:
         placements += (Placement(each, "crds", 0) for each in first)  # Argo CD applies a Namespace first anyway
     changes = [
-        Change(document, f"wave {wave}: {reason}", {argo.SYNC_WAVE: str(wave)})
+        Change(document, *_move(wave, reason))
         for document, _, wave, reason in placements
         if reason and wave != argo.written_wave(document)
     ]
@@ -72,6 +73,11 @@ def arrange(scene: Scene, settings: AppSettings, app: App) -> Order:
     findings += [*layout.findings, *_races(met), *overrides.unmatched(scene.inventory, settings.order)]
     findings += (finding for check in hazards.CHECKS for finding in check(scene))
     return Order(changes, placements, findings)
+
+
+@functools.lru_cache
+def _move(wave: int, reason: str) -> tuple[str, Mapping[str, str]]:
+    return f"wave {wave}: {reason}", {argo.SYNC_WAVE: str(wave)}
 
 
 def _follows_its_server(crd: Document, scene: Scene, owned: set[str]) -> bool:

@@ -86,15 +86,15 @@ class Layout:
 
     def levels(self) -> dict[Document | Gate, Level]:
         depths = self._graph.depths()
-        first: dict[int, tuple[int, Document]] = {}
+        first: dict[int, tuple[int, str]] = {}
         for workload in self._scene.inventory.workloads:
             if (depth := depths.get(workload, 0)) > first.get(self._written.get(workload, 0), (0,))[0]:
-                first[self._written[workload]] = depth, workload
+                first[self._written[workload]] = depth, f"may be read by {workload.key}"
         for node, wave in self._written.items():
             if wave in first and isinstance(node, Document) and self._is_ambient(node):
-                depth, workload = first[wave]
+                depth, reason = first[wave]
                 depths[node] = max(depth, depths.get(node, 0))
-                self.reasons.setdefault(node, f"may be read by {workload.key}")
+                self.reasons.setdefault(node, reason)
         return {node: Level(wave, depths.get(node, 0)) for node, wave in self._written.items()}
 
     def _is_ambient(self, document: Document) -> bool:

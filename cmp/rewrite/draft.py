@@ -1,6 +1,7 @@
 """The render while it is being edited. Every edit goes through here, so none can go unreported."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
 
 from cmp.documents.changes import Change, to_patch
 from cmp.documents.document import Document
@@ -16,6 +17,8 @@ class Draft:
         self._current: dict[Document, Document | None] = {document: document for document in documents}
         self._sources = {document: document for document in self._current}
         self._added: dict[Document, str] = {}
+        # Thousands of objects can get the same wave. They share one patch, and with it one mapping of annotations.
+        self._patches: dict[str, Sequence[Operation]] = {}
 
     @property
     def documents(self) -> list[Document]:
@@ -48,8 +51,9 @@ class Draft:
         operations: list[Operation] = []
         for change in changes:
             patch = DROP if change.drop else to_patch(change, head["metadata"])
+            patch = self._patches.setdefault(repr(patch), patch)
             if patch and source not in self._added:
-                self.edits.append(Edit(source, change.reason, patch))
+                self.edits.append(Edit(source, sys.intern(change.reason), patch))
             if change.drop:
                 return None
             operations += patch
