@@ -20,11 +20,11 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sweep", action="store_true", help="run only the slow syncs of real releases")
+    parser.addoption("--sweep", action="store_true", help="run only the slow tests")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "sweep: syncs a real release, which is slow, so it runs only with --sweep")
+    config.addinivalue_line("markers", "sweep: slow, or needs more than CI has, so it runs only with --sweep")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -193,6 +193,8 @@ def _syntax_error(error: yaml.YAMLError, text: bytes, origin: str, first_line: i
     if mark is None:
         return Malformed(f"{origin}:{first_line}: invalid YAML: {getattr(error, 'reason', 'unreadable text')}")
     cause = " ".join(filter(None, (getattr(error, "problem", ""), getattr(error, "context", ""))))
+    if "nesting depth" in cause:  # libyaml looks ahead, so it can meet its own limit before we meet ours
+        return Malformed(f"{origin}:{first_line + mark.line}: {_too_deep()}")
     lines = text.split(b"\n")
     line = lines[mark.line] if mark.line < len(lines) else b""
     if b"\t" in line[: len(line) - len(line.lstrip())]:

@@ -58,7 +58,7 @@ def _is_list(document: Document) -> bool:
         return False
     if isinstance(document.get("items"), list):
         return True
-    return document.kind.endswith("List") and not document.name and "items" in document.data
+    return document.kind.endswith("List") and not document.name and document.data.get("items", True) is None
 
 
 def _unpack(document: Document) -> Iterator[Document]:
@@ -79,7 +79,7 @@ def _check_identity(document: Document) -> None:
         present["metadata.name"] = document.name
     if missing := [field for field, value in present.items() if not value]:
         raise NotAnObject(
-            f"{document.place}: not a Kubernetes object, as it has no {' or '.join(missing)} that is a string; "
+            f"{document.place}: not a Kubernetes object, as it lacks {', '.join(missing)}; "
             "complete or remove this document, and check that the text was not cut off"
         )
 

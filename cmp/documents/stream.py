@@ -9,7 +9,7 @@ from cmp.limits import MAX_DEPTH
 
 _SEPARATOR = re.compile(rb"\n(?:\xef\xbb\xbf)?---(?=\s|#|\Z)")
 _REST_OF_SEPARATOR = re.compile(rb"[ \t]*(?:#[^\n]*)?\r?(?:\n|\Z)")
-_CONTENT = re.compile(rb"^(?!%|\.\.\.\s*$|(?:null|~)\s*$)[ \t]*[^\s#]", re.MULTILINE)
+_CONTENT = re.compile(rb"^(?!%(?:YAML|TAG) |\.\.\.\s*$|(?:null|~)\s*$)[ \t]*[^\s#]", re.MULTILINE)
 _DIRECTIVE = re.compile(rb"^%[^\n]*\n", re.MULTILINE)
 _MARK = b"\xef\xbb\xbf"
 

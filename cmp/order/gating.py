@@ -1,5 +1,6 @@
 """Decides which gates a render needs."""
 
+import re
 from collections.abc import Iterable
 
 from cmp.documents import argo
@@ -12,6 +13,9 @@ from cmp.order.model import Demand
 from cmp.order.scene import Scene
 from cmp.ownership.model import Supply
 from cmp.policy.settings import GateSettings
+
+# The kubelet expands $(NAME) in a command, so nothing but a well-formed name may reach the gate's.
+_CRD_NAME = r"[a-z][a-z0-9-]*(\.[a-z0-9-]+)+"
 
 
 def choose_gates(
@@ -26,7 +30,7 @@ def choose_gates(
         supply = demand.supply
         if supply is None or supply.route == "aggregated":
             continue
-        if supply.name and supply.is_surely_crd:
+        if supply.is_surely_crd and re.fullmatch(_CRD_NAME, supply.name):
             maker = supply.makers[0]
             waves = frozenset(map(argo.wave, demand.providers))
             key = (maker.group_kind if supply.route == "definition" else supply.makers, waves)

@@ -39,10 +39,13 @@ def load_schema() -> Schema:
     return schema
 
 
+def resolved(schema: Schema) -> Schema:
+    target: Schema = load_schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    return target
+
+
 def problems(value: Any, schema: Schema | None = None, place: Place = ()) -> Iterator[Problem]:
-    schema = load_schema() if schema is None else schema
-    if "$ref" in schema:
-        schema = load_schema()["$defs"][schema["$ref"].rpartition("/")[2]]
+    schema = resolved(load_schema() if schema is None else schema)
     if text := _type_problem(value, schema) or _value_problem(value, schema):
         yield Problem(place, text)
     elif isinstance(value, dict):
@@ -79,7 +82,7 @@ def _value_problem(value: Any, schema: Schema) -> str:
 
 def _mapping_problems(value: dict[str, Any], schema: Schema, place: Place) -> Iterator[Problem]:
     known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
-    valid = schema.get("propertyNames", {}).get("enum") or (known if others is False else None)
+    valid = resolved(schema.get("propertyNames", {})).get("enum") or (known if others is False else None)
     unknown = [key for key in value if valid is not None and key not in valid]
     for key, item in value.items():
         if key in unknown:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from cmp.documents.encoding import to_utf8
 from cmp.edge.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source import globs
@@ -19,10 +20,10 @@ Location = Path | str  # A str is a URL.
 
 def value_arguments(job: Job, scratch: Path) -> list[str]:
     settings, flags, files = job.settings, job.flags, _Files(job, scratch)
-    arguments = [f"--values={files.name(location)}" for location in value_files(job)]
+    arguments = [f"--values={files.values(location)}" for location in value_files(job)]
     if inline := settings.get("helm.values"):
         arguments.append(f"--values={files.write(inline.encode(errors='surrogateescape'), 'helm.values')}")
-    arguments += [f"--values={files.name(_users_file(job, name))}" for name in flags.values]
+    arguments += [f"--values={files.values(_users_file(job, name))}" for name in flags.values]
     for flag, parameter in (("--set", "helm.parameters"), ("--set-string", "helm.stringParameters")):
         for key, value in settings.get(parameter, {}).items():
             arguments.append(f"{flag}={key}={escape_commas(job.substitute(value))}")
@@ -122,6 +123,12 @@ class _Files:
         self.job = job
         self.scratch = scratch
         self.count = 0
+
+    def values(self, location: Location) -> str:
+        """Helm 4 cannot read UTF-16."""
+        name = self.name(location)
+        data = read_bytes(Path(name))
+        return self.write(to_utf8(data, str(location)), "values") if b"\0" in data[:4] else name
 
     def name(self, location: Location) -> str:
         if isinstance(location, str):

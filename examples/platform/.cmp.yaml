@@ -1,0 +1,4 @@
+version: 1
+owners:
+  - crds: ["*.monitoring.example.com"]
+    app: monitoring-crds

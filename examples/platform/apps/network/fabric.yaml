@@ -1,0 +1,6 @@
+apiVersion: network.example.com/v1
+kind: Fabric
+metadata:
+  name: default
+spec:
+  mtu: 1450

@@ -1,0 +1,133 @@
+import json
+
+import pytest
+
+from tests.bed import manifests
+from tests.bed.argocd import application
+from tests.bed.parts import WRITES_CRDS, crd, deployment, resource, rule
+from tests.bed.repository import Repository
+
+PLUGIN = {"plugin": {"name": "crd-steward"}}
+SETTINGS = resource("v1", "ConfigMap", "settings")
+WIDGETS, WIDGET = crd("example.com", "Widget"), resource("example.com/v1", "Widget", "first")
+GADGETS, GADGET = crd("other.test", "Gadget"), resource("other.test/v1", "Gadget", "first")
+OPERATOR = deployment("operator", WRITES_CRDS, rule("example.com", "widgets"))
+OWNED = "owners: [{crds: ['*.example.com'], app: platform}]\n"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repository(tmp_path / "repo")
+
+
+@pytest.fixture
+def audit(cmp, repo):
+    def run(*flags, policy=None, **options):
+        if policy is not None:
+            repo.write(".cmp.yaml", f"version: 1\n{policy}")
+        run.result = cmp("audit", "--format", "json", *flags, cwd=repo.root, **options)
+        run.findings = {each["rule"]: each for each in run.result.json()["findings"]}
+        return {name for name, each in run.findings.items() if each["severity"] != "info"}
+
+    return run
+
+
+def test_a_conflict_names_the_apps_and_what_each_copy_loses(repo, audit):
+    newer = crd("example.com", "Widget", spec_schema={"type": "object", "properties": {"colour": {"type": "string"}}})
+    older = crd("example.com", "Widget", spec_schema={"type": "object"})
+    repo.add("new", [newer]).add("old", [older]).add("elsewhere", [older], cluster="east")
+    assert (audit(), audit.result.status) == ({"crd-multiple-owners"}, 1)
+    finding = audit.findings["crd-multiple-owners"]
+    assert (finding["subject"], finding["apps"]) == ("widgets.example.com", ["new", "old"])
+    assert "spec.colour" in finding["message"] and finding["file"]
+
+    assert (audit(policy="waivers: [{rule: crd-multiple-owners, reason: until May}]"), audit.result.status) == (
+        set(),
+        0,
+    )
+    assert "until May" in audit.findings["crd-multiple-owners"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("apps", "policy", "expected"),
+    [
+        (
+            {"a": [resource("v1", "Namespace", "x")], "b": [resource("v1", "Namespace", "x")]},
+            "",
+            "namespace-multiple-owners",
+        ),
+        ({"a": OPERATOR, "b": OPERATOR}, "", "object-multiple-owners"),
+        ({"a": [WIDGET]}, "", "crd-missing"),
+        ({"a": [WIDGETS]}, OWNED, "owner-not-found"),
+        ({"platform": [SETTINGS], "a": [WIDGETS]}, OWNED, "owner-does-not-ship"),
+        ({"platform": [SETTINGS]}, OWNED, "policy-rule-unused"),
+        ({"platform": [WIDGETS], "a": [WIDGETS]}, OWNED, "shipped-by-non-owner"),
+        ({"platform": [WIDGETS], "a": OPERATOR}, OWNED, "crd-second-writer"),
+        ({"platform": [WIDGETS], "a": [WIDGET]}, OWNED, "consumer-not-after-owner"),
+        ({"a": [WIDGETS, GADGET], "b": [GADGETS, WIDGET]}, "", "dependency-cycle"),
+    ],
+)
+def test_each_rule_finds_its_fault(apps, policy, expected, repo, audit):
+    for name, objects in apps.items():
+        repo.add(name, objects, namespace="operator-system")
+    assert expected in audit(policy=policy)
+
+
+def test_only_a_plugin_app_is_stripped_and_the_cold_order_follows(repo, audit):
+    repo.add("shop", [WIDGETS, WIDGET], **PLUGIN).add("platform", [WIDGETS])
+    assert audit(policy=OWNED) == {"consumer-not-after-owner"}
+    assert audit.result.json()["clusters"][0]["coldStart"]["steps"] == [["platform"], ["shop"]]
+
+
+def test_a_project_that_forbids_the_gate(repo, audit):
+    repo.add("shop", [*OPERATOR, WIDGET], namespace="operator-system", **PLUGIN)
+    spec = {
+        "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+        "namespaceResourceBlacklist": [{"group": "batch", "kind": "Job"}],
+    }
+    repo.write("project.yaml", manifests.dump([resource("argoproj.io/v1alpha1", "AppProject", "default", spec=spec)]))
+    assert "project-forbids-object" in audit()
+
+
+def test_waves_between_apps_need_the_health_check_and_retries(repo, audit):
+    children = [application("platform", path="apps/platform"), application("shop", path="apps/shop")]
+    children[1]["metadata"]["annotations"] = {"argocd.argoproj.io/sync-wave": "1"}
+    repo.write("apps/platform/all.yaml", manifests.dump([WIDGETS]))
+    repo.write("apps/shop/all.yaml", manifests.dump([WIDGET]))
+    repo.add("root", children)
+    assert audit() == {"app-waves-do-not-wait", "no-retry-policy"}
+    check = {"resource.customizations.health.argoproj.io_Application": "return {}"}
+    repo.add("argocd", [resource("v1", "ConfigMap", "argocd-cm", data=check)])
+    assert audit() == {"no-retry-policy"}
+
+
+def test_a_change_that_moves_a_crd_and_one_that_could_prune(repo, audit):
+    tracked = {**GADGETS, "metadata": GADGETS["metadata"] | {"namespace": "apps"}}
+    repo.add("shop", [WIDGETS, tracked, SETTINGS]).commit()
+    repo.add("shop", [SETTINGS]).add("platform", [WIDGETS])
+    assert audit("--base", "HEAD") == {"crd-moved", "crd-dropped", "change-could-prune"}
+    assert audit.findings["change-could-prune"]["subject"] == "gadgets.other.test"
+    assert {(each["crd"], each["change"]) for each in audit.result.json()["changes"]} == {
+        ("widgets.example.com", "moved"),
+        ("gadgets.other.test", "dropped"),
+    }
+
+
+def test_the_kept_files_are_stable_and_checked(repo, audit):
+    repo.add("platform", [WIDGETS])
+    assert (audit("--check"), audit.result.status) == ({"ownership-stale"}, 1)
+    audit("--write")
+    assert "widgets.example.com" in repo.read("OWNERSHIP.md") and str(repo.root) not in repo.read("ownership.json")
+    assert audit("--check", "--no-cache") == set()
+    repo.add("platform", [WIDGETS, GADGETS])
+    assert audit("--check") == {"ownership-stale"}
+
+
+def test_publishing_sends_the_token_and_retries(repo, audit, web):
+    repo.add("platform", [WIDGETS])
+    web.faults = [503]
+    audit("--publish", web.url, env={"CMP_PUBLISH_TOKEN": "sesame"})
+    assert [(login, json.loads(body)) for login, body in web.posts] == [("Bearer sesame", audit.result.json())]
+    web.faults = [403]
+    audit("--publish", web.url, env={"CMP_PUBLISH_TOKEN": "sesame"})
+    assert (audit.result.status, "sesame" in audit.result.stderr) == (2, False)

@@ -1,0 +1,69 @@
+"""When the machine lets it down, the command never exits 0 with partial output, and leaves nothing behind."""
+
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.bed import manifests
+from tests.bed.argocd import PLUGIN, App, application, generate
+from tests.bed.command import run
+from tests.bed.parts import crd, resource
+from tests.bed.processes import wait_for
+from tests.bed.repository import write_files
+from tests.bed.sidecar import Sidecar
+from tests.bed.tools import require
+
+LARGE = manifests.dump([crd("example.com", "Widget"), resource("v1", "ConfigMap", "a", data={"a": "x" * 200_000})])
+CHART = {
+    "Chart.yaml": "apiVersion: v2\nname: chart\nversion: 1.0.0\n",
+    "templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n",
+}
+ENDLESS = {**CHART, "templates/b.yaml": "{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}"}
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-", "| head -c 10 >/dev/null"])
+def test_stdout_that_cannot_take_it_all(redirection):
+    result = run("bash", "-o", "pipefail", "-c", f"cmp render - {redirection}", stdin=LARGE)
+    assert (result.status, result.stderr.startswith("error: cannot write to stdout")) == (2, True), result.stderr
+
+
+def test_a_full_disk_leaves_the_old_report_whole(tmp_path):
+    """The kernel's limit on a file's size stands in for the disk."""
+    (tmp_path / "report.json").write_text("old")
+    result = run(
+        require("prlimit"), "--fsize=100", "cmp", "render", "-", "--report", "report.json", stdin=LARGE, cwd=tmp_path
+    )
+    assert (result.status, result.stdout) == (2, "")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.json": "old"}
+
+
+@pytest.mark.parametrize("fault", ["terminated", "helm-killed", "timed-out"])
+def test_a_render_that_is_cut_short(fault, helm4, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    env = {**os.environ, "TMPDIR": str(tmp_path / "tmp"), "CMP_TIMEOUT": "5" if fault == "timed-out" else "200"}
+    command = ["cmp", "render", write_files(tmp_path / "chart", ENDLESS)]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as render:
+        children = Path(f"/proc/{render.pid}/task/{render.pid}/children")
+        helm = int(wait_for(children.read_text, "helm to start", interval=0.02))
+        if fault != "timed-out":
+            os.kill(*((render.pid, signal.SIGTERM) if fault == "terminated" else (helm, signal.SIGKILL)))
+        stdout, stderr = render.communicate()
+    assert (render.returncode, stdout, stderr.startswith(b"error: ")) == (2, b"", True)
+    assert (list((tmp_path / "tmp").iterdir()), Path(f"/proc/{helm}").exists()) == ([], False)
+
+
+def test_fifty_renders_at_once_through_the_cmp_server(helm4, tmp_path):
+    write_files(tmp_path / "chart", CHART)
+    names = [f"app{number}" for number in range(50)]
+    with Sidecar({"CMP_TIMEOUT": 250}) as sidecar, ThreadPoolExecutor(len(names)) as pool:
+        renders = pool.map(
+            lambda name: generate(App(application(name, path="chart", plugin=PLUGIN), tmp_path), sidecar), names
+        )
+        assert [[item["metadata"]["name"] for item in objects] for objects in renders] == [[name] for name in names]
+        wait_for(
+            lambda: [path.name for path in sidecar.tmp.rglob("*")] == ["_cmp_server"], "a clean folder", timeout=20
+        )

@@ -1,0 +1,114 @@
+"""The chart, and the two ways to attach its sidecar to a stock Argo CD."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.bed import manifests, tools
+from tests.bed.command import run
+from tests.bed.repository import Repository
+from tests.bed.tools import ROOT, require
+
+CHART = ROOT / "charts/crd-steward"
+
+
+def chart(*flags):
+    objects = run("helm", "template", "crd-steward", CHART, "--namespace", "argocd", *flags).ok().objects()
+    return {f"{item['kind']}/{item['metadata']['name']}": item for item in objects}
+
+
+def read(name):
+    return manifests.load((ROOT / name).read_text())
+
+
+def assert_the_sidecar_can_start(objects, cluster):
+    """The API server accepts the repo server, and all that the sidecar mounts exists."""
+    [server] = [
+        item for item in objects if item["kind"] == "Deployment" and item["metadata"]["name"].endswith("repo-server")
+    ]
+    pod = server["spec"]["template"]["spec"]
+    [sidecar] = [each for each in pod["containers"] if each["name"] == "crd-steward"]
+    volumes = {each["name"]: each for each in pod["volumes"]}
+    used = [volumes[mount["name"]] for mount in sidecar["volumeMounts"]]
+    assert {f"ConfigMap/{each['configMap']['name']}" for each in used if "configMap" in each} <= chart().keys()
+    assert {"var-files", "plugins"} <= {each["name"] for each in used}
+    cluster.api.namespace("argocd")
+    cluster.kubectl("apply", "--dry-run=server", "--namespace=argocd", "-f-", stdin=manifests.dump([server])).ok()
+
+
+def test_it_passes_a_strict_lint_and_its_schema_refuses_a_typo(helm):
+    run(helm, "lint", "--strict", CHART).ok()
+    assert "allowedUrls" in run(helm, "template", CHART, "--set", "settings.allowedUrls={a}").stderr
+
+
+def test_it_ships_the_projects_plugin_and_what_deploy_shows(helm4):
+    objects = chart()
+    [plugin], published = (
+        manifests.load(objects["ConfigMap/crd-steward-plugin"]["data"]["plugin.yaml"]),
+        objects["ConfigMap/crd-steward-sidecar"]["data"],
+    )
+    assert read("plugin.yaml") == read("charts/crd-steward/files/plugin.yaml")
+    assert read("plugin.yaml")[0]["spec"].items() <= plugin["spec"].items()
+    assert manifests.load(published["argo-cd-values"]) == read("deploy/argo-cd-values.yaml")
+    assert manifests.load(published["repo-server-patch"]) == read("deploy/kustomize/repo-server-patch.yaml")
+
+
+@pytest.mark.parametrize(
+    "flags", [[], [f"--set-file=policy={ROOT}/examples/platform/.cmp.yaml"]], ids=["none", "given"]
+)
+def test_the_mounted_policy_is_one_that_the_plugin_reads(flags, helm4, cmp, tmp_path):
+    (tmp_path / "policy.yaml").write_text(chart(*flags)["ConfigMap/crd-steward-policy"]["data"]["policy.yaml"])
+    text = "".join(f"---\n{path.read_text()}" for path in sorted((ROOT / "examples/platform/apps/network").iterdir()))
+    cmp(
+        "render", "-", "--report", "report.json", stdin=text, cwd=tmp_path, env={"CMP_POLICY": tmp_path / "policy.yaml"}
+    ).ok()
+    assert ("kept" in [each["action"] for each in json.loads((tmp_path / "report.json").read_text())["crds"]]) == (
+        not flags
+    )
+
+
+def test_the_kustomize_component_on_argo_cds_own_manifests(helm4, shared_cluster, tmp_path):
+    """They come with the Go module that the test driver imports."""
+    module = (
+        run(
+            require("go"),
+            "mod",
+            "download",
+            "-json",
+            "github.com/argoproj/argo-cd/v3",
+            cwd=ROOT / "tests/driver",
+            env={"GOTOOLCHAIN": "auto"},
+        )
+        .ok()
+        .json()
+    )
+    shutil.copyfile(Path(module["Dir"], "manifests/namespace-install.yaml"), tmp_path / "install.yaml")
+    shutil.copytree(ROOT / "deploy/kustomize", tmp_path / "crd-steward")
+    (tmp_path / "kustomization.yaml").write_text("resources: [install.yaml]\ncomponents: [crd-steward]\n")
+    assert_the_sidecar_can_start(run(require("kustomize"), "build", tmp_path).ok().objects(), shared_cluster)
+
+
+@pytest.mark.sweep
+def test_the_values_on_the_official_chart(helm4, shared_cluster):
+    official = os.environ.get("CMP_ARGO_CD_CHART") or tools.unavailable("set CMP_ARGO_CD_CHART to the argo-cd chart")
+    rendered = run(
+        "helm", "template", "argocd", official, "-n", "argocd", "-f", ROOT / "deploy/argo-cd-values.yaml"
+    ).ok()
+    assert_the_sidecar_can_start(rendered.objects(), shared_cluster)
+
+
+def test_the_audit_job_runs_under_its_own_read_only_role(helm4, cluster, tmp_path):
+    objects = chart("--set", "audit.enabled=true")
+    cluster.api.namespace("argocd")
+    cluster.kubectl("apply", "-f-", stdin=manifests.dump(list(objects.values()))).ok()
+    rules = next(item["rules"] for item in objects.values() if item["kind"] == "ClusterRole")
+    assert {verb for rule in rules for verb in rule["verbs"]} <= {"get", "list"}
+    assert "secrets" not in str(rules)
+
+    [container] = objects["CronJob/crd-steward-audit"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    command = [Repository(tmp_path).root if word == "/repository" else word for word in container["command"]]
+    report = run(*command, env={"KUBECONFIG": cluster.kubeconfig_for("crd-steward-audit", "argocd")}).ok().json()
+    assert report["live"]["crds"] == []
