@@ -70,8 +70,14 @@ class _Search:
             return found
         # `crds: ["*"]` says that no release applies CRDs, not that an operator stops installing its own.
         may_install = not name and (rule is None or rule.is_app(self._app.identity) or rule.crds == ("*",))
-        installers = [writer.workload for writer in self._writers if group in writer.groups] if may_install else []
+        installers = [writer.workload for writer in self._writers if may_install and self._installs(writer, group)]
         return self._installed(base, installers)
+
+    def _installs(self, writer: CrdWriter, group: str) -> bool:
+        """An operator whose chart ships its CRDs is only a client of other projects' groups, such as snapshots."""
+        shipped = {_domain(fate.crd.name) for fate in self._fates if fate.crd.name.partition(".")[2] in writer.groups}
+        is_named = any(name.partition(".")[2] == group for name in writer.names)
+        return group in writer.groups and (is_named or not shipped or _domain(group) in shipped)
 
     def _declared(self, base: Supply) -> Supply | None:
         matches = [
@@ -156,6 +162,10 @@ class _Search:
                 if selects([installer.by], document, self._inventory.default_namespace):
                     found += [(document, crd) for crd in installer.crds]
         return found
+
+
+def _domain(name: str) -> tuple[str, ...]:
+    return tuple(name.split(".")[-2:])
 
 
 def _spelled_out(rule: OwnerRule | None, group: str, kind: str) -> str:

@@ -68,6 +68,11 @@ def test_an_installer_must_both_create_crds_and_name_the_group(rules):
     assert (result.wave("Deployment/operator"), result.rules) == (0, ["unknown-kind"])
 
 
+def test_an_operator_that_ships_its_crds_does_not_install_another_projects():
+    operator = deployment("operator", *INSTALLS, rule("storage.test", "disks"))
+    assert rewritten([crd("storage.test", "Disk"), *operator, WIDGET]).rules == ["unknown-kind"]
+
+
 @pytest.mark.parametrize(
     ("entry", "wave"),
     [
