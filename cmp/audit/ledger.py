@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cmp.audit.model import App, Cluster, Copy, Rivals, Survey, Use, Writer
-from cmp.audit.wording import owner_of
 from cmp.policy.model import OwnerRule
 from cmp.policy.patterns import covers_kind, is_literal
 
@@ -71,10 +70,10 @@ class Ledger(NamedTuple):
     def owner(self, entry: Entry) -> str:
         """The declared owner, else the only app that supplies the entry; empty when there is none or several."""
         if entry.rule and entry.rule.kind == "external":
-            return owner_of(entry.rule)
+            return entry.rule.title
         apps = self.owners(entry) if entry.rule else self.suppliers(entry)
         if entry.rule and not apps:
-            return owner_of(entry.rule)
+            return entry.rule.title
         apps = [app for app in apps if app in entry.shippers] or apps
         if not entry.rule and len(apps) != 1:
             return ""

@@ -13,7 +13,7 @@ from cmp.bundle.record import OBJECTS
 from cmp.findings import Finding
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
-from cmp.review.wording import counted
+from cmp.output.wording import counted
 
 State = Literal["written", "current", "stale", "refused"]
 

@@ -19,6 +19,7 @@ from cmp.edge.files import write_stdout
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
+from cmp.output.wording import counted
 
 if TYPE_CHECKING:
     from cmp.edge.cluster import Cluster
@@ -73,7 +74,9 @@ def command(repo: str, output_format: str, **options: Any) -> int:
     if live and not live.was_read:
         raise StewardError(f"the CRDs of {live.cluster} could not be read; the finding live-unknown says why")
     if survey.gaps and not options["allow_incomplete"]:
-        raise StewardError(f"{len(survey.gaps)} not audited; fix what the report names, or give --allow-incomplete")
+        raise StewardError(
+            f"the audit has {counted(len(survey.gaps), 'gap')}; fix what the report names, or give --allow-incomplete"
+        )
     return exit_status(verdict.findings)
 
 

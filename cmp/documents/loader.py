@@ -199,6 +199,10 @@ def _syntax_error(error: yaml.YAMLError, text: bytes, origin: str, first_line: i
     line = lines[mark.line] if mark.line < len(lines) else b""
     if b"\t" in line[: len(line) - len(line.lstrip())]:
         fix = "indent with spaces, not tabs"
+    elif line.startswith(b"```"):
+        fix = "remove the Markdown fence"
+    elif any("\xa0".encode() in near for near in lines[max(mark.line - 1, 0) : mark.line + 1]):
+        fix = "replace the no-break space on this line or the one above with a plain space"
     elif not b"".join(lines[mark.line + 1 :]).strip() and mark.column >= len(line.rstrip()):
         fix = "the text ends too early: check that it was not cut off"
     else:

@@ -14,8 +14,8 @@ from cmp.live.marks import Marks
 from cmp.live.progress import show_progress
 from cmp.live.releases import Releases, read_releases
 from cmp.live.standing import Git, GitApp, Standing
-from cmp.live.wording import columns, counted
 from cmp.output.escape import markdown_text, one_line
+from cmp.output.wording import columns, counted
 from cmp.policy.model import Policy
 
 __all__ = ["GitApp", "LiveAudit", "audit_cluster"]

@@ -11,7 +11,7 @@ from cmp.live.holders import Holder
 from cmp.live.marks import same_app
 from cmp.live.stakes import at_stake
 from cmp.live.standing import Git, Standing
-from cmp.live.wording import some
+from cmp.output.wording import listing
 from cmp.review.losses import same_definition, what_is_lost
 
 
@@ -20,7 +20,9 @@ def orphaned(it: Standing) -> Iterator[Finding]:
     if not it.marks.is_crd or is_supplied or it.marks.terminating_since or _is_add_on(it):
         return
     if it.git.missed:
-        message = f"nothing is known to supply it, but {some(it.git.missed)} could not be rendered; fix that to be sure"
+        message = (
+            f"nothing is known to supply it, but {listing(it.git.missed)} could not be rendered; fix that to be sure"
+        )
         yield rules.UNKNOWN.finding(it.marks.subject, message)
         return
     last = "; ".join(f"{holder}: {holder.evidence}" for holder in it.holders)
@@ -32,7 +34,7 @@ def orphaned(it: Standing) -> Iterator[Finding]:
 def wrong_holder(it: Standing) -> Iterator[Finding]:
     if not it.owners:
         return
-    owner = some(map(str, it.owners))
+    owner = listing(map(str, it.owners))
     rivals = [holder for holder in it.rivals if not (holder.is_anonymous and _may_be_owner(holder, it))]
     holding = [holder for holder in rivals if holder.state == "holds"]
     is_misnamed = it.marks.owner and not any(same_app(it.marks.owner, owner.name) for owner in it.owners)
@@ -61,7 +63,7 @@ def helm_will_delete(it: Standing) -> Iterator[Finding]:
                 continue
             when = "no longer renders it in Git, so the next `helm upgrade`"
         elif any(holder.name == str(stored.release) for holder in it.rivals):
-            when = f"must give it up to {some(map(str, it.owners))}, and the `helm upgrade` that stops rendering it"
+            when = f"must give it up to {listing(map(str, it.owners))}, and the `helm upgrade` that stops rendering it"
         else:
             continue
         message = (
@@ -97,7 +99,7 @@ def drift(it: Standing) -> Iterator[Finding]:
     offered = {fields.string(version, "name") for version in fields.mappings(copy.data, "spec", "versions")}
     if lacking := [version for version in it.stored_versions if version not in offered]:
         message = (
-            f"{app.name}'s copy lacks {some(lacking)}, which status.storedVersions lists, so it cannot be applied; "
+            f"{app.name}'s copy lacks {listing(lacking)}, which status.storedVersions lists, so it cannot be applied; "
             "rewrite every object in the storage version, then remove the old one from status.storedVersions"
         )
         yield rules.STORED_VERSION.finding(it.marks.subject, message, [app.name])
@@ -106,7 +108,7 @@ def drift(it: Standing) -> Iterator[Finding]:
         lacks, loses = what_is_lost(copy, live), what_is_lost(live, copy)
         details = [f"the cluster lacks {lacks.describe()}"] if lacks else []
         details += [f"a sync would drop {loses.describe()}"] if loses else []
-        details += [f"written by {some(names)}"] if (names := [manager.name for manager in it.marks.authors]) else []
+        details += [f"written by {listing(names)}"] if (names := [manager.name for manager in it.marks.authors]) else []
         how = "; ".join(details) or "in its schema"
         message = f"differs from {app.name}'s copy ({how}); sync {app.name}, or stop the other writer"
         yield rules.DRIFT.finding(it.marks.subject, message, [app.name])
@@ -150,7 +152,7 @@ def not_installed(git: Git, standings: Sequence[Standing]) -> Iterator[Finding]:
     for key, copies in git.copies.items():
         apps = [app.name for app, copy in copies if copy.is_crd and argo.is_applied(copy)]
         if apps and key not in live:
-            yield rules.NOT_INSTALLED.finding(key.name, f"is not in the cluster; sync {some(apps)}", apps)
+            yield rules.NOT_INSTALLED.finding(key.name, f"is not in the cluster; sync {listing(apps)}", apps)
 
 
 def skip_advice(git: Git, standings: Sequence[Standing]) -> Iterator[Finding]:
@@ -161,7 +163,9 @@ def skip_advice(git: Git, standings: Sequence[Standing]) -> Iterator[Finding]:
     for it in standings:
         skipping = [app.name for app, copy in git.copies.get(it.marks.key, []) if copy.is_crd and argo.is_skipped(copy)]
         if apps := [name for name in skipping if any(same_app(name, tracked) for tracked in it.tracked_to)]:
-            message = f"is still tracked to {some(apps)}, so keep `strip: skip` until `{_handover(it)} --apply` is done"
+            message = (
+                f"is still tracked to {listing(apps)}, so keep `strip: skip` until `{_handover(it)} --apply` is done"
+            )
             needed.append(rules.SKIP_NEEDED.finding(it.marks.subject, message, apps))
     yield from needed
     if git.apps and not needed and not git.missed:
@@ -185,7 +189,7 @@ def unknowns(standings: Sequence[Standing]) -> Iterator[Finding]:
                 what = "Helm releases" if holder.kind == "helm" else "Argo CD Applications"
                 gaps.setdefault(what, []).append((it.marks.subject, holder.evidence))
     for what, found in gaps.items():
-        yield rules.UNKNOWN.finding(what, f"unknown for {some(name for name, _ in found)} ({found[0][1]})")
+        yield rules.UNKNOWN.finding(what, f"unknown for {listing(name for name, _ in found)} ({found[0][1]})")
 
 
 def _git_knows(holder: Holder, it: Standing) -> bool:

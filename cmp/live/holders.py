@@ -14,8 +14,8 @@ from cmp.live.applications import Argo
 from cmp.live.evidence import Unknown
 from cmp.live.marks import ARGO_MANAGER, Marks, same_app
 from cmp.live.releases import Releases
-from cmp.live.wording import some
 from cmp.live.writers import Writers
+from cmp.output.wording import listing
 
 Kind = Literal["helm", "app", "kubectl", "operator"]
 State = Literal["holds", "released", "unknown"]
@@ -89,7 +89,7 @@ def _apps(marks: Marks, records: Argo) -> Iterator[Holder]:
         if records.gap:
             yield Holder("app", ARGO_MANAGER, "unknown", records.gap)
         elif unsure := [app.name for app in records.apps if app.aims_here and not app.compared]:
-            yield Holder("app", ARGO_MANAGER, "unknown", f"Argo CD has no current render of {some(unsure)}")
+            yield Holder("app", ARGO_MANAGER, "unknown", f"Argo CD has no current render of {listing(unsure)}")
         else:
             yield Holder("app", ARGO_MANAGER, "released", "no Application renders it")
 
@@ -135,6 +135,6 @@ def _others(marks: Marks, writers: Writers | Unknown) -> Iterator[Holder]:
         elif isinstance(writers, Unknown):
             yield Holder("operator", name, "unknown", f"a field manager; {writers.reason}")
         elif able := writers.of(marks):
-            yield Holder("operator", name, "unknown", f"a field manager, and {some(able)} may still write it")
+            yield Holder("operator", name, "unknown", f"a field manager, and {listing(able)} may still write it")
         else:
             yield Holder("operator", name, "released", "a field manager, but no running workload may write it")

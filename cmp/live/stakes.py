@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cmp.documents import fields
 from cmp.edge.cluster import Cluster, Object, Resource
 from cmp.live.evidence import Progress, Unknown, ask, ask_each
-from cmp.live.wording import counted, some
+from cmp.output.wording import counted, listing
 
 _SERVICES = Resource("", "v1", "services", "Service", True)
 _SLICES = Resource("discovery.k8s.io", "v1", "endpointslices", "EndpointSlice", True)
@@ -45,7 +45,7 @@ def count_contents(cluster: Cluster, namespace: str, progress: Progress) -> int 
     counts = ask_each(f"Counting in {namespace}", resources, lambda kind: cluster.count(kind, namespace), progress)
     gaps += [resource.plural for resource, count in zip(resources, counts, strict=True) if isinstance(count, Unknown)]
     total = sum(count for count in counts if isinstance(count, int))
-    return Unknown(f"at least {total:,}; cannot list {some(gaps)}") if gaps else total
+    return Unknown(f"at least {total:,}; cannot list {listing(gaps)}") if gaps else total
 
 
 def listable_resources(cluster: Cluster) -> tuple[list[Resource], list[str]]:

@@ -7,6 +7,7 @@ from cmp.documents.document import Document
 from cmp.documents.fields import dig
 from cmp.findings import Finding
 from cmp.migrate import rules
+from cmp.output.wording import listing
 from cmp.plan.differences import changed_paths, show_path
 from cmp.rewrite.model import Rewrite
 from cmp.rewrite.run import rewrite_rendered
@@ -15,8 +16,6 @@ from cmp.source.rendered import Rendered
 from cmp.source.sources import combine
 
 Render = Callable[[Application], list[Rendered]]
-
-_MOST_LISTED = 5
 
 
 def check(
@@ -30,10 +29,7 @@ def check(
         generated = set(_differences(old, combine(before(native)).documents))
         differences = [difference for difference in differences if difference not in generated]
     if differences:
-        rest = f" and {len(differences) - _MOST_LISTED} more" if differences[_MOST_LISTED:] else ""
-        message = (
-            f"The plugin form differs in {'; '.join(differences[:_MOST_LISTED])}{rest}. Adjust its parameters by hand."
-        )
+        message = f"The plugin form differs in {listing(differences)}. Adjust its parameters by hand."
         yield rules.DIFFERS.finding(native.name, message)
         return
     for part in parts:
@@ -45,10 +41,10 @@ def check(
 def _differences(old: Sequence[Document], new: Sequence[Document]) -> list[str]:
     """They name places and never values, which may be a Secret's."""
     before, after = ({document.key: document for document in side} for side in (old, new))
-    found = [f"{key}, which is missing" for key in before if key not in after]
+    found = [f"{key} (missing)" for key in before if key not in after]
     for key, document in after.items():
         if key not in before:
-            found.append(f"{key}, which is new")
+            found.append(f"{key} (new)")
         elif document.text != before[key].text:
             found += (f"{key} at {show_path(path)}" for path in changed_paths(before[key].parse(), document.parse()))
     return found

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from cmp.findings import SEVERITIES, Finding
+from cmp.output.wording import counted
 
 
 def by_subject(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
@@ -18,7 +19,7 @@ def tally(findings: Sequence[Finding]) -> str:
     """For example `2 errors, 1 warning, 4 notes`."""
     counts = Counter(finding.severity for finding in findings)
     nouns = zip(SEVERITIES, ("error", "warning", "note"), strict=True)
-    parts = [f"{counts[name]} {noun}{'s' * (counts[name] > 1)}" for name, noun in nouns if counts[name]]
+    parts = [counted(counts[name], noun) for name, noun in nouns if counts[name]]
     return ", ".join(parts) or "No findings"
 
 

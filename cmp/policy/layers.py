@@ -73,7 +73,7 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
             releases=policy.releases + layer.releases,
             licence_header=layer.licence_header or policy.licence_header,
             given=policy.given | layer.given,
-            has_own_layer=True,
+            has_own_layer=policy.has_own_layer or bool(layer.given),
             **choices,
         )
     return policy

@@ -26,6 +26,11 @@ class OwnerRule(NamedTuple):
         return ", ".join(self.names)
 
     @property
+    def title(self) -> str:
+        """For a table's cell."""
+        return self.label if self.kind == "app" else f"{self.label} ({self.kind})"
+
+    @property
     def description(self) -> str:
         forms = {"app": "the app {}", "operator": "the operator of {}", "external": "{}, outside Argo CD"}
         return forms[self.kind].format(self.label)

@@ -20,11 +20,6 @@ def names_app(pattern: str, app: str) -> bool:
     return fnmatchcase(app, pattern.replace("/", "_")) or fnmatchcase(app.rpartition("_")[2], pattern)
 
 
-def could_be_plural(plural: str, kind: str) -> bool:
-    """Whether a resource name that somebody wrote down belongs to `kind`."""
-    return plural in plurals(kind)
-
-
 def plurals(kind: str) -> tuple[str, ...]:
     """The usual spellings, for matching names that are written down. None of them may be taken for a CRD's name."""
     name = kind.lower()

@@ -68,6 +68,8 @@ def _type_problem(value: Any, schema: Schema) -> str:
 def _value_problem(value: Any, schema: Schema) -> str:
     if "enum" in schema and not any(type(value) is type(option) and value == option for option in schema["enum"]):
         valid = [str(option) for option in schema["enum"] if option is not False]
+        if value in valid:
+            return "must be written without quotes"
         if isinstance(value, str):
             return f"'{value}' is not a valid value; {suggestion(value, valid)}"
         return f"must be {' or '.join(valid)}"

@@ -8,12 +8,12 @@ from cmp.documents.document import Document
 from cmp.documents.encoding import to_utf8
 from cmp.edge.files import read_bytes
 from cmp.findings import Finding
+from cmp.output.wording import counted
 from cmp.review import rules
 from cmp.review.inputs.sides import CLUSTER, no_crds, read_crds
 from cmp.review.lint.crds import lint_crds
 from cmp.review.lint.licence import has_header
 from cmp.review.report.model import Review
-from cmp.review.wording import counted
 
 if TYPE_CHECKING:
     from cmp.source.job import HelmFlags

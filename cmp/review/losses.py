@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from cmp.documents.document import Document
+from cmp.output.wording import counted, listing
 from cmp.review.definition import read_crd
 from cmp.review.schema import path_text, pruned_fields
-from cmp.review.wording import counted, some
 
 
 class Loss(NamedTuple):
@@ -21,7 +21,7 @@ class Loss(NamedTuple):
         if self.versions:
             parts.append(f"version{'s' * (len(self.versions) > 1)} {', '.join(self.versions)}")
         if paths := dict.fromkeys(field.partition(" ")[2] for field in self.fields):
-            parts.append(f"{counted(len(paths), 'field')} ({some(paths)})")
+            parts.append(f"{counted(len(paths), 'field')} ({listing(paths)})")
         return " and ".join(parts) or "nothing"
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cmp.documents.document import Document
 from cmp.errors import StewardError
 from cmp.findings import Finding
+from cmp.output.wording import counted, listing
 from cmp.review import rules
 from cmp.review.compare import pair_crds, review_pair
 from cmp.review.definition import Crd, read_crd
@@ -17,7 +18,6 @@ from cmp.review.inputs.resources import find_resources
 from cmp.review.inputs.sides import CLUSTER, home_of, no_crds, read_crds
 from cmp.review.remark import CrdReview
 from cmp.review.report.model import Review
-from cmp.review.wording import counted, some
 
 if TYPE_CHECKING:
     from cmp.review.inputs.cluster import LiveCrds
@@ -165,7 +165,7 @@ def _crd_note(counts: dict[str, int]) -> str:
 def _duplicate_notes(side: str, crds: list[Document]) -> list[str]:
     copies = Counter(name for name, _ in {(crd.name, crd.text) for crd in crds})
     repeated = sorted(name for name, number in copies.items() if number > 1)
-    return [f"{side} has differing copies of {some(repeated)}; the last of each was compared."] if repeated else []
+    return [f"{side} has differing copies of {listing(repeated)}; the last of each was compared."] if repeated else []
 
 
 def _object_note(paths: Sequence[Path], in_files: _Impact, in_cluster: _Impact | None) -> str:

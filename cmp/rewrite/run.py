@@ -17,8 +17,9 @@ def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, off
     policy = load_policy(rendered.directory, rendered.root, explicit=policy_file, inline=steward.policy)
     if steward.require_policy and not policy.has_own_layer:
         raise StewardError(
-            f"this app requires a policy, and no {FILE_NAME} lies between the repository's root and its folder. If "
-            f"it has the annotation argocd.argoproj.io/manifest-generate-paths, add /{FILE_NAME} to that"
+            f"this app requires a policy, and no {FILE_NAME} with content lies between the repository's root and "
+            "its folder. If it has the annotation "
+            f"argocd.argoproj.io/manifest-generate-paths, add /{FILE_NAME} to that"
         )
     app = App(rendered.app, rendered.namespace, rendered.instance, steward.suffix)
     sourced = _sourced_crds(policy, app, rendered, offline)

@@ -50,8 +50,6 @@ class Application(NamedTuple):
     namespace: str
     project: str
     destination_namespace: str
-    destination_server: str
-    destination_name: str
     sources: tuple[Source, ...]
     data: dict[str, Any]
     origin: str = ""
@@ -72,8 +70,6 @@ class Application(NamedTuple):
             namespace=string(data, "metadata", "namespace"),
             project=string(spec, "project") or "default",
             destination_namespace=string(spec, "destination", "namespace"),
-            destination_server=string(spec, "destination", "server"),
-            destination_name=string(spec, "destination", "name"),
             sources=tuple(Source.from_spec(entry, where) for entry in specs),
             data=data,
             origin=origin,

@@ -13,18 +13,13 @@ from cmp.documents.loader import load_one
 from cmp.edge.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source.parameters import PARAMETERS, TOOLS
-from cmp.source.settings import Settings, checked, to_plugin_parameters
+from cmp.source.settings import Settings, checked
 from cmp.source.workspace import override_files
 
 Spec = Mapping[str, Any]
 
 # A file in the repository may say how to render the source, but not which source it is.
 FIXED_FIELDS = ("repoURL", "path", "chart", "targetRevision")
-
-
-def plugin_parameters(spec: Spec) -> list[dict[str, Any]]:
-    """The value of `plugin.parameters` that renders what the native source `spec` renders."""
-    return to_plugin_parameters(from_native(spec))
 
 
 def from_native(spec: Spec) -> Settings:

@@ -81,12 +81,12 @@ class Cluster:
             wait_for(lambda: self._allows(f"system:serviceaccount:default:{name}", rules[0]), f"{name}'s role")
         return self.kubeconfig_for(name)
 
-    def run_namespace_controller(self) -> None:
-        """Start the real controller that empties and removes a deleted Namespace, which otherwise stays Terminating."""
+    def run_controllers(self, *names: str) -> None:
+        """Start some of Kubernetes' own controllers, until the cluster stops."""
         command = [
             require("kube-controller-manager"),
             f"--kubeconfig={self.kubeconfig}",
-            "--controllers=namespace-controller",
+            f"--controllers={','.join(names)}",
             "--leader-elect=false",
             "--secure-port=0",
         ]

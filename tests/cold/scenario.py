@@ -12,6 +12,8 @@ from tests.bed.standin import Program, StandIn, steps
 
 # Longer than Argo CD's two seconds between waves, so that a wave alone does not pass for a gate.
 CRD_LAG = 4
+# The real controllers that a release needs if its text has the word.
+CONTROLLERS = {"PodDisruptionBudget": "disruption-controller", "aggregationRule": "clusterrole-aggregation-controller"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Scenario:
         return app
 
     def stand_in(self, cluster: Cluster, delay: float = 1) -> StandIn:
+        if needed := [name for word, name in CONTROLLERS.items() if word in self.text]:
+            cluster.run_controllers(*needed)
         return StandIn(cluster, self.programs, delay, lambda api: not self.network or api.list(*self.network))
 
 

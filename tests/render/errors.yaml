@@ -59,6 +59,38 @@ a stream cut off in a CRD:
   stderr: |
     error: app.yaml:1: the stream ends inside CustomResourceDefinition/widgets.example.com, which has no 'served' or 'storage' in its last version; check that it was not cut off
 
+a no-break space:
+  files:
+    app.yaml: "apiVersion: v1\nkind:\_ConfigMap\nmetadata:\n  name: a\n"
+  arguments: app.yaml
+  stderr: |
+    error: app.yaml:3:1: invalid YAML: could not find expected ':' while scanning a simple key; replace the no-break space on this line or the one above with a plain space
+
+a quoted version:
+  files:
+    app.yaml: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: a
+    .cmp.yaml: |
+      version: '1'
+  arguments: app.yaml
+  stderr: |
+    error: .cmp.yaml:1: version: must be written without quotes
+
+a required policy that is empty:
+  files:
+    app.yaml: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: a
+    .cmp.yaml: ''
+  arguments: app.yaml --require-policy
+  stderr: |
+    error: this app requires a policy, and no .cmp.yaml with content lies between the repository's root and its folder. If it has the annotation argocd.argoproj.io/manifest-generate-paths, add /.cmp.yaml to that
+
 a tab for indentation:
   files:
     app.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n\ta: b\n"
@@ -185,7 +217,7 @@ a required policy that is lost:
         name: a
   arguments: app.yaml --require-policy
   stderr: |
-    error: this app requires a policy, and no .cmp.yaml lies between the repository's root and its folder. If it has the annotation argocd.argoproj.io/manifest-generate-paths, add /.cmp.yaml to that
+    error: this app requires a policy, and no .cmp.yaml with content lies between the repository's root and its folder. If it has the annotation argocd.argoproj.io/manifest-generate-paths, add /.cmp.yaml to that
 
 a patch that does not fit:
   files:

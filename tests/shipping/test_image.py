@@ -30,7 +30,7 @@ def base_image(buildah, name, folder):
     container = buildah("from", "scratch").stdout.strip()
     buildah("add", container, folder, "/")
     buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "--env=PIP_CERT=/host.crt", container)
-    buildah("commit", "--rm", container, name)
+    buildah("commit", "--rm", container, f"localhost/{name}")
     return f"localhost/{name}"
 
 
@@ -45,13 +45,19 @@ def test_the_image_renders_a_chart_as_uid_999_with_nothing_writable_but_tmp(buil
         "PYTHON_IMAGE": base_image(buildah, "python", python),
         "ARGOCD_IMAGE": base_image(buildah, "argocd", argocd),
     }
-    buildah("build", *(f"--build-arg={name}={image}" for name, image in bases.items()), "--tag=sidecar", ROOT)
+    buildah(
+        "build",
+        *(f"--build-arg={name}={image}" for name, image in bases.items()),
+        "--pull-never",
+        "--tag=localhost/sidecar",
+        ROOT,
+    )
 
     chart = {
         "Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0",
         "templates/a.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: a}}",
     }
-    container = buildah("from", "localhost/sidecar").stdout.strip()
+    container = buildah("from", "--pull-never", "localhost/sidecar").stdout.strip()
 
     def inside(*command):
         return buildah("run", f"--volume={write_files(tmp_path / 'chart', chart)}:/chart:ro", container, "--", *command)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from cmp.audit import rules
 from cmp.audit.ledger import Entry, Ledger
 from cmp.audit.model import App, Copy, Losses, Writer
-from cmp.audit.wording import count, listing, owner_of
 from cmp.findings import Finding
+from cmp.output.wording import counted, listing
 
 
 def multiple_owners(ledger: Ledger, losses: Losses) -> Iterator[Finding]:
@@ -43,8 +43,8 @@ def _fix(entry: Entry) -> str:
         return "Name one owner in .cmp.yaml (`cmp init` proposes one), then `cmp migrate` the other apps."
     others = [app.name for app in entry.shippers if not app.is_named_by(entry.rule)]
     if not others:
-        return f"The policy's `{owner_of(entry.rule)}` matches all of them: narrow it to one app on each cluster."
-    return f"The policy gives it to {owner_of(entry.rule)}: make {listing(others)} let go."
+        return f"The policy's `{entry.rule.title}` matches all of them: narrow it to one app on each cluster."
+    return f"The policy gives it to {entry.rule.title}: make {listing(others)} let go."
 
 
 def shared_objects(ledger: Ledger) -> Iterator[Finding]:
@@ -79,7 +79,7 @@ def non_owners(ledger: Ledger) -> Iterator[Finding]:
             # An external owner may be the very release that ships the object.
             if rule is None or app.is_named_by(rule) or (app.mode == "release" and app.name in rule.names):
                 continue
-            message = f"{app.name} applies it to {ledger.cluster.name}, but {owner_of(rule)} owns it. {_release(copy)}"
+            message = f"{app.name} applies it to {ledger.cluster.name}, but {rule.title} owns it. {_release(copy)}"
             yield rules.SHIPPED_BY_NON_OWNER.finding(entry.name, message, [app.name], app.file, app.line)
 
 
@@ -112,7 +112,7 @@ def _second_writer(ledger: Ledger, app: App, writer: Writer, entries: Sequence[E
     owners = listing(ledger.owner(entry) or "other apps" for entry in entries)
     what, switch = ("hook", "that hook") if writer.is_hook else ("operator", "its CRD management")
     message = (
-        f"This {what} of {app.name} can write {count(len(entries), 'CRD')} on {ledger.cluster.name} "
+        f"This {what} of {app.name} can write {counted(len(entries), 'CRD')} on {ledger.cluster.name} "
         f"({listing((entry.name for entry in entries), 3)}) owned by {owners}. "
         f"Switch off {switch} in the chart, or make it the owner with `operator: {app.name}`."
     )

@@ -6,9 +6,9 @@ from cmp.audit import rules
 from cmp.audit.ledger import Ledger
 from cmp.audit.model import App, Survey
 from cmp.audit.sequence import ColdStart, Dependency
-from cmp.audit.wording import listing
 from cmp.documents.fields import dig
 from cmp.findings import Finding, Severity
+from cmp.output.wording import listing
 
 _RETRY = "`spec.syncPolicy.retry: {limit: 10, backoff: {duration: 10s, factor: 2, maxDuration: 3m}}`"
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from cmp.audit import rules
 from cmp.audit.model import App, Survey
-from cmp.audit.wording import listing
 from cmp.documents.document import Key
 from cmp.documents.fields import mappings, string
 from cmp.documents.kinds import is_cluster_scoped
 from cmp.findings import Finding
+from cmp.output.wording import listing
 
 
 def forbidden_objects(survey: Survey) -> Iterator[Finding]:

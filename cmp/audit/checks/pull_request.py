@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from cmp.audit import rules
 from cmp.audit.changes import Change
 from cmp.audit.model import App, Losses, Shipped, Survey
-from cmp.audit.wording import listing
 from cmp.documents.fields import dig, strings
 from cmp.findings import Finding
+from cmp.output.wording import listing
 
 _ROLLBACK = (
     "Reverting is not a rollback: the old copy would be applied over the new one, which removes newer fields from "

@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from cmp.audit import rules
 from cmp.audit.ledger import Entry, Ledger
 from cmp.audit.model import Survey
-from cmp.audit.wording import listing, owner_of
 from cmp.findings import Finding
+from cmp.output.wording import listing
 from cmp.policy.model import OwnerRule
 from cmp.policy.patterns import is_literal, plurals
 
@@ -36,7 +36,7 @@ def missing_crds(ledger: Ledger) -> Iterator[Finding]:
 
 def _how_to_supply(entry: Entry) -> str:
     if entry.rule:
-        return f"The policy gives it to {owner_of(entry.rule)}: deploy that there with this CRD, or name another owner."
+        return f"The policy gives it to {entry.rule.title}: deploy that there with this CRD, or name another owner."
     return (
         "Add an app that ships the CRD, or say where it comes from in .cmp.yaml: "
         f'`{{crds: ["*.{entry.group}"], external: NAME}}`, or `operator: APP` if an operator creates it.'
@@ -77,7 +77,7 @@ def unknown_owners(all_ledgers: Sequence[Ledger], survey: Survey) -> Iterator[Fi
             continue
         near = get_close_matches(rule.names[0], [app.name for app in apps], n=1)
         message = (
-            f"The policy gives {listing((*rule.crds, *rule.namespaces), 3)} to {owner_of(rule)}, but there is no such "
+            f"The policy gives {listing((*rule.crds, *rule.namespaces), 3)} to {rule.title}, but there is no such "
             f"app or release. {f'Did you mean {near[0]}? ' if near else ''}Correct the name, or use `external`."
         )
         finding = rules.OWNER_NOT_FOUND.finding(", ".join(rule.names), message, (), rule.file, rule.line)

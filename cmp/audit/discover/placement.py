@@ -13,9 +13,9 @@ from cmp.audit.clusters import Directory, Registration
 from cmp.audit.discover.found import Definition
 from cmp.audit.discover.graph import Graph, Outcome
 from cmp.audit.model import Gap, Step
-from cmp.audit.wording import listing
 from cmp.documents.fields import string
 from cmp.findings import Finding
+from cmp.output.wording import listing
 
 Places = Mapping[tuple[str, str], Sequence[tuple[str, int]]]
 

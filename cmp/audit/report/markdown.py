@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from cmp.audit.report.mermaid import graph
 from cmp.audit.report.rows import Row, coverage_line, grouped_rows, row
 from cmp.audit.verdict import ClusterVerdict, Verdict
-from cmp.audit.wording import listing
 from cmp.output.escape import markdown_code, markdown_message, markdown_text
 from cmp.output.markdown import findings_markdown, markdown_table
+from cmp.output.wording import listing
 
 GENERATED = "<!-- Written by `cmp audit --write`. Change the apps or .cmp.yaml, not this file. -->"
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from cmp.audit.ledger import Entry, Ledger
-from cmp.audit.wording import count, listing
 from cmp.output.escape import mermaid_label
+from cmp.output.wording import counted, listing
 
 _NAMES_IN_A_BOX = 12
 _BOX_WIDTH = 44
@@ -48,7 +48,7 @@ def graph(ledger: Ledger) -> str:
 def _supplier(name: str, entries: Sequence[Entry], consumers: set[str], ids: dict[str, str]) -> Iterator[str]:
     groups = listing(sorted({entry.group for entry in entries}), 1)
     title = f"<b>{mermaid_label(name)[1:-1]}</b>"
-    yield f'{ids[name]}["{title}<br/>{_label([count(len(entries), "CRD") + " in " + groups])}"]'
+    yield f'{ids[name]}["{title}<br/>{_label([counted(len(entries), "CRD") + " in " + groups])}"]'
     yield from (f"{ids[name]} --> {ids[other]}" for other in sorted(consumers) if other in ids)
     if leaves := sorted(consumers - ids.keys()):
         text = listing(leaves, _NAMES_IN_A_BOX)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from cmp.audit.ledger import Entry, Ledger
 from cmp.audit.model import Survey
-from cmp.audit.wording import count
+from cmp.output.wording import counted
 
 # Up to this many CRDs of one group are named one by one.
 _NAMED = 3
@@ -54,6 +54,5 @@ def coverage_line(survey: Survey) -> str:
     apps = sum(1 for _ in survey.apps)
     crds = len({name for cluster in survey.clusters for name in cluster.crds})
     missed = f"; {len(survey.gaps)} missed, so this audit is incomplete" if survey.gaps else ""
-    return (
-        f"Rendered {count(apps, 'app')} with {count(crds, 'CRD')} on {count(len(survey.clusters), 'cluster')}{missed}."
-    )
+    clusters = counted(len(survey.clusters), "cluster")
+    return f"Rendered {counted(apps, 'app')} with {counted(crds, 'CRD')} on {clusters}{missed}."

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from cmp.audit.report.rows import Row, coverage_line, grouped_rows
 from cmp.audit.verdict import ClusterVerdict, Verdict
-from cmp.audit.wording import count, listing
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
+from cmp.output.wording import counted, listing
 
 _STATE_STYLES = {"conflict": "bold red", "missing": "bold yellow"}
 _PIPED_WIDTH = 160
@@ -34,7 +34,9 @@ def report_text(verdict: Verdict, colour: bool, live: str = "") -> str:
 
 def _cluster(each: ClusterVerdict) -> Iterator[RenderableType]:
     cluster = each.ledger.cluster
-    yield _text(f"Cluster {cluster.name}: {count(len(cluster.apps), 'app')}, {count(len(cluster.crds), 'CRD')}", "bold")
+    yield _text(
+        f"Cluster {cluster.name}: {counted(len(cluster.apps), 'app')}, {counted(len(cluster.crds), 'CRD')}", "bold"
+    )
     if rows := grouped_rows(each.ledger):
         yield _table(("CRD", "Owner", "Applied by", "Stripped from", "Used by"), map(_cells, rows))
     steps = [f"outside Argo CD: {listing(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
@@ -56,7 +58,7 @@ def _cells(row: Row) -> list[Text]:
 def _changes(verdict: Verdict) -> Iterator[RenderableType]:
     if verdict.changes is None:
         return
-    yield _text(f"Since the base: {count(len(verdict.changes), 'CRD change')}", "bold")
+    yield _text(f"Since the base: {counted(len(verdict.changes), 'CRD change')}", "bold")
     rows = [(item.crd, item.cluster, item.kind, listing(item.before), listing(item.after)) for item in verdict.changes]
     header = ("CRD", "Cluster", "Change", "Before", "After")
     yield _table(header, ([_text(cell) for cell in row] for row in rows)) if rows else Text()

@@ -15,7 +15,7 @@ from cmp.live.adopt.model import Action, Item
 from cmp.live.adopt.predict import predict
 from cmp.live.holders import Records
 from cmp.live.marks import GUARDS, Marks
-from cmp.live.wording import some
+from cmp.output.wording import listing
 
 
 def look_up(cluster: Cluster, document: Document, app: App) -> Item:
@@ -71,7 +71,7 @@ def findings_of(item: Item, app: App) -> Iterator[Finding]:
     marks = Marks(item.live)
     if item.is_generated:
         message = (
-            f"{some(marks.owner_references)} generates it, so it is not adopted; "
+            f"{listing(marks.owner_references)} generates it, so it is not adopted; "
             "take it out of the render, or a sync will fight its operator"
         )
         yield rules.ADOPT_GENERATED.finding(subject, message, apps)

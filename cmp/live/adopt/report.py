@@ -12,9 +12,9 @@ from cmp.live.adopt.ignoring import RESPECT, proposal
 from cmp.live.adopt.model import Adoption, Item
 from cmp.live.adopt.paths import pointer, readable
 from cmp.live.adopt.stages import risk_of
-from cmp.live.wording import columns, counted
 from cmp.output.escape import one_line
 from cmp.output.text import finding_line
+from cmp.output.wording import columns, counted
 
 _LONGEST_VALUE = 90
 _MOST_CHANGES = 12

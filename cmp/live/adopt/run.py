@@ -20,7 +20,7 @@ from cmp.live.evidence import Progress, Unknown, ask_each
 from cmp.live.holders import Records
 from cmp.live.marks import Marks
 from cmp.live.releases import read_releases
-from cmp.live.wording import some
+from cmp.output.wording import listing
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,9 @@ def _doubts(items: Sequence[Item]) -> Iterator[Finding]:
         ("dry runs", "had no dry run, so their changes are estimates that leave out defaults and admission", estimated),
     ):
         if group:
-            yield rules.UNKNOWN.finding(subject, f"{some(str(item.key) for item in group)} {effect} ({group[0].doubt})")
+            yield rules.UNKNOWN.finding(
+                subject, f"{listing(str(item.key) for item in group)} {effect} ({group[0].doubt})"
+            )
 
 
 def _prune_findings(prunes: Prunes, app: App) -> Iterator[Finding]:
@@ -139,5 +141,5 @@ def _prune_findings(prunes: Prunes, app: App) -> Iterator[Finding]:
         )
         yield rules.ADOPT_DESTROY.finding(str(key), message, [app.name], severity="warning")
     if prunes.unlisted:
-        message = f"cannot list {some(prunes.unlisted)}, so whether a prune would delete any of those is unknown"
+        message = f"cannot list {listing(prunes.unlisted)}, so whether a prune would delete any of those is unknown"
         yield rules.UNKNOWN.finding("prunes", message)

@@ -9,9 +9,9 @@ from cmp.live.evidence import Unknown
 from cmp.live.handover.run import Entry, Outcome
 from cmp.live.handover.steps import Step
 from cmp.live.stakes import at_stake
-from cmp.live.wording import columns, counted
 from cmp.output.escape import one_line
 from cmp.output.text import finding_line
+from cmp.output.wording import columns, counted
 
 _WIDTH = 110
 

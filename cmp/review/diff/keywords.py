@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from cmp.documents.fields import strings
 from cmp.findings import Rule
+from cmp.output.wording import listing
 from cmp.review import cel, rules
 from cmp.review.schema import (
     INT_OR_STRING,
@@ -23,7 +24,7 @@ from cmp.review.schema import (
     sequence,
     without_prose,
 )
-from cmp.review.wording import code, shown, some
+from cmp.review.wording import code, shown
 
 Verdicts = Iterator[tuple[Rule, str]]
 
@@ -51,13 +52,13 @@ def _enum(old: Schema, new: Schema) -> Verdicts:
     before, after = ({shown(value): None for value in sequence(side.get("enum"))} for side in (old, new))
     lost, gained = [value for value in before if value not in after], [value for value in after if value not in before]
     if after and not before:
-        yield rules.ENUM_NARROWED, f"enum introduced: any value was allowed, now only {some(after, 12)}"
+        yield rules.ENUM_NARROWED, f"enum introduced: any value was allowed, now only {listing(after, 12)}"
     elif before and not after:
-        yield rules.VALIDATION_LOOSENED, f"enum {some(before, 12)} removed"
+        yield rules.VALIDATION_LOOSENED, f"enum {listing(before, 12)} removed"
     elif lost:
-        yield rules.ENUM_NARROWED, f"enum loses {some(lost, 12)} and now allows {some(after, 12)}"
+        yield rules.ENUM_NARROWED, f"enum loses {listing(lost, 12)} and now allows {listing(after, 12)}"
     elif gained:
-        yield rules.ENUM_VALUE_ADDED, f"enum gains {some(gained, 12)}"
+        yield rules.ENUM_VALUE_ADDED, f"enum gains {listing(gained, 12)}"
 
 
 def _bounds(old: Schema, new: Schema) -> Verdicts:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from cmp.output.wording import counted, listing
 from cmp.review import rules
 from cmp.review.definition import Crd, Version, age
 from cmp.review.diff.fields import compare_schemas
 from cmp.review.remark import Remark
 from cmp.review.schema import FieldPath, path_text, pruned_fields
-from cmp.review.wording import code, counted, shown, some
+from cmp.review.wording import code, shown
 
 
 def compare_versions(old: Crd, new: Crd) -> Iterator[Remark]:
@@ -73,7 +74,7 @@ def _migration(name: str, old: Crd, new: Crd) -> str:
         steps.insert(0, f"apply a CRD that has both {name} and {target}, and stores {target}")
     listed = "; ".join(f"({number}) {step}" for number, step in enumerate(steps, 1))
     lost = [] if new.converts else [code(path_text(path)) for path in _lost_in_storage(old, new)]
-    caveat = f". Save {some(lost)} first: {target} has no such fields, and no webhook converts them" if lost else ""
+    caveat = f". Save {listing(lost)} first: {target} has no such fields, and no webhook converts them" if lost else ""
     return f"{name} {evidence} and is removed, which the API server refuses. To migrate: {listed}{caveat}"
 
 
@@ -109,7 +110,7 @@ def _disagreements(old: Crd, new: Crd, reported: set[FieldPath | None]) -> Itera
             found = [remark for remark in found if remark not in known]
         fresh = [f"`{path_text(one.path or ())}`: {one.detail}" for one in found if one.path not in reported]
         if fresh:
-            detail = f"{counted(len(fresh), 'breaking difference')} from {earlier} to {later} ({some(fresh, 2)})"
+            detail = f"{counted(len(fresh), 'breaking difference')} from {earlier} to {later} ({listing(fresh, 2)})"
             yield Remark(rules.VERSIONS_DISAGREE, detail)
 
 

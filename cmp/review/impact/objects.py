@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cmp.findings import Finding, Rule
+from cmp.output.wording import counted, listing
 from cmp.review import rules
 from cmp.review.definition import Crd
 from cmp.review.impact.resource import Resource
 from cmp.review.impact.storage import Location, as_stored, location_text
 from cmp.review.impact.validation import Validator, Violation
 from cmp.review.schema import cel_rules, walk
-from cmp.review.wording import code, counted, some
+from cmp.review.wording import code
 
 
 class _Outcome(NamedTuple):
@@ -83,12 +84,12 @@ def _harm(resource: Resource, before: _Outcome, after: _Outcome) -> Iterator[Fin
         if not (resource.is_patch and violation.keyword in ("required", "minProperties", "anyOf", "oneOf"))
     ]
     if violations:
-        yield _finding(resource, rules.OBJECT_REJECTED, f"it would be rejected: {some(violations, 10)}")
+        yield _finding(resource, rules.OBJECT_REJECTED, f"it would be rejected: {listing(violations, 10)}")
     already = set(before.dropped)
     lost = [at for at in after.dropped if not any(at[: end + 1] in already for end in range(len(at)))]
     if lost:
         yield _finding(
-            resource, rules.OBJECT_PRUNED, f"it would lose {some((code(location_text(at)) for at in lost), 10)}"
+            resource, rules.OBJECT_PRUNED, f"it would lose {listing((code(location_text(at)) for at in lost), 10)}"
         )
 
 
@@ -102,4 +103,4 @@ def _versions_with_cel(crd: Crd) -> set[str]:
 
 
 def _listed(names: list[str]) -> str:
-    return f"{counted(len(names), 'object')} ({some(names)})"
+    return f"{counted(len(names), 'object')} ({listing(names)})"

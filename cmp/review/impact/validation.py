@@ -14,6 +14,7 @@ import re2
 from jsonschema import Draft7Validator, ValidationError, validators
 
 from cmp.documents.fields import mapping, strings
+from cmp.output.wording import listing
 from cmp.review.impact.formats import fits_format
 from cmp.review.impact.storage import Location, location_text
 from cmp.review.schema import (
@@ -28,7 +29,7 @@ from cmp.review.schema import (
     properties,
     sequence,
 )
-from cmp.review.wording import code, shown, some
+from cmp.review.wording import code, shown
 
 _SIZES = ("maxLength", "minLength", "maxItems", "minItems", "maxProperties", "minProperties")
 
@@ -87,7 +88,7 @@ def _explain(error: ValidationError) -> Iterator[Violation]:
     elif keyword == "type":
         yield Violation(location, keyword, f"must be of type {' or '.join(limit)}")
     elif keyword == "enum":
-        yield Violation(location, keyword, f"must be one of {some(map(shown, limit), 8)}")
+        yield Violation(location, keyword, f"must be one of {listing(map(shown, limit), 8)}")
     elif keyword == "pattern":
         yield Violation(location, keyword, f"does not match {code(limit)}")
     elif keyword == "uniqueBy":

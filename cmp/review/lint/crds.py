@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from cmp.documents.document import Document
 from cmp.documents.fields import dig, mapping, mappings, string
+from cmp.output.wording import counted
 from cmp.review import rules
 from cmp.review.definition import crds_by_name, read_crd
 from cmp.review.lint.conventions import check_conventions
 from cmp.review.lint.structure import check_structure
 from cmp.review.remark import CrdReview, Remark, merge_details, merge_versions
-from cmp.review.wording import counted
 
 
 def lint_crds(documents: Sequence[Document], base: Sequence[Document] = ()) -> list[CrdReview]:

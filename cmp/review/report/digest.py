@@ -10,11 +10,11 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from cmp.findings import SEVERITIES, Severity
+from cmp.output.wording import counted, listing
 from cmp.review import rules
 from cmp.review.remark import Remark
 from cmp.review.report.model import Entry
 from cmp.review.schema import path_text
-from cmp.review.wording import counted, some
 
 _GRAVE = [
     rule.name
@@ -87,7 +87,7 @@ def _rows(entries: list[Entry], limit: int) -> list[str]:
         return list(map(_row, groups))
     rest = [entry for group in groups[limit:] for entry in group]
     subjects = list(dict.fromkeys(_short_name(entry) for entry in rest))
-    return [*map(_row, groups[:limit]), f"and {len(rest)} more in {some(subjects)}"]
+    return [*map(_row, groups[:limit]), f"and {len(rest)} more in {listing(subjects)}"]
 
 
 def _row(entries: list[Entry]) -> str:
@@ -98,7 +98,7 @@ def _row(entries: list[Entry]) -> str:
     crds = list(dict.fromkeys(map(_short_name, entries)))
     detail = abridged(remark)
     if all(entry.remark == remark for entry in entries):
-        subject = finding.subject if len(entries) == 1 else some(crds)
+        subject = finding.subject if len(entries) == 1 else listing(crds)
         return (
             f"{subject}{' ' if remark.versions else ': '}{remark._replace(detail=detail).statement.removesuffix('.')}"
         )

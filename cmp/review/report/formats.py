@@ -9,10 +9,10 @@ from cmp.output.escape import markdown_code, markdown_message, markdown_text, on
 from cmp.output.grouping import tally
 from cmp.output.markdown import findings_markdown
 from cmp.output.text import findings_text, paint
+from cmp.output.wording import counted
 from cmp.review import rules
 from cmp.review.report.digest import Section, abridged, digest
 from cmp.review.report.model import Entry, Review
-from cmp.review.wording import counted
 
 FORMATS = ("text", "json", "markdown", "sarif")
 
