@@ -24,7 +24,7 @@ class Result:
         return self.raw_stdout.decode()
 
     def ok(self) -> "Result":
-        assert self.status == 0, f"{' '.join(self.args)} exited with {self.status}:\n{self.stderr}"
+        assert self.status == 0, f"{' '.join(self.args)} exited with {self.status}:\n{self.stdout[-2000:]}{self.stderr}"
         return self
 
     def json(self):

@@ -40,7 +40,7 @@ def test_the_image_renders_a_chart_as_uid_999_with_nothing_writable_but_tmp(buil
     shutil.copy(CERTIFICATES, python / "host.crt")
     (argocd / "usr/local/bin").mkdir(parents=True)
     for tool in ("helm", "kustomize"):
-        shutil.copy(Path(require(tool)).resolve(), argocd / "usr/local/bin")
+        Path(shutil.copyfile(require(tool), argocd / "usr/local/bin" / tool)).chmod(0o755)
     bases = {
         "PYTHON_IMAGE": base_image(buildah, "python", python),
         "ARGOCD_IMAGE": base_image(buildah, "argocd", argocd),

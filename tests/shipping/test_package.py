@@ -1,7 +1,9 @@
 """Installed outside the checkout. It borrows the tests' own dependencies, to stay off the network."""
 
+import re
 import shutil
 import sys
+import tomllib
 
 import pytest
 
@@ -57,3 +59,9 @@ def test_completion_offers_commands_and_flags(cmp):
         return cmp(env=env).stdout.split()
 
     assert (offered("cmp ren"), offered("cmp render --expl")) == (["plain,render"], ["plain,--explain"])
+
+
+def test_the_images_lock_file_pins_every_dependency():
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pinned = re.findall(r"(?m)^([\w-]+)==", (ROOT / "requirements.lock").read_text())
+    assert {re.match(r"[\w-]+", each)[0] for each in wanted} <= set(pinned)
