@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.audit.ledger import Entry, Ledger
-from cmp.audit.model import Copy, Gap, Rivals
+from cmp.audit.model import Copy, Gap
 
 Kind = Literal["added", "dropped", "moved", "changed"]
 
@@ -17,10 +17,6 @@ class Change(NamedTuple):
     after: list[str]
     old: Copy | None
     new: Copy | None
-
-    @property
-    def rivals(self) -> Rivals:
-        return tuple(sorted({copy.shipped.digest for copy in (self.old, self.new) if copy}))
 
 
 def changes(before: Sequence[Ledger], after: Sequence[Ledger], gaps: Sequence[Gap]) -> Iterator[Change]:

@@ -107,11 +107,6 @@ CRD_MOVED = Rule(
     "warning",
     "The change moves a CRD to another owner. Follow the sequence in the message.",
 )
-CRD_SHRINKS = Rule(
-    "crd-shrinks",
-    "warning",
-    "After the change a CRD lacks versions or fields that it had. Check the two copies with `cmp diff`.",
-)
 CHANGE_COULD_PRUNE = Rule(
     "change-could-prune",
     "error",

@@ -43,9 +43,9 @@ def judge_change(verdict: Verdict, base: Survey) -> Verdict:
     """`verdict`, with what has changed since `base`."""
     head = verdict.survey
     found = list(changes(ledgers(base), [each.ledger for each in verdict.clusters], [*base.gaps, *head.gaps]))
-    losses = head.compare(change.rivals for change in found)
     findings = [
-        *pull_request.describe(found, losses),
+        *pull_request.describe(found),
+        *pull_request.breaking_changes(found, base, head),
         *pull_request.prunes(base, head),
         *pull_request.not_compared(base, head),
     ]

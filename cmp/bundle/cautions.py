@@ -9,6 +9,7 @@ from cmp.bundle.selection import Pick
 from cmp.documents.document import Document
 from cmp.documents.fields import mapping, string
 from cmp.findings import Finding
+from cmp.review.compare import compare_crds
 from cmp.review.losses import what_is_lost
 from cmp.review.releases import release_of
 
@@ -18,7 +19,11 @@ def cautions(picks: Sequence[Pick], replaced: Mapping[str, Document]) -> Iterato
     crds = [pick for pick in picks if pick.offer.shipped.is_crd]
     for pick in crds:
         yield from _conversion(pick.offer)
-        yield from _losses(pick, replaced.get(pick.offer.shipped.name))
+        yield from _losses(pick)
+        if previous := replaced.get(pick.offer.shipped.name):
+            # An error would keep the bundle from following its sources, which `cmp audit --base` has judged already.
+            for finding in compare_crds(previous, pick.offer.document):
+                yield finding._replace(severity="warning", apps=(pick.offer.app.name,))
     yield from _mixed_releases([pick.offer for pick in crds])
     for offer in {pick.offer.source: pick.offer for pick in crds if not pick.offer.shipped.origin.is_pinned}.values():
         message = f"Its source ({offer.source}) can change with no commit here. Pin it to an exact version or commit."
@@ -45,14 +50,14 @@ def _conversion(offer: Offer) -> Iterator[Finding]:
         yield rules.CONVERSION_WEBHOOK.finding(name, message, [offer.app.name])
 
 
-def _losses(pick: Pick, replaced: Document | None) -> Iterator[Finding]:
+def _losses(pick: Pick) -> Iterator[Finding]:
     offer = pick.offer
-    rivals = [(f"the copy in {other.app.name}", other.document) for other in pick.others]
-    for holder, document in [*([("the previous bundle", replaced)] if replaced else []), *rivals]:
-        if loss := what_is_lost(document, offer.document):
+    for other in pick.others:
+        if loss := what_is_lost(other.document, offer.document):
             message = (
-                f"The copy from {offer.app.name} lacks {loss.describe()} of {holder}. A cluster drops removed fields "
-                "from its objects, and refuses to lose a stored version. If any is in use, choose a newer source."
+                f"The copy from {offer.app.name} lacks {loss.describe()} of the copy in {other.app.name}. A cluster "
+                "drops removed fields from its objects, and refuses to lose a stored version. If any is in use, "
+                "choose a newer source."
             )
             yield rules.LOSS.finding(offer.shipped.name, message, [offer.app.name])
 

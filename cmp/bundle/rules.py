@@ -33,8 +33,8 @@ CONVERSION_WEBHOOK = Rule(
 LOSS = Rule(
     "bundle-loses",
     "warning",
-    "The bundled copy of a CRD lacks versions or fields that the previous bundle or another app's copy has. Choose a "
-    "newer source if they are in use.",
+    "The bundled copy of a CRD lacks versions or fields that another app's copy has. "
+    "Choose a newer source if they are in use.",
 )
 MIXED_RELEASES = Rule(
     "bundle-mixed-releases",

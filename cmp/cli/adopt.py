@@ -68,7 +68,9 @@ def command(
         raise StewardError("name the app that adopts the objects with --app NAME, or give --application FILE")
     rendered = render_from_options(path, options)
     # The stages are proposed over the whole render, so the selection is made afterwards.
-    rewrite = rewrite_rendered(rendered._replace(steward=rendered.steward._replace(only=())), policy_file)
+    rewrite = rewrite_rendered(
+        rendered._replace(steward=rendered.steward._replace(only=())), policy_file, offline=options["offline"]
+    )
     request = Request(
         documents=rewrite.documents,
         app=rendered.app,

@@ -7,12 +7,14 @@ import click
 from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
 from cmp.edge.cluster import connect
 from cmp.edge.files import write_stdout
-from cmp.findings import sort_findings
+from cmp.errors import StewardError
+from cmp.findings import exit_status, sort_findings
 from cmp.live.handover.report import handover_json, handover_text
 from cmp.live.handover.run import Request, hand_over
 from cmp.live.owners import parse_owner
 from cmp.live.progress import show_progress
 from cmp.policy.layers import load_policy
+from cmp.review.inputs.sides import read_crds
 from cmp.source.workspace import find_root
 
 
@@ -45,6 +47,9 @@ from cmp.source.workspace import find_root
     metavar="HOLDER",
     help="Confirm that this holder has let go, where the cluster cannot show it. Repeatable.",
 )
+@click.option(
+    "--new-copy", metavar="PATH", help="The new owner's CRDs, to compare with the live ones as `cmp diff` does."
+)
 @click.option("--field-manager", default="", metavar="NAME", help="The new owner's field manager, to be left alone.")
 @click.option("--argo-context", metavar="NAME", help="The context of the cluster where Argo CD runs, if it is another.")
 @context_option
@@ -57,6 +62,7 @@ def command(
     backup_dir: Path,
     no_backup: bool,
     let_go: tuple[str, ...],
+    new_copy: str | None,
     field_manager: str,
     argo_context: str | None,
     context: str | None,
@@ -68,17 +74,22 @@ def command(
     Each CRD is a name, a glob or Namespace/NAME; with none, everything that the policy reassigns. Prints the steps for
     this cluster and which are done. Run it again after each step of yours: it continues, and it never deletes.
 
-    Exits 0 when the handover is complete, 1 while a step is left, and 2 when a step failed.
+    Exits 0 when the handover is complete, 1 while a step or an error is left, and 2 when a step failed.
     """
     policy = load_policy(Path.cwd(), find_root(Path.cwd()), explicit=policy_file)
     owner = None if to is None else parse_owner(to, policy)
+    copies = read_crds(new_copy) if new_copy else []
+    if new_copy and not copies:
+        raise StewardError(f"--new-copy {new_copy} holds no CRD; for a chart that needs values, give its render")
     cluster = connect(context)
     hub = connect(argo_context) if argo_context else None
-    request = Request(names, owner, policy, None if no_backup else backup_dir, apply, let_go, field_manager, hub)
+    request = Request(
+        names, owner, policy, None if no_backup else backup_dir, apply, let_go, field_manager, hub, copies
+    )
     outcome = hand_over(cluster, request, show_progress)
     findings = sort_findings(policy.review(outcome.findings))
     if output_format == "json":
         print_json(handover_json(outcome, findings))
     else:
         write_stdout(handover_text(outcome, findings, cluster.label))
-    return 2 if outcome.failed else int(not outcome.is_complete)
+    return 2 if outcome.failed else int(not outcome.is_complete) or exit_status(findings)

@@ -35,7 +35,7 @@ def command(path: str | None, policy_file: Path | None, output: Path | None, out
     PATH is whatever `cmp render` takes. The text format is YAML. No cluster is contacted.
     """
     rendered = render_from_options(path, options)
-    rewrite = rewrite_rendered(rendered, policy_file)
+    rewrite = rewrite_rendered(rendered, policy_file, offline=options["offline"])
     plan = build_plan(rendered.documents, rewrite, rendered.namespace)
     document = {**plan.to_json(), "findings": [finding.to_json() for finding in rewrite.findings]}
     data = json.dumps(document, indent=2).encode() + b"\n" if output_format == "json" else _HEADER + dump(document)

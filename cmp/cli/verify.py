@@ -106,7 +106,12 @@ def _render(path: str | None, plan: Plan, options: dict[str, Any], policy_file: 
         options |= {"app": options["app"] or plan.app, "namespace": options["namespace"] or plan.namespace}
     rendered = render_from_options(path, options)
     again = functools.cache(lambda: rendered.documents if path == "-" else render_from_options(path, options).documents)
-    return Source(rendered.documents, rewrite_rendered(rendered, policy_file), rendered.namespace, again)
+    return Source(
+        rendered.documents,
+        rewrite_rendered(rendered, policy_file, offline=options["offline"]),
+        rendered.namespace,
+        again,
+    )
 
 
 class _Progress:

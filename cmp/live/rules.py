@@ -71,7 +71,7 @@ HANDOVER_FAILED = Rule(
 HANDOVER_OWNER = Rule(
     "handover-owner",
     "warning",
-    "The new owner is not the one in the policy, or is no known Application. Check its spelling and the policy.",
+    "The new owner is not the one in the policy, is no known Application, or has no copy of the CRD.",
 )
 HANDOVER_CONVERSION = Rule(
     "handover-conversion",

@@ -38,7 +38,7 @@ class Layout:
             is_too_early = "PreSync" in argo.phases(client) and not argo.is_hook(demand.providers[0])
             if is_too_early or (latest is not None and self._written.get(client, latest) < latest):
                 self._conflict(demand, client)
-            elif in_sync_phase(client):
+            elif in_sync_phase(client) or (demand.supply and argo.phases(client) == {"PostSync"}):
                 clients.append(client)
         pairs = [(p, c) for p in providers for c in clients if self._written[p] == self._written.get(c)]
         moving = list(dict.fromkeys(provider for provider, _ in pairs))
@@ -62,16 +62,18 @@ class Layout:
         return demand._replace(providers=tuple(providers), clients=tuple(clients))
 
     def add_gate(self, gate: Gate, demands: Sequence[Demand]) -> None:
-        wave = self._written[gate] = min(self._written[client] for demand in demands for client in demand.clients)
-        for demand in demands:
+        waves = [self._written[client] for demand in demands for client in demand.clients if client in self._written]
+        # For PostSync resources alone, the gate joins the last wave, which is awaited already.
+        wave = self._written[gate] = min(waves) if waves else max(self._written.values())
+        for demand in demands if waves else ():
             for provider in demand.providers:
                 if self._written[provider] == wave:
                     self._graph.add(provider, gate, is_strict=True)
                     self._pull(provider, demand.role)
             for client in demand.clients:
-                if self._written[client] == wave:
+                if self._written.get(client) == wave:
                     self._graph.add(gate, client, is_strict=True)
-        for need in self._needs.pod_network if gate.operator is None else ():
+        for need in self._needs.pod_network if waves and gate.operator is None else ():
             if self._can_follow(need, wave):
                 self._graph.add(need.document, gate, is_strict=False)
                 self._pull(need.document, need.role)

@@ -14,7 +14,9 @@ def split(rewrite: Rewrite) -> dict[str, list[Document]]:
     for document in sorted(filter(argo.is_applied, rewrite.documents), key=_position):
         if document.is_crd or document.is_namespace:
             parts["crds"].append(document)
-        elif (stage := stages.get(document, "bootstrap" if "PreSync" in argo.phases(document) else "main")) != "gate":
+        elif argo.is_hook(document) and document not in stages:
+            parts["bootstrap" if "PreSync" in argo.phases(document) else "main"].append(document)
+        elif (stage := stages.get(document)) in parts:  # a duplicate that a later one replaces has none
             parts[stage].append(document)
     return parts
 

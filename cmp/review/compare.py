@@ -11,14 +11,15 @@ from cmp.review.diff.versions import compare_versions
 from cmp.review.remark import CrdReview, Remark, merge_versions
 
 
-def compare_crds(old: Sequence[Document], new: Sequence[Document]) -> list[Finding]:
-    """The errors and warnings of an upgrade. An old CRD that was read from a cluster brings its stored versions."""
+def compare_crds(old: Document, new: Document) -> list[Finding]:
+    """An upgrade's errors and warnings, one for each rule. An old CRD from a cluster brings its stored versions."""
+    by_rule: dict[str, list[Finding]] = {}
+    for remark in review_pair(old, new).remarks:
+        if remark.rule.severity != "info":
+            by_rule.setdefault(remark.rule.name, []).append(remark.finding(old.name))
     return [
-        remark.finding(review.crd.name)
-        for before, after in pair_crds(old, new)
-        for review in [review_pair(before, after)]
-        for remark in review.remarks
-        if remark.rule.severity != "info"
+        first._replace(message=f"{first.message} `cmp diff` lists {len(rest)} more.") if rest else first
+        for first, *rest in by_rule.values()
     ]
 
 

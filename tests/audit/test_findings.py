@@ -113,6 +113,17 @@ def test_a_change_that_moves_a_crd_and_one_that_could_prune(repo, audit):
     }
 
 
+def test_a_change_that_breaks_a_crd(repo, audit):
+    def widgets(**limit):
+        sizes = {name: {"type": "integer", **limit} for name in ("width", "height")}
+        return [crd("example.com", "Widget", spec_schema={"type": "object", "properties": sizes})]
+
+    repo.add("platform", widgets()).commit()
+    repo.add("platform", widgets(maximum=3))
+    assert (audit("--base", "HEAD"), audit.result.status) == ({"bound-tightened"}, 1)
+    assert audit.findings["bound-tightened"]["message"].endswith("lists 1 more.")
+
+
 def test_the_kept_files_are_stable_and_checked(repo, audit):
     repo.add("platform", [WIDGETS])
     assert (audit("--check"), audit.result.status) == ({"ownership-stale"}, 1)

@@ -134,7 +134,7 @@ def test_check_finds_drift_and_a_rebuild_takes_a_new_version(repository):
 
     status, findings = repository.build("--exclude", "gadgets.*")
     assert (status, repository.record["version"], edited.exists()) == (0, "0.1.1", False)
-    assert "(spec.colour) of the previous bundle" in findings["bundle-loses"]
+    assert "spec.colour" in findings["field-removed"]
     assert repository.build("--check")[0] == 0
 
 

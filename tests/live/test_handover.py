@@ -33,6 +33,14 @@ def test_without_apply_it_prints_the_steps_and_writes_nothing(helm4, estate):
     ]
 
 
+def test_the_new_owners_copy_is_compared_with_the_live_one(estate):
+    estate.kubectl_apply().ok()
+    estate.crds[0]["spec"]["scope"] = "Namespaced"
+    (estate.folder / "new.yaml").write_text(manifests.dump(estate.crds))
+    result = estate.handover("external:bundle", "--apply", "--new-copy", "new.yaml", "--format", "json")
+    assert (result.status, [each["rule"] for each in result.json()["findings"]]) == (1, ["scope-changed"])
+
+
 def test_helm_to_a_bundle(helm, estate):
     estate.release().ok()
     data = estate.fill()

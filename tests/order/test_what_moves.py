@@ -215,6 +215,11 @@ def test_an_order_that_is_right_already_only_gains_its_gate():
     assert (result.wave("Deployment/operator"), result.wave("Job/crd-steward-shop-gate")) == (0, 4)
 
 
+def test_a_postsync_resource_is_gated_without_a_new_wave():
+    result = rewritten([*OPERATOR, resource(f"{GROUP}/v1", "Widget", "late", {"helm.sh/hook": "post-install"})])
+    assert (len(result.gates), {result.wave(name) for name in result.objects}) == (1, {0})
+
+
 def test_an_order_that_is_wrong_is_kept_and_reported():
     result = rewritten([*OPERATOR, at(-1, WIDGET)])
     assert (result.wave("Deployment/operator"), result.gates, result.rules) == (0, [], ["author-order-conflict"])

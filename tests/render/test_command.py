@@ -101,6 +101,11 @@ def test_stages_for_kubectl_hold_no_skip_object_gate_or_test(render, repo):
     assert render("--only", "bootstrap").stdout == (repo / "out/10-bootstrap.yaml").read_text()
 
 
+def test_of_two_copies_only_the_last_reaches_a_stage(render, repo):
+    write_files(repo, {"apps/shop/0.yaml": manifests.dump([resource("v1", "Secret", "login")])})
+    assert "Secret" not in kinds(render("--only", "main").stdout)
+
+
 def test_the_stages_apply_in_order_with_kubectl(render, repo, shared_cluster):
     require("kubectl")
     render("--output-dir", "out")

@@ -192,4 +192,4 @@ def test_a_real_upgrade_fits_on_a_page(pair, cmp, tmp_path):
 def test_a_crd_compared_with_itself_gives_nothing(release):
     """A comment keeps the two texts from being equal, which would skip the comparison."""
     old = [each for each in read_documents(release.text.encode(), "old") if each.is_crd]
-    assert list(compare_crds(old, [each.with_text(b"# new\n" + each.text) for each in old])) == []
+    assert [found for each in old for found in compare_crds(each, each.with_text(b"# new\n" + each.text))] == []

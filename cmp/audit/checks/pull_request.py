@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from cmp.audit import rules
 from cmp.audit.changes import Change
-from cmp.audit.model import App, Losses, Shipped, Survey
+from cmp.audit.model import App, Shipped, Survey
 from cmp.documents.fields import dig, strings
 from cmp.findings import Finding
 from cmp.output.wording import listing
+from cmp.review.compare import compare_crds
 
 _ROLLBACK = (
     "Reverting is not a rollback: the old copy would be applied over the new one, which removes newer fields from "
@@ -15,7 +16,7 @@ _ROLLBACK = (
 )
 
 
-def describe(changes: Sequence[Change], losses: Losses) -> Iterator[Finding]:
+def describe(changes: Sequence[Change]) -> Iterator[Finding]:
     for change in changes:
         copy = change.new or change.old
         assert copy is not None
@@ -32,12 +33,14 @@ def describe(changes: Sequence[Change], losses: Losses) -> Iterator[Finding]:
             yield rules.CRD_DROPPED.finding(change.crd, message, apps, *place)
         elif change.kind == "moved" and not set(change.before) <= set(change.after):
             yield rules.CRD_MOVED.finding(change.crd, _sequence(change), apps, *place)
-        if change.new and change.rivals in losses and (loss := losses[change.rivals][change.new.shipped.digest]):
-            message = (
-                f"The copy that {change.new.app.name} now applies to {change.cluster} lacks {loss.describe()}. "
-                "Check it with `cmp diff`, and migrate stored objects before you merge."
-            )
-            yield rules.CRD_SHRINKS.finding(change.crd, message, apps, *place)
+
+
+def breaking_changes(changes: Sequence[Change], base: Survey, head: Survey) -> Iterator[Finding]:
+    """Clusters often share a change, which is compared once."""
+    upgrades = {(c.old.shipped.digest, c.new.shipped.digest): (c.old, c.new) for c in changes if c.old and c.new}
+    for old, new in upgrades.values():
+        for finding in compare_crds(base.document(old.shipped), head.document(new.shipped)):
+            yield finding._replace(apps=(new.app.name,), file=new.app.file, line=new.app.line)
 
 
 def _sequence(change: Change) -> str:
@@ -72,7 +75,7 @@ def prunes(base: Survey, head: Survey) -> Iterator[Finding]:
 
 def _danger(old: App, before: Shipped, new: App | None, after: Shipped | None) -> str:
     stakes = "every object of its kind" if before.is_crd else "all that it holds"
-    handover = f"`cmp handover {before.name} --apply`"
+    handover = f"`cmp handover {'' if before.is_crd else 'Namespace/'}{before.name} --apply`"
     if new is None:
         finalizers = strings(old.manifest, "metadata", "finalizers")
         cascades = any(name.startswith("resources-finalizer.argocd.argoproj.io") for name in finalizers)

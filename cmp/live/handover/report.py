@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from cmp.edge.cluster import Object
-from cmp.findings import SCHEMA_VERSION, Finding
+from cmp.findings import SCHEMA_VERSION, Finding, exit_status
 from cmp.live.evidence import Unknown
 from cmp.live.handover.run import Entry, Outcome
 from cmp.live.handover.steps import Step
@@ -40,7 +40,7 @@ def handover_text(outcome: Outcome, findings: Sequence[Finding], cluster: str) -
         lines += ["Take care:", *(line for caution in outcome.cautions for line in _wrap("  - ", caution)), ""]
     if findings:
         lines += [*map(finding_line, findings), ""]
-    return "\n".join(map(one_line, [*lines, _verdict(outcome)])) + "\n"
+    return "\n".join(map(one_line, [*lines, _verdict(outcome, findings)])) + "\n"
 
 
 def _entry_json(entry: Entry) -> Object:
@@ -73,11 +73,12 @@ def _wrap(lead: str, text: str) -> list[str]:
     )
 
 
-def _verdict(outcome: Outcome) -> str:
+def _verdict(outcome: Outcome, findings: Sequence[Finding]) -> str:
     if not outcome.entries:
         return "Nothing to hand over: the policy reassigns nothing in this cluster."
     if outcome.is_complete:
-        return "The handover is complete. The new owner can now sync or apply its copy."
+        is_safe = not exit_status(findings)
+        return f"The handover is complete. The new owner {'can now' if is_safe else 'should not yet'} apply its copy."
     left = [entry for entry in outcome.entries if not entry.handover.is_complete]
     states = {step.state for entry in left for step in entry.steps}
     if outcome.failed:

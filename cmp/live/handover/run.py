@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cmp.documents.document import Document
 from cmp.edge.cluster import CRDS, NAMESPACES, Cluster, ClusterError, Object
 from cmp.findings import Finding
 from cmp.live import rules, stakes
@@ -19,6 +20,7 @@ from cmp.live.owners import Owner, rule_for
 from cmp.live.releases import read_releases
 from cmp.live.writers import read_writers
 from cmp.policy.model import Policy
+from cmp.review.compare import compare_crds
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Request:
     let_go: Sequence[str] = ()
     field_manager: str = ""
     hub: Cluster | None = None
+    # What the new owner will apply, if the user has said.
+    copies: Sequence[Document] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ def hand_over(cluster: Cluster, request: Request, progress: Progress) -> Outcome
         # The policy reassigns what somebody else has held. The rest is where it belongs, marked or not.
         handovers = [item for item in handovers if item.former or item.marks.owner]
     outcome = Outcome(cautions=cautions_for(handovers), findings=list(_warnings(cluster, handovers, request, records)))
+    outcome.findings += _breaking_changes(handovers, request.copies)
     if request.apply:
         run = _Run(cluster, request, records, progress, handovers)
         handovers = run.advance()
@@ -158,6 +163,15 @@ def _count(cluster: Cluster, selected: Sequence[Marks], progress: Progress) -> l
     return [
         next(counts) if marks.is_crd else stakes.count_contents(cluster, marks.key.name, progress) for marks in selected
     ]
+
+
+def _breaking_changes(handovers: Sequence[Handover], copies: Sequence[Document]) -> Iterator[Finding]:
+    by_name = {copy.name: copy for copy in copies}
+    for marks in (handover.marks for handover in handovers if copies and handover.marks.is_crd):
+        if copy := by_name.get(marks.key.name):
+            yield from compare_crds(Document.from_object(marks.live, "the cluster"), copy)
+        else:
+            yield rules.HANDOVER_OWNER.finding(marks.subject, "--new-copy does not hold it; add it to the new owner")
 
 
 def _warnings(cluster: Cluster, handovers: list[Handover], request: Request, records: Records) -> Iterator[Finding]:
