@@ -133,6 +133,12 @@ def test_a_gap_is_never_a_pass_and_manifests_from_elsewhere_close_it(repo, audit
     assert audit("--rendered", "../rendered")["missed"] == []
 
 
+@pytest.mark.parametrize("generator", [{"list": {"elements": 1}}, {"merge": {"mergeKeys": 1}}, {"pullRequest": {}}])
+def test_a_generator_that_cannot_run_is_a_gap_with_its_reason(generator, repo, audit):
+    repo.write("set.yaml", application_set(generator, "a", "apps/a"))
+    assert audit()["missed"][0]["reason"].startswith("generator 1: ")
+
+
 def test_root_names_the_entry_point(repo, audit):
     repo.add("one", SETTINGS).add("two", SETTINGS)
     assert audit("--root", "argocd/one.yaml")["rendered"] == ["one"]

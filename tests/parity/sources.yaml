@@ -207,3 +207,10 @@ directory-exclude:
 directory-beside-a-kustomization:
   path: kustomize/base
   directory: {include: web.yaml}
+directory-jsonnet:
+  path: jsonnet
+  directory:
+    jsonnet:
+      libs: [libraries]
+      tlas: [{name: name, value: part}, {name: copies, value: "2", code: true}]
+      extVars: [{name: app, value: $ARGOCD_APP_NAME}, {name: sum, value: 1 + 2, code: true}]

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from tests.bed import manifests
-from tests.bed.argocd import REPO_URL, App, application, generate
-from tests.bed.repository import snapshot
+from tests.bed.argocd import PLUGIN, REPO_URL, App, application, generate
+from tests.bed.repository import snapshot, write_files
 from tests.bed.rewriting import replay
 
 HERE = Path(__file__).parent
@@ -54,3 +54,21 @@ def test_helm_3_renders_what_argo_cd_does_with_it(name, repo, cmp, helm3):
     local = ("--repo-map", f"{REPO_URL}={repo}", "--kube-version", "1.34.0")
     rendered = cmp("render", "--application", "-", *local, stdin=manifests.dump([native])).ok()
     assert by_name(rendered.objects()) == by_name(generate(App(native, repo), settings=SETTINGS))
+
+
+@pytest.mark.parametrize("form", ["native", "plugin"])
+def test_override_files_in_the_apps_folder(form, repo, sidecar, cmp):
+    def override(name):
+        parameters = [{"name": "helm.releaseName", "string": name}]
+        return json.dumps(
+            {"helm": {"releaseName": name}} if form == "native" else {"plugin": {"parameters": parameters}}
+        )
+
+    write_files(
+        repo / "charts/echo", {".argocd-source.yaml": override("general"), ".argocd-source-web.yaml": override("own")}
+    )
+    app = application("web", "shop", path="charts/echo", **({"plugin": PLUGIN} if form == "plugin" else {}))
+    local = ("--repo-map", f"{REPO_URL}={repo}", "--kube-version", "1.34.0")
+    rendered = cmp("render", "--application", "-", *local, stdin=manifests.dump([app])).ok()
+    assert "own" in rendered.stdout
+    assert by_name(rendered.objects()) == by_name(generate(App(app, repo), sidecar))

@@ -8,7 +8,7 @@ from cmp.audit.appset.git import Tree, git_rows
 from cmp.audit.appset.parameters import Row, flatten, normalize, overlay, selects
 from cmp.audit.appset.templates import Dialect, fill
 from cmp.audit.clusters import IN_CLUSTER, Registration
-from cmp.documents.fields import mappings
+from cmp.documents.fields import mappings, strings
 from cmp.documents.loader import load_one
 from cmp.errors import StewardError
 
@@ -46,7 +46,7 @@ def generate(generator: Spec, inputs: Inputs, outer: Row | None = None) -> list[
 
 def _list(spec: Spec, inputs: Inputs, _outer: Row) -> list[Row]:
     rows = list(mappings(spec.get("elements")))
-    if len(rows) != len(spec.get("elements") or []):
+    if rows != (spec.get("elements") or []):
         raise StewardError("every element of a list generator must be a mapping")
     if not inputs.nested:
         rows = [_flat_element(row) for row in rows]
@@ -131,7 +131,7 @@ def _combine(first: Row, second: Row) -> Row:
 
 def _merge(spec: Spec, inputs: Inputs, outer: Row) -> list[Row]:
     children = list(mappings(spec.get("generators")))
-    keys = [str(key) for key in spec.get("mergeKeys") or []]
+    keys = strings(spec, "mergeKeys")
     if len(children) < 2 or not keys:
         raise StewardError("a merge generator needs mergeKeys and at least two generators")
     base, *others = [_by_key(generate(child, inputs, outer), keys) for child in children]

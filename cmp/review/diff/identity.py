@@ -29,7 +29,7 @@ def _renames(old: Crd, new: Crd) -> Iterator[str]:
         yield f"group changed from {old.group} to {new.group}"
     for key, before in old.names.items():
         after = new.names[key]
-        if isinstance(before, list):
+        if isinstance(before, list) and isinstance(after, list):
             if lost := [name for name in before if name not in after]:
                 yield f"{key} loses {', '.join(lost)}"
         elif before != after:
