@@ -17,6 +17,7 @@ from cmp.live.adopt.run import Request, adopt
 from cmp.live.progress import show_progress
 from cmp.rewrite.run import rewrite_rendered
 from cmp.source.application import read_applications
+from cmp.source.rendered import Rendered
 
 
 @click.command(
@@ -68,9 +69,7 @@ def command(
         raise StewardError("name the app that adopts the objects with --app NAME, or give --application FILE")
     rendered = render_from_options(path, options)
     # The stages are proposed over the whole render, so the selection is made afterwards.
-    rewrite = rewrite_rendered(
-        rendered._replace(steward=rendered.steward._replace(only=())), policy_file, offline=options["offline"]
-    )
+    rewrite = rewrite_rendered(_whole(rendered), policy_file, offline=options["offline"])
     request = Request(
         documents=rewrite.documents,
         app=rendered.app,
@@ -101,3 +100,8 @@ def _application_spec(options: Options, instance: str) -> Object | None:
         raise StewardError("adopt also reads the Application's sync options, so give --application a file, not stdin")
     apps = read_applications(read_bytes(Path(name)), name)
     return next((fields.mapping(app.data, "spec") for app in apps if app.instance == instance), None)
+
+
+def _whole(rendered: Rendered) -> Rendered:
+    """Without the parameter `only`, so that later stages can be judged too."""
+    return rendered._replace(steward=rendered.steward._replace(only=()), parts=tuple(map(_whole, rendered.parts)))

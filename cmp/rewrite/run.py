@@ -1,5 +1,6 @@
 """Gathers what the rewrite needs from outside: the policy's files, and the CRD sources that they name."""
 
+from functools import partial
 from pathlib import Path
 
 from cmp.documents.document import Document
@@ -14,6 +15,12 @@ from cmp.source.rendered import Rendered
 
 def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, offline: bool = False) -> Rewrite:
     steward = rendered.steward
+    app = App(rendered.app, rendered.namespace, rendered.instance, steward.suffix)
+    if rendered.parts:
+        from cmp.rewrite.sources import join, untouched
+
+        each = partial(rewrite_rendered, policy_file=policy_file, offline=offline)
+        return join([each(part) if part.plugin else untouched(part.documents, app) for part in rendered.parts])
     policy = load_policy(rendered.directory, rendered.root, explicit=policy_file, inline=steward.policy)
     if steward.require_policy and not policy.has_own_layer:
         raise StewardError(
@@ -21,7 +28,6 @@ def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, off
             "its folder. If it has the annotation "
             f"argocd.argoproj.io/manifest-generate-paths, add /{FILE_NAME} to that"
         )
-    app = App(rendered.app, rendered.namespace, rendered.instance, steward.suffix)
     sourced = _sourced_crds(policy, app, rendered, offline)
     return rewrite(rendered.documents, policy, app, sourced=sourced, only=steward.only, allow_empty=steward.allow_empty)
 

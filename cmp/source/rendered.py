@@ -29,4 +29,5 @@ class Rendered(NamedTuple):
     tool: str = "file"
     plugin: bool = False  # Whether the source already names this plugin.
     inputs: tuple[Path, ...] = ()  # Files and whole trees that were read, and paths whose absence mattered.
+    parts: tuple["Rendered", ...] = ()  # Each source's own Rendered, where the plugin would see them one at a time.
     pinned: bool = True  # False when the result can change while `inputs` stay the same.

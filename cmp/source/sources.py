@@ -16,7 +16,7 @@ from cmp.source.application import Application, Source
 from cmp.source.build import Build
 from cmp.source.job import HelmFlags, Job
 from cmp.source.render import check_override_files, render_job
-from cmp.source.rendered import Rendered, StewardParameters
+from cmp.source.rendered import Rendered
 from cmp.source.repositories import FULL_COMMIT, Repositories
 from cmp.source.settings import Settings, from_plugin_parameters, overlay
 from cmp.source.workspace import Workspace
@@ -104,7 +104,7 @@ def combine(parts: Sequence[Rendered]) -> Rendered:
     located = next((part for part in parts if part.directory), parts[0])
     return located._replace(
         documents=documents,
-        steward=_combine_parameters([part.steward for part in parts]),
+        parts=tuple(parts) if any(part.plugin for part in parts) else (),
         plugin=all(part.plugin for part in parts),
         inputs=tuple(sorted({path for part in parts for path in part.inputs})),
         pinned=all(part.pinned for part in parts),
@@ -186,16 +186,3 @@ def _identity(document: Document, namespace: str) -> object:
         return id(document)  # Objects with generated names never clash.
     scope = "" if kinds.is_cluster_scoped(document.group, document.kind) else document.namespace or namespace
     return document.key._replace(namespace=scope)
-
-
-def _combine_parameters(parts: list[StewardParameters]) -> StewardParameters:
-    policies = list(dict.fromkeys(part.policy for part in parts if part.policy))
-    if len(policies) > 1:
-        raise StewardError("the sources have different policy parameters. Give them the same one, or render each alone")
-    return StewardParameters(
-        policy="".join(policies),
-        require_policy=any(part.require_policy for part in parts),
-        allow_empty=any(part.allow_empty for part in parts),
-        strict=any(part.strict for part in parts),
-        only=tuple(dict.fromkeys(selector for part in parts for selector in part.only)),
-    )

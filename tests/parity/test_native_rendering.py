@@ -9,6 +9,7 @@ import yaml
 
 from tests.bed import manifests
 from tests.bed.argocd import PLUGIN, REPO_URL, App, application, generate
+from tests.bed.parts import crd, deployment
 from tests.bed.repository import snapshot, write_files
 from tests.bed.rewriting import replay
 
@@ -71,4 +72,17 @@ def test_override_files_in_the_apps_folder(form, repo, sidecar, cmp):
     local = ("--repo-map", f"{REPO_URL}={repo}", "--kube-version", "1.34.0")
     rendered = cmp("render", "--application", "-", *local, stdin=manifests.dump([app])).ok()
     assert "own" in rendered.stdout
+    assert by_name(rendered.objects()) == by_name(generate(App(app, repo), sidecar))
+
+
+def test_the_sources_of_one_app_are_rewritten_one_at_a_time(repo, sidecar, cmp):
+    sources = []
+    for name, parameters in (("first", []), ("second", [{"name": "suffix", "string": "2"}]), ("native", None)):
+        write_files(repo / name, {"all.yaml": manifests.dump([crd(f"{name}.test", "Widget"), *deployment(name)])})
+        plugin = {} if parameters is None else {"plugin": {**PLUGIN, "parameters": parameters}}
+        sources.append(application("web", path=name, **plugin)["spec"]["source"])
+    app = application("web", "shop")
+    app["spec"] = {key: value for key, value in app["spec"].items() if key != "source"} | {"sources": sources}
+    rendered = cmp("render", "--application", "-", "--repo-map", f"{REPO_URL}={repo}", stdin=manifests.dump([app])).ok()
+    assert ("ConfigMap", "shop", "crd-steward-web-2") in by_name(rendered.objects())
     assert by_name(rendered.objects()) == by_name(generate(App(app, repo), sidecar))
