@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from cmp.documents import argo
 from cmp.documents.crds import conversion_client, defined_kind
 from cmp.documents.document import Document
 from cmp.documents.fields import mapping, mappings
@@ -10,6 +11,7 @@ from cmp.documents.rbac import CREATE
 from cmp.documents.workloads import Workload
 from cmp.order import admission, trust
 from cmp.order.model import Demand
+from cmp.order.network import network_needs
 from cmp.order.scene import Scene
 
 # These have no health check, and Argo CD applies them ahead of the workloads of their wave. An operator may read any
@@ -48,7 +50,14 @@ def admission_webhooks(scene: Scene) -> Iterator[Demand]:
         for webhook in admission.fail_closed(configuration):
             servers = scene.backends(scene.service(mapping(webhook, "clientConfig")))
             found = admission.intercepted(webhook, scene) if servers else ()
-            if clients := tuple(each for each in found if _is_client(each, servers, scene)):
+            matched = [each for each in found if _is_client(each, servers, scene)]
+            # Once registered, the webhook would refuse the very resource that lets its pod start.
+            network = _network_resources(servers, scene) if matched else set()
+            if first := tuple(each for each in matched if each in network):
+                yield Demand(
+                    first, (configuration,), f"provides the pod network, and {configuration.key} would refuse it"
+                )
+            if clients := tuple(each for each in matched if each not in network):
                 race = _CA_RACE if trust.lacks_ca(configuration) else ""
                 yield Demand((*servers, configuration), clients, f"admits {clients[0].key}", race=race)
 
@@ -86,7 +95,13 @@ def _is_client(document: Document, servers: list[Document], scene: Scene) -> boo
     """Of the ambient kinds, a Service alone is worth holding back: webhooks give it fields that cannot change later."""
     if document.group_kind == ("", "Service"):
         return not any(server in servers for server in scene.backends(document))
-    return document.group_kind not in AMBIENT and document not in servers
+    return document.group_kind not in AMBIENT and document not in servers and not argo.is_ours(document)
+
+
+def _network_resources(servers: list[Document], scene: Scene) -> set[Document]:
+    if all(scene.inventory.workloads[server].on_host_network for server in servers):
+        return set()
+    return {need.document for need in network_needs(scene) if need.document.group_kind in scene.supplies}
 
 
 def _registrars(scene: Scene) -> list[Workload]:

@@ -9,6 +9,11 @@ Node = TypeVar("Node", bound=Hashable)
 class Graph(Generic[Node]):
     def __init__(self) -> None:
         self._later: dict[Node, dict[Node, bool]] = {}
+        self._yielding: list[tuple[Node, Node]] = []
+
+    def prefer(self, earlier: Node, later: Node) -> None:
+        """A strict edge that gives way if it would close a cycle."""
+        self._yielding.append((earlier, later))
 
     def add(self, earlier: Node, later: Node, is_strict: bool) -> None:
         self._later.setdefault(later, {})
@@ -17,6 +22,7 @@ class Graph(Generic[Node]):
 
     def depths(self) -> dict[Node, int]:
         """How many levels ahead of the last each node is. The nodes of a cycle share one."""
+        self._settle_preferences()
         depths: dict[Node, int] = {}
         for cycle in self._components():
             ahead = (
@@ -27,6 +33,16 @@ class Graph(Generic[Node]):
             )
             depths.update(dict.fromkeys(cycle, max(ahead, default=0)))
         return depths
+
+    def _settle_preferences(self) -> None:
+        trial: Graph[Node] = Graph()
+        firm = ((node, later) for node, edges in self._later.items() for later in edges) if self._yielding else ()
+        for earlier, later in (*firm, *self._yielding):
+            trial.add(earlier, later, is_strict=True)
+        cycle_of = {node: number for number, cycle in enumerate(trial._components()) for node in cycle}
+        for earlier, later in self._yielding:
+            if cycle_of[earlier] != cycle_of[later]:
+                self.add(earlier, later, is_strict=True)
 
     def _components(self) -> Iterator[list[Node]]:
         """Tarjan's strongly connected components, each after all that it points to. A long chain needs no recursion."""

@@ -6,6 +6,7 @@ from cmp.documents import argo
 from cmp.documents.document import Document
 from cmp.findings import Finding
 from cmp.order import rules
+from cmp.order.admission import CONFIGURATIONS
 from cmp.order.demands import AMBIENT
 from cmp.order.gate import Gate
 from cmp.order.graph import Graph
@@ -50,7 +51,11 @@ class Layout:
             self.findings.append(rules.CANNOT_MOVE.finding(str(demand.providers[0].key), message))
             return None
         for provider, client in pairs:
-            self._graph.add(provider, client, is_strict=True)
+            # Within a wave, a built-in kind is applied before any webhook is registered, so it can do without.
+            if client.group_kind in self._scene.supplies or client.kind in CONFIGURATIONS:
+                self._graph.add(provider, client, is_strict=True)
+            else:
+                self._graph.prefer(provider, client)
             self._clients.add(client)
         for provider in moving:
             self._pull(
@@ -80,11 +85,18 @@ class Layout:
 
     def bootstrap(self, document: Document) -> None:
         """A declared object that has a wave of its own is where its author wants it."""
-        if document in self._written:
-            self.providers.add(document)
-            if argo.written_wave(document) is None:
-                self._graph.add(document, None, is_strict=True)
-                self._pull(document, "is declared as bootstrap")
+        if document not in self._written:
+            return
+        if argo.written_wave(document) is None:
+            if obstacle := self._obstacle([document], is_cautious=False):
+                message = (
+                    f"It is declared as bootstrap, but stays where it is: {obstacle}. Remove one of the overrides."
+                )
+                self.findings.append(rules.CANNOT_MOVE.finding(str(document.key), message))
+                return
+            self._graph.add(document, None, is_strict=True)
+            self._pull(document, "is declared as bootstrap")
+        self.providers.add(document)
 
     def levels(self) -> dict[Document | Gate, Level]:
         depths = self._graph.depths()

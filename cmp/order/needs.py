@@ -60,10 +60,16 @@ class Needs:
                 sources = self._contents.sources(kind, namespace, name)
             else:
                 continue
-            yield from (Need(source, f"provides {kind} {name} for {user}") for source in sources)
+            # A resource that this very workload acts on cannot have made what the workload needs in order to start.
+            theirs = (each for each in sources if not self._acts_on(workload, each))
+            yield from (Need(source, f"provides {kind} {name} for {user}") for source in theirs)
         for field, (group, kind) in _CLASSES.items():
             if found := self._inventory.find(group, kind, "", string(workload.pod, field)):
                 yield Need(found, f"is used by {user}")
+
+    def _acts_on(self, workload: Workload, resource: Document) -> bool:
+        supply = self._scene.supplies.get(resource.group_kind)
+        return bool(supply and workload.document in (*supply.makers, *self._scene.controllers(resource.group)))
 
     def _storage(self, workload: Workload) -> Iterator[Need]:
         """A volume that this same render provisions needs more than manifests can show."""

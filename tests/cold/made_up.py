@@ -168,6 +168,16 @@ def network_and_certificates() -> Scenario:
     return together(network_operator(), certificate_operator())
 
 
+def network_and_guard() -> Scenario:
+    """A webhook whose pod needs the network, and which would refuse the network's operator and resource."""
+    guard = Scenario.of(
+        *deployment("admission", WRITES_WEBHOOKS),
+        *webhook("admission", "*", "deployments fabrics"),
+        programs={"admission": Program(startup=(steps.injects_ca(VALIDATING, "admission"),))},
+    )
+    return together(network_operator(), guard)
+
+
 def certificate_chain() -> Scenario:
     """Like KEDA beside cert-manager: a webhook's Secret ends a chain of two issuers and two Certificates."""
     group = "scaling.example.com"

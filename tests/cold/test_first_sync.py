@@ -18,6 +18,7 @@ MADE_UP = {
     made_up.policy_operator: UNKNOWN_KIND,
     made_up.large_crd: TOO_LONG,
     made_up.network_and_certificates: UNKNOWN_KIND,
+    made_up.network_and_guard: UNKNOWN_KIND,
     made_up.certificate_chain: WEBHOOK_DOWN,
     made_up.conversion_and_claim: "conversion webhook",
     made_up.composite_definition: UNKNOWN_KIND,

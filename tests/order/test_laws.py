@@ -13,6 +13,7 @@ RELEASES = [
     manifests.load(release().text)
     for release in (
         made_up.network_operator,
+        made_up.network_and_guard,
         made_up.certificate_chain,
         made_up.address_operator,
         made_up.policy_operator,

@@ -166,6 +166,25 @@ def test_the_network_comes_no_later_than_a_pod_that_needs_it(rendered_crds):
     assert wave("Deployment/network-operator") <= wave("Fabric/default") <= wave("Deployment/admission") < 0
 
 
+def test_the_network_comes_before_a_webhook_that_would_refuse_it():
+    guard = [*deployment("guard"), *webhook("guard", "*", "*")]
+    wave = rewritten(manifests.load(made_up.network_operator().text) + guard).wave
+    assert wave("Job/crd-steward-shop-gate") < wave("Fabric/default") < wave("ValidatingWebhookConfiguration/guard")
+
+
+def test_an_operators_own_resource_is_not_taken_for_the_maker_of_its_secret():
+    widget = resource(f"{GROUP}/v1", "Widget", "first", spec={"secretName": "licence"})
+    result = rewritten([*deployment("operator", *INSTALLS, secret="licence"), widget])
+    assert (result.wave("Deployment/operator"), result.wave("Widget/first")) == (-2, 0)
+
+
+def test_a_webhook_for_workloads_does_not_collapse_the_chain_that_it_needs():
+    objects = manifests.load(made_up.certificate_chain().text)
+    objects[-2]["webhooks"][0]["rules"].append({"apiGroups": ["apps"], "operations": ["*"], "resources": ["*"]})
+    wave = rewritten(objects).wave
+    assert wave("Deployment/admission") < wave("Certificate/scaler-tls") == wave("Deployment/scaler") < 0
+
+
 def test_a_cycle_shares_one_wave():
     made = resource("cert-manager.io/v1", "Certificate", "tls", spec={"secretName": "tls"})
     everything = {"rules": [{"apiGroups": ["*"], "operations": ["*"], "resources": ["*"]}]}
@@ -232,6 +251,7 @@ def test_an_order_that_is_wrong_is_kept_and_reported():
         ("{order: {main: [Deployment/operator]}}", 0, 0),
         ("{order: {infer: false, bootstrap: [Deployment/operator]}}", -1, 0),
         ("{order: {infer: false, installs: [{by: Deployment/operator, crds: [widgets.example.com]}]}}", -2, 1),
+        ("{order: {infer: false, bootstrap: [Deployment/operator], main: [ServiceAccount]}}", 0, 0),
         ("{gate: {enabled: false}}", -1, 0),
     ],
 )
