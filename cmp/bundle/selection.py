@@ -10,7 +10,6 @@ from cmp.audit.model import CRD_KIND
 from cmp.bundle import rules
 from cmp.bundle.offers import Offer, Offers
 from cmp.bundle.record import Entry, Record, Settings
-from cmp.bundle.stamp import BUNDLE_LABEL
 from cmp.documents import argo
 from cmp.documents.document import Document, Key
 from cmp.documents.fields import mappings
@@ -88,7 +87,7 @@ def _pick(
 
 def _is_real_source(offer: Offer, settings: Settings) -> bool:
     """An app that deploys this very bundle is no source for it, and nor is a test hook."""
-    return offer.document.labels.get(BUNDLE_LABEL) != settings.name and argo.is_applied(offer.document)
+    return offer.document.labels.get(argo.BUNDLE_LABEL) != settings.name and argo.is_applied(offer.document)
 
 
 def _chosen(

@@ -12,7 +12,6 @@ from cmp.documents.splice import apply_patch
 from cmp.ownership.drift import drift_fixes
 from cmp.ownership.owners import PROTECTION
 
-BUNDLE_LABEL = "crd-steward/bundle"
 SOURCE_ANNOTATION = "crd-steward/source"
 
 # What ties an object to the release that it came from, or would have a deployer delete or skip it.
@@ -38,11 +37,11 @@ def stamped_text(document: Document, settings: Settings, source: Source) -> byte
     if document.is_crd:
         document = apply_patch(document, drift_fixes(document))
         options = argo.merge_sync_options(string(document.annotations, argo.SYNC_OPTIONS), *PROTECTION)
-        annotations |= {argo.SYNC_OPTIONS: options, "helm.sh/resource-policy": "keep"}
+        annotations |= {argo.SYNC_OPTIONS: options, argo.HELM_RESOURCE_POLICY: "keep"}
         if not settings.apps:
             annotations[argo.OWNER] = settings.name
     patch = [
-        *_revise(document, "labels", {BUNDLE_LABEL: settings.name}, _RELEASE_LABELS),
+        *_revise(document, "labels", {argo.BUNDLE_LABEL: settings.name}, _RELEASE_LABELS),
         *_revise(document, "annotations", annotations, _RELEASE_ANNOTATIONS),
     ]
     if "namespace" in document.metadata:

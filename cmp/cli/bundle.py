@@ -16,6 +16,7 @@ from cmp.cli.survey_options import survey_from_options, survey_options
 from cmp.edge.files import write_stdout
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
+from cmp.policy.layers import FILE_NAME
 
 
 def _parse_choices(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -83,7 +84,7 @@ def command(
     if check:
         report = check_bundle(survey, settings, stored)
     else:
-        policy_file = (options["policy_file"] or repo / ".cmp.yaml") if update_policy else None
+        policy_file = (options["policy_file"] or repo / FILE_NAME) if update_policy else None
         report = make_bundle(survey, settings, stored, may_raise_version=not given["version"], policy_file=policy_file)
 
     if output_format == "json":

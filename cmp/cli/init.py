@@ -16,6 +16,7 @@ from cmp.edge.files import write_atomic, write_stdout
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
+from cmp.policy.layers import FILE_NAME
 
 
 @click.command(epilog=examples("cmp init", "cmp init --dry-run --all", "cmp init gitops --root bootstrap/root.yaml"))
@@ -29,7 +30,7 @@ def command(repo: Path, everything: bool, dry_run: bool, output_format: str, **o
 
     It never overwrites a policy.
     """
-    target = repo / ".cmp.yaml"
+    target = repo / FILE_NAME
     if not dry_run:
         _refuse_existing(target)
     survey = survey_from_options(repo, options)

@@ -13,10 +13,13 @@ TRACKING_ID = "argocd.argoproj.io/tracking-id"
 HELM_HOOK = "helm.sh/hook"
 HELM_HOOK_WEIGHT = "helm.sh/hook-weight"
 HELM_HOOK_DELETE_POLICY = "helm.sh/hook-delete-policy"
+HELM_RESOURCE_POLICY = "helm.sh/resource-policy"
+SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 # Argo CD's default key, and the one that its Helm chart sets.
 INSTANCE_LABELS = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")
 
 OWNER = "crd-steward/owner"
+BUNDLE_LABEL = "crd-steward/bundle"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 PLUGIN = "crd-steward"
 

@@ -12,7 +12,6 @@ from cmp.edge.cluster import Object
 
 RELEASE_NAME = "meta.helm.sh/release-name"
 RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
-RESOURCE_POLICY = "helm.sh/resource-policy"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 ARGO_MANAGER = "argocd-controller"
@@ -155,7 +154,7 @@ class Marks:
 
     @property
     def helm_keeps(self) -> bool:
-        return self.annotations.get(RESOURCE_POLICY) == "keep"
+        return self.annotations.get(argo.HELM_RESOURCE_POLICY) == "keep"
 
     def has_option(self, option: str) -> bool:
         """Argo CD reads the first `Key=` in the list."""

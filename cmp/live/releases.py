@@ -18,14 +18,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cmp.documents import fields
+from cmp.documents import argo, fields
 from cmp.documents.document import Document, Key, NotAnObject
 from cmp.documents.stream import split
 from cmp.edge.cluster import Cluster, Object, Resource
 from cmp.errors import StewardError
 from cmp.limits import MAX_INPUT_BYTES
 from cmp.live.evidence import Progress, Unknown, ask, ask_each
-from cmp.live.marks import RESOURCE_POLICY, ReleaseName
+from cmp.live.marks import ReleaseName
 
 SECRETS = Resource("", "v1", "secrets", "Secret", True)
 CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap", True)
@@ -121,7 +121,7 @@ def _read(cluster: Cluster, record: Object) -> tuple[ReleaseName, list[tuple[Key
         name = ReleaseName(release.get("namespace") or metadata["namespace"], release["name"])
         revision = Stored(name, int(metadata["labels"]["version"]), metadata["labels"].get("status", ""), False)
         return name, [
-            (document.key, revision._replace(keep=document.annotations.get(RESOURCE_POLICY) == "keep"))
+            (document.key, revision._replace(keep=document.annotations.get(argo.HELM_RESOURCE_POLICY) == "keep"))
             for document in _objects(fields.string(release, "manifest"))
         ]
     except (ValueError, KeyError, AttributeError, OSError, EOFError, zlib.error, StewardError):

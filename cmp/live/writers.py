@@ -7,12 +7,12 @@ the cluster can prove is the negative: that nothing which runs in it has the rig
 from dataclasses import dataclass
 
 from cmp.documents import fields
+from cmp.documents.rbac import RBAC
 from cmp.edge.cluster import CRDS, NAMESPACES, Cluster, Object, Resource
 from cmp.live.marks import Marks
 
-_RBAC = "rbac.authorization.k8s.io"
-_ROLES = Resource(_RBAC, "v1", "clusterroles", "ClusterRole", False)
-_BINDINGS = Resource(_RBAC, "v1", "clusterrolebindings", "ClusterRoleBinding", False)
+_ROLES = Resource(RBAC, "v1", "clusterroles", "ClusterRole", False)
+_BINDINGS = Resource(RBAC, "v1", "clusterrolebindings", "ClusterRoleBinding", False)
 _WORKLOADS = [
     Resource("apps", "v1", f"{kind.lower()}s", kind, True) for kind in ("Deployment", "StatefulSet", "DaemonSet")
 ]

@@ -20,6 +20,7 @@ from cmp.migrate.check import Render, check
 from cmp.migrate.convert import Choices, convert
 from cmp.migrate.text import replace_source
 from cmp.migrate.wrapper import Wrapper
+from cmp.policy.layers import FILE_NAME
 from cmp.source.application import Application
 from cmp.source.parameters import TOOLS
 from cmp.source.rendered import Rendered
@@ -145,7 +146,7 @@ def _stage(wrapper: Wrapper, scratch: Path, repositories: Repositories) -> Repos
     for name, content in wrapper.files.items():
         (folder / name).write_bytes(content)
     root = repositories.local(wrapper.address["repoURL"])
-    if root and (policy := root / ".cmp.yaml").is_file():
+    if root and (policy := root / FILE_NAME).is_file():
         (scratch / policy.name).write_bytes(policy.read_bytes())
     return Repositories(None, {wrapper.address["repoURL"]: scratch}, repositories.offline)
 

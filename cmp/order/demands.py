@@ -1,6 +1,7 @@
 """The reasons to add a wave: objects that the API server refuses until something else in the render is running."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from cmp.documents import argo
 from cmp.documents.crds import conversion_client, defined_kind
@@ -44,6 +45,7 @@ def aggregated_kinds(scene: Scene) -> Iterator[Demand]:
 
 
 def admission_webhooks(scene: Scene) -> Iterator[Demand]:
+    network_resources = cache(lambda: _network_resources(scene))
     for configuration in admission.configurations(scene.inventory):
         if trust.late_injector(configuration, scene):
             continue
@@ -52,7 +54,8 @@ def admission_webhooks(scene: Scene) -> Iterator[Demand]:
             found = admission.intercepted(webhook, scene) if servers else ()
             matched = [each for each in found if _is_client(each, servers, scene)]
             # Once registered, the webhook would refuse the very resource that lets its pod start.
-            network = _network_resources(servers, scene) if matched else set()
+            needs_network = not all(scene.inventory.workloads[server].on_host_network for server in servers)
+            network = network_resources() if matched and needs_network else set()
             if first := tuple(each for each in matched if each in network):
                 yield Demand(
                     first, (configuration,), f"provides the pod network, and {configuration.key} would refuse it"
@@ -98,9 +101,7 @@ def _is_client(document: Document, servers: list[Document], scene: Scene) -> boo
     return document.group_kind not in AMBIENT and document not in servers and not argo.is_ours(document)
 
 
-def _network_resources(servers: list[Document], scene: Scene) -> set[Document]:
-    if all(scene.inventory.workloads[server].on_host_network for server in servers):
-        return set()
+def _network_resources(scene: Scene) -> set[Document]:
     return {need.document for need in network_needs(scene) if need.document.group_kind in scene.supplies}
 
 

@@ -21,7 +21,6 @@ from cmp.policy.model import OwnerRule, Policy
 from cmp.policy.settings import OrderSettings
 
 INSTALLS_CRDS = "crd-steward/installs-crds"
-SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 
 Kind = tuple[str, str]
 
@@ -38,7 +37,7 @@ def dry_run_skips(inventory: Inventory, supplies: Iterable[Supply]) -> Iterator[
     for supply in supplies:
         if supply.route not in ("rendered", "unknown"):
             for resource in inventory.of_kind(supply.group, supply.kind):
-                yield Change(resource, "its CRD may not exist when the sync starts", sync_options=(SKIP_DRY_RUN,))
+                yield Change(resource, "its CRD may not exist when the sync starts", sync_options=(argo.SKIP_DRY_RUN,))
 
 
 def unknown_kinds(supplies: Iterable[Supply]) -> Iterator[Finding]:

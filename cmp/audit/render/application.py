@@ -10,6 +10,7 @@ from cmp.audit.discover.graph import Outcome
 from cmp.audit.model import Contents, Origin
 from cmp.audit.render.contents import Deployer, Part, helm_source, summarise
 from cmp.audit.render.worksite import Task, Worksite
+from cmp.documents import argo
 from cmp.documents.document import Document
 from cmp.documents.fields import dig, strings
 from cmp.documents.reader import read_documents
@@ -41,7 +42,7 @@ def open_application(site: Worksite, task: Task) -> Opened:
     policy = next((policy for part, policy in results if part.origin.is_plugin), results[0][1] if results else Policy())
     deployer = Deployer(application.instance, policy.tracking, definition.kind == "Release")
     contents = Contents() if definition.kind == "Directory" else summarise(parts, deployer, site.keep)
-    if "SkipDryRunOnMissingResource=true" in strings(definition.manifest, "spec", "syncPolicy", "syncOptions"):
+    if argo.SKIP_DRY_RUN in strings(definition.manifest, "spec", "syncPolicy", "syncOptions"):
         contents = contents._replace(uses=tuple(use._replace(skips_dry_run=True) for use in contents.uses))
     found = merge(
         find(part.output, lambda document, rendered=rendered: _place(site, rendered, document))  # type: ignore[misc]

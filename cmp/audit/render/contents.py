@@ -70,7 +70,7 @@ def _shipped(part: Part, deployer: Deployer, keep: Callable[[Document], str]) ->
             continue
         live = after or before
         options = [] if deployer.is_helm else argo.sync_options(live)
-        helm_keeps = live.annotations.get("helm.sh/resource-policy") == "keep"
+        helm_keeps = live.annotations.get(argo.HELM_RESOURCE_POLICY) == "keep"
         item = Shipped(
             key,
             action,
@@ -130,7 +130,7 @@ def _uses(documents: Sequence[Document]) -> Iterator[Use]:
         if not is_builtin(document.group):
             by_kind.setdefault(document.group_kind, []).append(document)
     for (group, kind), objects in sorted(by_kind.items()):
-        skips = all("SkipDryRunOnMissingResource=true" in argo.sync_options(item) for item in objects)
+        skips = all(argo.SKIP_DRY_RUN in argo.sync_options(item) for item in objects)
         yield Use(group, kind, tuple(sorted({item.name for item in objects})), min(map(argo.wave, objects)), skips)
 
 

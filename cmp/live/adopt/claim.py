@@ -69,7 +69,7 @@ def ownership(marks: Marks, app: App) -> Object | None:
     if marks.is_crd or marks.is_namespace:
         annotations |= {argo.OWNER: app.name, **marks.guards()}
         if marks.release:
-            annotations[known.RESOURCE_POLICY] = "keep"
+            annotations[argo.HELM_RESOURCE_POLICY] = "keep"
     foreign = {argo.TRACKING_ID: None} if marks.is_crd and marks.tracked_by not in ("", app.instance) else {}
     return marks.patch({**annotations, **foreign}, {**labels})
 

@@ -10,8 +10,6 @@ from cmp.live.holders import Holder
 from cmp.live.marks import Manager, Marks, same_app
 from cmp.live.owners import Owner
 
-_BUNDLE_LABEL = "crd-steward/bundle"
-
 
 def protection(marks: Marks, owner: Owner) -> Object | None:
     """Helm, Argo CD and the garbage collector each need telling in their own way.
@@ -19,7 +17,7 @@ def protection(marks: Marks, owner: Owner) -> Object | None:
     An ownerReference cannot wait until its owner has let go: deleting that owner is what would delete the object.
     """
     references = {} if owner.kind == "operator" else {"ownerReferences": None}
-    return marks.patch({known.RESOURCE_POLICY: "keep", **marks.guards()}, {}, **references)
+    return marks.patch({argo.HELM_RESOURCE_POLICY: "keep", **marks.guards()}, {}, **references)
 
 
 def transfer(marks: Marks, owner: Owner, former: Sequence[Holder], tracking: Tracking) -> Object | None:
@@ -67,6 +65,6 @@ def _former_labels(marks: Marks, owner: Owner, former: Sequence[Holder], trackin
     names = {holder.name.rpartition("/")[2] for holder in former if not holder.is_anonymous}
     return [
         key
-        for key in dict.fromkeys((*argo.INSTANCE_LABELS, *tracking.label_keys, _BUNDLE_LABEL))
+        for key in dict.fromkeys((*argo.INSTANCE_LABELS, *tracking.label_keys, argo.BUNDLE_LABEL))
         if marks.labels.get(key) in names and marks.labels[key] != owner.name
     ]
