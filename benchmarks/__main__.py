@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.measure import Pair, compare
-from tests.bed.corpus import SHARED
-from tests.bed.tools import ROOT, isolate_environment
+from tests.harness.corpus import SHARED
+from tests.harness.tools import ROOT, isolate_environment
 
 ANNOTATE = '(select(.kind == "CustomResourceDefinition") | .metadata.annotations.wave) = "-1"'
 RENDER = ("cmp", "render", "--app", "bench", "--namespace", "operator-system")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.bed.parts import WRITES_CRDS, crd, deployment, resource, rule, service
-from tests.bed.repository import Repository, write_files
+from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, rule, service
+from tests.harness.repository import Repository, write_files
 
 
 def app(objects: int) -> str:

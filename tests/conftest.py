@@ -1,16 +1,16 @@
-"""Fixtures that any test may use. The parts behind them are in tests/bed."""
+"""Fixtures that any test may use. The parts behind them are in tests/harness."""
 
 import hypothesis
 import pytest
 
-from tests.bed import corpus, tools
-from tests.bed.cluster import Cluster
-from tests.bed.command import run_cmp
-from tests.bed.servers import WebServer, oci_registry
-from tests.bed.sidecar import Sidecar
+from tests.harness import corpus, tools
+from tests.harness.cluster import Cluster
+from tests.harness.command import run_cmp
+from tests.harness.servers import WebServer, oci_registry
+from tests.harness.sidecar import Sidecar
 
 tools.isolate_environment()
-pytest.register_assert_rewrite("tests.bed.rewriting")
+pytest.register_assert_rewrite("tests.harness.rewriting")
 
 # The same examples on every run, however loaded the machine is.
 hypothesis.settings.register_profile(

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import application
-from tests.bed.parts import crd, resource
-from tests.bed.repository import URL, Repository
+from tests.harness import manifests
+from tests.harness.argocd import application
+from tests.harness.parts import crd, resource
+from tests.harness.repository import URL, Repository
 
 SETTINGS = manifests.dump([resource("v1", "ConfigMap", "settings")])
 WIDGETS = manifests.dump([crd("example.com", "Widget")])

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import application
-from tests.bed.parts import WRITES_CRDS, crd, deployment, resource, rule
-from tests.bed.repository import Repository
+from tests.harness import manifests
+from tests.harness.argocd import application
+from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, rule
+from tests.harness.repository import Repository
 
 PLUGIN = {"plugin": {"name": "crd-steward"}}
 SETTINGS = resource("v1", "ConfigMap", "settings")

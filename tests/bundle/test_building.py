@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.repository import Repository
+from tests.harness import manifests
+from tests.harness.repository import Repository
 from tests.plan.samples import config_map, crd, item
 
 WIDGETS = "widgets.example.com"

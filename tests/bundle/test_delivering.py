@@ -2,11 +2,11 @@
 
 import shlex
 
-from tests.bed import corpus, manifests
-from tests.bed.api import has_condition
-from tests.bed.command import run
-from tests.bed.processes import wait_for
-from tests.bed.repository import Repository
+from tests.harness import corpus, manifests
+from tests.harness.api import has_condition
+from tests.harness.command import run
+from tests.harness.processes import wait_for
+from tests.harness.repository import Repository
 from tests.plan.samples import crd
 
 

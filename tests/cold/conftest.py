@@ -1,6 +1,6 @@
 import pytest
 
-from tests.bed.argocd import ArgoCD
+from tests.harness.argocd import ArgoCD
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ Within a wave, Argo CD applies custom resources and webhook configurations by na
 the like to come second, as they do in the reports of these failures.
 """
 
-from tests.bed.api import CRD
-from tests.bed.parts import (
+from tests.cold.scenario import CRD_LAG, Scenario, together
+from tests.harness.api import CRD
+from tests.harness.parts import (
     NAMESPACE,
     WRITES_CRDS,
     WRITES_SECRETS,
@@ -21,9 +22,8 @@ from tests.bed.parts import (
     service,
     webhook,
 )
-from tests.bed.standin import Program, steps
-from tests.bed.standin.steps import CERT_MANAGER, VALIDATING
-from tests.cold.scenario import CRD_LAG, Scenario, together
+from tests.harness.standin import Program, steps
+from tests.harness.standin.steps import CERT_MANAGER, VALIDATING
 
 NETWORK = "network.example.com"
 TEMPLATE = ("templates.gatekeeper.sh/v1", "ConstraintTemplate")

@@ -2,14 +2,14 @@
 
 import dataclasses
 
-from tests.bed import corpus, manifests
-from tests.bed.api import CRD
-from tests.bed.parts import ingress, resource, service
-from tests.bed.standin import Program, steps
-from tests.bed.standin.network import require_low_ports
-from tests.bed.standin.steps import CERT_MANAGER, MUTATING, VALIDATING
 from tests.cold.made_up import TEMPLATE, constraint_crd, template_and_constraint
 from tests.cold.scenario import CRD_LAG, Scenario, together
+from tests.harness import corpus, manifests
+from tests.harness.api import CRD
+from tests.harness.parts import ingress, resource, service
+from tests.harness.standin import Program, steps
+from tests.harness.standin.network import require_low_ports
+from tests.harness.standin.steps import CERT_MANAGER, MUTATING, VALIDATING
 
 INSTALLATION = ("operator.tigera.io/v1", "Installation")
 

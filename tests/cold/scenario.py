@@ -4,11 +4,11 @@ import threading
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tests.bed import manifests
-from tests.bed.argocd import App, ArgoCD, Status
-from tests.bed.cluster import Cluster
-from tests.bed.parts import NAMESPACE
-from tests.bed.standin import Program, StandIn, steps
+from tests.harness import manifests
+from tests.harness.argocd import App, ArgoCD, Status
+from tests.harness.cluster import Cluster
+from tests.harness.parts import NAMESPACE
+from tests.harness.standin import Program, StandIn, steps
 
 # Longer than Argo CD's two seconds between waves, so that a wave alone does not pass for a gate.
 CRD_LAG = 4

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.bed import corpus, manifests
-from tests.bed.argocd import ArgoCD
-from tests.bed.cluster import Cluster
 from tests.cold import real
 from tests.cold.scenario import assert_stays_as_it_is
+from tests.harness import corpus, manifests
+from tests.harness.argocd import ArgoCD
+from tests.harness.cluster import Cluster
 
 pytestmark = pytest.mark.sweep
 

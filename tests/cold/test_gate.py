@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from tests.bed.parts import NAMESPACE, WRITES_CRDS, crd, deployment, resource, rule
-from tests.bed.standin import Program, steps
 from tests.cold import made_up
 from tests.cold.made_up import NETWORK
 from tests.cold.scenario import CRD_LAG, Scenario
+from tests.harness.parts import NAMESPACE, WRITES_CRDS, crd, deployment, resource, rule
+from tests.harness.standin import Program, steps
 
 
 def test_a_crd_that_never_appears_fails_the_sync_and_is_named(cluster, argo, tmp_path):

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from tests.bed import corpus, manifests
-from tests.bed.parts import crd
-from tests.bed.processes import wait_for
 from tests.cold import made_up, real
 from tests.cold.made_up import NETWORK
 from tests.cold.scenario import holding
+from tests.harness import corpus, manifests
+from tests.harness.parts import crd
+from tests.harness.processes import wait_for
 
 
 def test_a_ca_that_comes_after_the_webhook_is_ready_needs_a_retry(cluster, argo, tmp_path):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.bed.argocd import App
-from tests.bed.parts import crd, deployment, ingress, resource, service
 from tests.cold import made_up, real
 from tests.cold.scenario import assert_stays_as_it_is
+from tests.harness.argocd import App
+from tests.harness.parts import crd, deployment, ingress, resource, service
 
 
 @pytest.mark.parametrize("plugin", [False, True], ids=["without", "with"])

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.bed.api import CRD
-from tests.bed.argocd import App
-from tests.bed.manifests import dig
-from tests.bed.parts import crd, resource
+from tests.harness.api import CRD
+from tests.harness.argocd import App
+from tests.harness.manifests import dig
+from tests.harness.parts import crd, resource
 
 GROUP = "example.com"
 POLICY = f"""\

@@ -1,9 +1,9 @@
 """Scalars that YAML libraries disagree on reach the API server as they do without the plugin."""
 
-from tests.bed.api import CRD
-from tests.bed.argocd import App, ArgoCD
-from tests.bed.cluster import Cluster
-from tests.bed.parts import crd
+from tests.harness.api import CRD
+from tests.harness.argocd import App, ArgoCD
+from tests.harness.cluster import Cluster
+from tests.harness.parts import crd
 
 # U+0085 is left out: Argo CD itself turns it into a space in the output of any plugin.
 SCALARS = r"""

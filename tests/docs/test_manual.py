@@ -13,9 +13,9 @@ from cmp.cli.commands import SUMMARIES
 from cmp.cli.main import cli
 from cmp.policy.layers import load_policy
 from scripts import reference
-from tests.bed.command import run
-from tests.bed.repository import Repository
-from tests.bed.tools import ROOT
+from tests.harness.command import run
+from tests.harness.repository import Repository
+from tests.harness.tools import ROOT
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

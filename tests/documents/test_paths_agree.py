@@ -9,8 +9,8 @@ from cmp.documents.changes import Change, to_patch
 from cmp.documents.reader import read_documents
 from cmp.documents.splice import apply_patch
 from cmp.documents.writer import write_documents
-from tests.bed import manifests
 from tests.documents import styles
+from tests.harness import manifests
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\n"
 PADDING = f"padding: {'x' * 700}\n"

@@ -4,7 +4,7 @@ import sys
 
 import atheris
 
-from tests.bed.tools import TOOLS
+from tests.harness.tools import TOOLS
 
 with atheris.instrument_imports(include=["cmp"]):
     from tests.fuzz.seeds import SEEDS

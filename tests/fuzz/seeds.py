@@ -2,8 +2,8 @@
 
 import yaml
 
-from tests.bed import manifests
 from tests.cold import made_up
+from tests.harness import manifests
 
 MANIFESTS = [
     b"apiVersion: v1\nkind: A\nmetadata:\n  name: a\n  annotations:\n    a: 'b'\nspec:\n  scope: x\n  names:\n  - k\n",

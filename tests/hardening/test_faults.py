@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import PLUGIN, App, application, generate
-from tests.bed.command import run
-from tests.bed.parts import crd, resource
-from tests.bed.processes import wait_for
-from tests.bed.repository import write_files
-from tests.bed.sidecar import Sidecar
-from tests.bed.tools import require
+from tests.harness import manifests
+from tests.harness.argocd import PLUGIN, App, application, generate
+from tests.harness.command import run
+from tests.harness.parts import crd, resource
+from tests.harness.processes import wait_for
+from tests.harness.repository import write_files
+from tests.harness.sidecar import Sidecar
+from tests.harness.tools import require
 
 LARGE = manifests.dump([crd("example.com", "Widget"), resource("v1", "ConfigMap", "a", data={"a": "x" * 200_000})])
 CHART = {

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from tests.bed.parts import WRITES_CRDS, crd, deployment, resource, rule
-from tests.bed.repository import Repository
-from tests.bed.rewriting import rewritten
+from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, rule
+from tests.harness.repository import Repository
+from tests.harness.rewriting import rewritten
 
 NAME = 'a|b"`c\n<img src=x>[d](e)\x1b[31m'
 

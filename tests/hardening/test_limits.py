@@ -3,8 +3,8 @@
 import pytest
 
 from cmp import limits
-from tests.bed.command import run
-from tests.bed.tools import require
+from tests.harness.command import run
+from tests.harness.tools import require
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
 CRD = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: a.b.c\n"

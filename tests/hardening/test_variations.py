@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from tests.bed.parts import crd, resource
-from tests.bed.repository import Repository
+from tests.harness.parts import crd, resource
+from tests.harness.repository import Repository
 
 SAVINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

@@ -2,11 +2,11 @@
 
 import sys
 
-from tests.bed import manifests
-from tests.bed.command import run, run_cmp
-from tests.bed.parts import crd
-from tests.bed.processes import wait_for
-from tests.bed.repository import write_files
+from tests.harness import manifests
+from tests.harness.command import run, run_cmp
+from tests.harness.parts import crd
+from tests.harness.processes import wait_for
+from tests.harness.repository import write_files
 
 KINDS = ("Widget", "Gadget")
 KILLED = -9

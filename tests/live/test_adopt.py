@@ -4,9 +4,9 @@ import copy
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import App, ArgoCD
-from tests.bed.parts import crd, deployment, resource
+from tests.harness import manifests
+from tests.harness.argocd import App, ArgoCD
+from tests.harness.parts import crd, deployment, resource
 
 
 class Site:

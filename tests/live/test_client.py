@@ -3,7 +3,7 @@
 import json
 
 from cmp.edge.cluster import NAMESPACES, connect
-from tests.bed.parts import resource
+from tests.harness.parts import resource
 
 
 def test_a_429_is_retried(web, tmp_path, monkeypatch):

@@ -4,9 +4,9 @@ import stat
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import App, ArgoCD
-from tests.bed.parts import WRITES_CRDS, crd, deployment, resource
+from tests.harness import manifests
+from tests.harness.argocd import App, ArgoCD
+from tests.harness.parts import WRITES_CRDS, crd, deployment, resource
 from tests.live.estate import Estate
 
 OWNER = "crd-steward/owner"

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bed.repository import write_files
+from tests.harness.repository import write_files
 
 
 def protected(estate):

@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.bed.cluster import Cluster
-from tests.bed.parts import client_config, crd, resource
-from tests.bed.repository import Repository
+from tests.harness.cluster import Cluster
+from tests.harness.parts import client_config, crd, resource
+from tests.harness.repository import Repository
 from tests.live.estate import Estate
 
 SETTINGS = resource("v1", "ConfigMap", "settings")

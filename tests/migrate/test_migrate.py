@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import application
-from tests.bed.parts import NAMESPACE, WRITES_CRDS, deployment, resource, rule
-from tests.bed.repository import URL, Repository
-from tests.bed.tools import ROOT
+from tests.harness import manifests
+from tests.harness.argocd import application
+from tests.harness.parts import NAMESPACE, WRITES_CRDS, deployment, resource, rule
+from tests.harness.repository import URL, Repository
+from tests.harness.tools import ROOT
 
 NATIVE = f"""\
 # The shop's front end.

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cmp.order.graph import Graph
-from tests.bed import manifests
-from tests.bed.rewriting import WAVE, rewritten
 from tests.cold import made_up
+from tests.harness import manifests
+from tests.harness.rewriting import WAVE, rewritten
 
 NODES = range(7)
 RELEASES = [

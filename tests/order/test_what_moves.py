@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.parts import (
+from tests.cold import made_up
+from tests.harness import manifests
+from tests.harness.parts import (
     NAMESPACE,
     WRITES_CRDS,
     WRITES_SECRETS,
@@ -16,8 +17,7 @@ from tests.bed.parts import (
     service,
     webhook,
 )
-from tests.bed.rewriting import WAVE, rewritten
-from tests.cold import made_up
+from tests.harness.rewriting import WAVE, rewritten
 
 GROUP = "example.com"
 WIDGET = resource(f"{GROUP}/v1", "Widget", "first")

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.bed import manifests
-from tests.bed.argocd import PLUGIN, REPO_URL, App, application, generate
-from tests.bed.parts import crd, deployment
-from tests.bed.repository import snapshot, write_files
-from tests.bed.rewriting import replay
+from tests.harness import manifests
+from tests.harness.argocd import PLUGIN, REPO_URL, App, application, generate
+from tests.harness.parts import crd, deployment
+from tests.harness.repository import snapshot, write_files
+from tests.harness.rewriting import replay
 
 HERE = Path(__file__).parent
 SOURCES = yaml.safe_load((HERE / "sources.yaml").read_text())

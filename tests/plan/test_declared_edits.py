@@ -8,8 +8,8 @@ from cmp.plan.parity import check_rewrite
 from cmp.rewrite.run import rewrite_rendered
 from cmp.source.build import Build
 from cmp.source.render import render_path
-from tests.bed import manifests
-from tests.bed.corpus import each_release
+from tests.harness import manifests
+from tests.harness.corpus import each_release
 from tests.plan.samples import config_map, crd, item, operator
 
 

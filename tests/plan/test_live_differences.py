@@ -10,7 +10,7 @@ from cmp.documents import argo
 from cmp.documents.kinds import is_builtin
 from cmp.documents.reader import read_documents
 from cmp.plan.differences import differences
-from tests.bed.corpus import each_release
+from tests.harness.corpus import each_release
 from tests.plan.samples import config_map, crd, deployment, item
 
 _numbers = (f"differences-{number}" for number in itertools.count())

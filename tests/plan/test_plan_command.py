@@ -1,6 +1,6 @@
 import pytest
 
-from tests.bed import corpus, manifests
+from tests.harness import corpus, manifests
 from tests.plan.samples import config_map, crd, item, operator
 
 WIDGET = item("example.com/v1", "Widget", "one")

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from tests.bed import corpus, manifests
-from tests.bed.processes import free_ports
-from tests.bed.tools import SCRIPTS, require
+from tests.harness import corpus, manifests
+from tests.harness.processes import free_ports
+from tests.harness.tools import SCRIPTS, require
 from tests.plan.samples import config_map, crd, item, operator
 
 AVAILABLE = {"status": {"conditions": [{"type": "Available", "status": "True"}]}}

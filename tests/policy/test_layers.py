@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from cmp.errors import StewardError
 from cmp.policy.layers import load_policy
-from tests.bed.repository import write_files
-from tests.bed.tools import ROOT
+from tests.harness.repository import write_files
+from tests.harness.tools import ROOT
 
 SCHEMA = json.loads((ROOT / "cmp/policy/policy.schema.json").read_text())
 

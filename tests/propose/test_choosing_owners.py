@@ -4,7 +4,7 @@ from cmp.audit.propose.policy_text import policy_text
 from cmp.audit.propose.proposal import findings_of, propose
 from cmp.audit.survey import survey_repository
 from cmp.policy.reader import read_policy
-from tests.bed.repository import Repository
+from tests.harness.repository import Repository
 from tests.plan.samples import config_map, crd, item
 
 WIDGETS = "widgets.example.com"

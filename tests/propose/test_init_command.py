@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from tests.bed import corpus
-from tests.bed.repository import Repository
+from tests.harness import corpus
+from tests.harness.repository import Repository
 from tests.plan.samples import config_map, crd
 
 WIDGETS = crd("widgets", "example.com")

@@ -6,11 +6,11 @@ import sys
 import pytest
 import yaml
 
-from tests.bed import manifests
-from tests.bed.command import run
-from tests.bed.parts import NAMESPACE, WRITES_CRDS, crd, deployment, hook, resource, rule
-from tests.bed.repository import write_files
-from tests.bed.tools import ROOT, require
+from tests.harness import manifests
+from tests.harness.command import run
+from tests.harness.parts import NAMESPACE, WRITES_CRDS, crd, deployment, hook, resource, rule
+from tests.harness.repository import write_files
+from tests.harness.tools import ROOT, require
 
 APP = [
     crd("kept.test", "Gadget"),

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from tests.bed import corpus, tools
-from tests.bed.command import run
-from tests.bed.rewriting import replay, rewritten
+from tests.harness import corpus, tools
+from tests.harness.command import run
+from tests.harness.rewriting import replay, rewritten
 
 STRIP_ALL = "owners: [{crds: ['*'], external: bundle}]"
 

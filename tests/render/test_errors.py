@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.bed.repository import write_files
-from tests.bed.tools import require
+from tests.harness.repository import write_files
+from tests.harness.tools import require
 
 CASES = yaml.safe_load(Path(__file__).with_name("errors.yaml").read_text())
 

@@ -2,10 +2,10 @@ import pytest
 
 from cmp.documents.reader import read_documents
 from cmp.review.compare import compare_crds
-from tests.bed import corpus, manifests
-from tests.bed.api import ApiError
-from tests.bed.parts import crd, resource
-from tests.bed.repository import Repository
+from tests.harness import corpus, manifests
+from tests.harness.api import ApiError
+from tests.harness.parts import crd, resource
+from tests.harness.repository import Repository
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

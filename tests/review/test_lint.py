@@ -1,7 +1,7 @@
 import pytest
 
-from tests.bed import corpus, manifests
-from tests.bed.parts import crd
+from tests.harness import corpus, manifests
+from tests.harness.parts import crd
 
 TEXT = {"type": "string", "description": "Some text."}
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import manifests, tools
-from tests.bed.command import run
-from tests.bed.repository import Repository
-from tests.bed.tools import ROOT, require
+from tests.harness import manifests, tools
+from tests.harness.command import run
+from tests.harness.repository import Repository
+from tests.harness.tools import ROOT, require
 
 CHART = ROOT / "charts/crd-steward"
 

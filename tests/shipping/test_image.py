@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed import tools
-from tests.bed.command import run
-from tests.bed.repository import write_files
-from tests.bed.tools import ROOT, require
+from tests.harness import tools
+from tests.harness.command import run
+from tests.harness.repository import write_files
+from tests.harness.tools import ROOT, require
 
 pytestmark = pytest.mark.sweep
 

@@ -7,9 +7,9 @@ import tomllib
 
 import pytest
 
-from tests.bed.command import run
-from tests.bed.repository import Repository
-from tests.bed.tools import ROOT, require
+from tests.harness.command import run
+from tests.harness.repository import Repository
+from tests.harness.tools import ROOT, require
 
 PIP = (sys.executable, "-m", "pip", "--quiet")
 OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation")

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.argocd import application
-from tests.bed.command import run
-from tests.bed.repository import Repository, snapshot, write_files
-from tests.bed.servers import STALL, oci_registry, package
+from tests.harness import manifests
+from tests.harness.argocd import application
+from tests.harness.command import run
+from tests.harness.repository import Repository, snapshot, write_files
+from tests.harness.servers import STALL, oci_registry, package
 
 # The password "sesame", hashed with bcrypt at its lowest cost.
 HTPASSWD = "reader:$2b$04$BfZ2e1UxEsIRmoZkOAW33u9bVO3ey6RH4RST2G0pQIkdVSaz3cWtq\n"

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from tests.bed import manifests
-from tests.bed.parts import crd, resource
-from tests.bed.repository import write_files
-from tests.bed.tools import require
+from tests.harness import manifests
+from tests.harness.parts import crd, resource
+from tests.harness.repository import write_files
+from tests.harness.tools import require
 
 PRIVATE = "only-for-the-administrator"
 OUTSIDE = manifests.dump([resource("v1", "ConfigMap", PRIVATE)])

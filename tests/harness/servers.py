@@ -7,11 +7,11 @@ import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.bed import manifests
-from tests.bed.command import run
-from tests.bed.processes import Server, free_ports, wait_for
-from tests.bed.repository import write_files
-from tests.bed.tools import require
+from tests.harness import manifests
+from tests.harness.command import run
+from tests.harness.processes import Server, free_ports, wait_for
+from tests.harness.repository import write_files
+from tests.harness.tools import require
 
 STALL = "stall"
 

@@ -1,6 +1,6 @@
 """Builds the Go program in tests/driver, once for each version of its source, and calls it.
 
-`python -m tests.bed.driver` builds it ahead of the tests. With `vet`, it runs `go vet` on the same build cache.
+`python -m tests.harness.driver` builds it ahead of the tests. With `vet`, it runs `go vet` on the same build cache.
 """
 
 import fcntl
@@ -12,8 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.bed.command import run
-from tests.bed.tools import ROOT, TOOLS, require
+from tests.harness.command import run
+from tests.harness.tools import ROOT, TOOLS, require
 
 SOURCE = ROOT / "tests" / "driver"
 # Argo CD is large, and compiles faster without debugging data.

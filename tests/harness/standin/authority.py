@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.bed.cluster import private_key_pem
+from tests.harness.cluster import private_key_pem
 
 NAME = "stand-in authority"
 

@@ -13,10 +13,10 @@ import requests
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.bed.api import Api, ApiError
-from tests.bed.command import Result, run
-from tests.bed.processes import Server, ServerExitedError, free_ports, wait_for
-from tests.bed.tools import require
+from tests.harness.api import Api, ApiError
+from tests.harness.command import Result, run
+from tests.harness.processes import Server, ServerExitedError, free_ports, wait_for
+from tests.harness.tools import require
 
 RBAC = "rbac.authorization.k8s.io"
 START_ATTEMPTS = 3
@@ -173,10 +173,10 @@ class Cluster:
         config = {
             "apiVersion": "v1",
             "kind": "Config",
-            "clusters": [{"name": "bed", "cluster": {"server": self.server, "certificate-authority-data": authority}}],
-            "users": [{"name": "bed", "user": {"token": token}}],
-            "contexts": [{"name": "bed", "context": {"cluster": "bed", "user": "bed", "namespace": namespace}}],
-            "current-context": "bed",
+            "clusters": [{"name": "test", "cluster": {"server": self.server, "certificate-authority-data": authority}}],
+            "users": [{"name": "test", "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": namespace}}],
+            "current-context": "test",
         }
         path = self.folder / f"kubeconfig-{secrets.token_hex(4)}"
         path.touch(mode=0o600)

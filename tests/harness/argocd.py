@@ -9,12 +9,12 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.bed import driver, manifests
-from tests.bed.cluster import Cluster
-from tests.bed.command import TIMEOUT
-from tests.bed.driver import ArgoError
-from tests.bed.manifests import dig
-from tests.bed.sidecar import Sidecar
+from tests.harness import driver, manifests
+from tests.harness.cluster import Cluster
+from tests.harness.command import TIMEOUT
+from tests.harness.driver import ArgoError
+from tests.harness.manifests import dig
+from tests.harness.sidecar import Sidecar
 
 __all__ = ["PLUGIN", "REPO_URL", "REVISION", "App", "ArgoCD", "ArgoError", "Status", "Sync", "application", "generate"]
 

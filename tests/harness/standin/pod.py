@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from tests.bed.api import Api, ApiError
-from tests.bed.manifests import dig
-from tests.bed.standin.authority import Authority
+from tests.harness.api import Api, ApiError
+from tests.harness.manifests import dig
+from tests.harness.standin.authority import Authority
 
 # The control plane puts these in every namespace.
 ALWAYS_THERE = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}

@@ -5,8 +5,8 @@ import os
 import subprocess
 from dataclasses import dataclass
 
-from tests.bed import manifests
-from tests.bed.tools import SCRIPTS
+from tests.harness import manifests
+from tests.harness.tools import SCRIPTS
 
 # Generous, because it only has to end a hung test on a loaded machine.
 TIMEOUT = 300

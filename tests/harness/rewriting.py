@@ -10,8 +10,8 @@ from cmp.output.report import report_json
 from cmp.ownership.model import App
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite
-from tests.bed import manifests
-from tests.bed.parts import NAMESPACE
+from tests.harness import manifests
+from tests.harness.parts import NAMESPACE
 
 WAVE = "argocd.argoproj.io/sync-wave"
 OPTIONS = "argocd.argoproj.io/sync-options"

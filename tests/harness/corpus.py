@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bed.tools import ROOT
+from tests.harness.tools import ROOT
 
 SHARED = (ROOT / os.environ.get("CMP_SHARED", "../shared")).resolve()
 ABSENT = "the shared test data is absent; set CMP_SHARED to its folder"

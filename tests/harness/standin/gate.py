@@ -3,12 +3,12 @@
 import time
 from pathlib import Path
 
-from tests.bed.cluster import Cluster
-from tests.bed.manifests import dig
-from tests.bed.processes import Server
-from tests.bed.standin import status
-from tests.bed.standin.pod import Pod
-from tests.bed.tools import require
+from tests.harness.cluster import Cluster
+from tests.harness.manifests import dig
+from tests.harness.processes import Server
+from tests.harness.standin import status
+from tests.harness.standin.pod import Pod
+from tests.harness.tools import require
 
 
 def is_gate(workload: dict) -> bool:

@@ -3,10 +3,10 @@
 import copy
 import threading
 
-from tests.bed.api import CRD, ApiError, has_condition
-from tests.bed.manifests import dig
-from tests.bed.standin.pod import NotYetError, Pod
-from tests.bed.standin.status import condition
+from tests.harness.api import CRD, ApiError, has_condition
+from tests.harness.manifests import dig
+from tests.harness.standin.pod import NotYetError, Pod
+from tests.harness.standin.status import condition
 
 VALIDATING = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration")
 MUTATING = ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")

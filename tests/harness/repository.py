@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.bed import manifests
+from tests.harness import manifests
 
 URL = "https://git.example.com/platform.git"
 

@@ -8,15 +8,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.bed.api import Api, ApiError
-from tests.bed.cluster import Cluster
-from tests.bed.manifests import dig
-from tests.bed.processes import wait_for
-from tests.bed.standin import status
-from tests.bed.standin.authority import Authority
-from tests.bed.standin.gate import GateRun, is_gate
-from tests.bed.standin.network import Network
-from tests.bed.standin.pod import NotYetError, Pod, Program
+from tests.harness.api import Api, ApiError
+from tests.harness.cluster import Cluster
+from tests.harness.manifests import dig
+from tests.harness.processes import wait_for
+from tests.harness.standin import status
+from tests.harness.standin.authority import Authority
+from tests.harness.standin.gate import GateRun, is_gate
+from tests.harness.standin.network import Network
+from tests.harness.standin.pod import NotYetError, Pod, Program
 
 WORKLOADS = [("apps/v1", "Deployment"), ("apps/v1", "StatefulSet"), ("apps/v1", "DaemonSet"), ("batch/v1", "Job")]
 PAUSE = 0.3

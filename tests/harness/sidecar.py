@@ -6,9 +6,9 @@ import stat
 import tempfile
 from pathlib import Path
 
-from tests.bed import driver
-from tests.bed.processes import Server, wait_for
-from tests.bed.tools import ROOT
+from tests.harness import driver
+from tests.harness.processes import Server, wait_for
+from tests.harness.tools import ROOT
 
 
 class Sidecar:

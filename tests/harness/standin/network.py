@@ -4,11 +4,11 @@ import base64
 import contextlib
 import socket
 
-from tests.bed.api import Api
-from tests.bed.manifests import dig
-from tests.bed.standin.listener import Listener
-from tests.bed.standin.pod import Pod
-from tests.bed.tools import unavailable
+from tests.harness.api import Api
+from tests.harness.manifests import dig
+from tests.harness.standin.listener import Listener
+from tests.harness.standin.pod import Pod
+from tests.harness.tools import unavailable
 
 # Reserved for documentation and never dialled: the API server checks that an endpoint exists, then uses the ClusterIP.
 POD_ADDRESS = "192.0.2.1"

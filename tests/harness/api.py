@@ -5,8 +5,8 @@ from pathlib import Path
 
 import requests
 
-from tests.bed.manifests import dig
-from tests.bed.processes import wait_for
+from tests.harness.manifests import dig
+from tests.harness.processes import wait_for
 
 CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
