@@ -6,12 +6,12 @@ import pytest
 
 from tests.harness import manifests
 from tests.harness.argocd import application
-from tests.harness.parts import crd, resource
-from tests.harness.repository import URL, Repository
+from tests.harness.parts import REPO_URL, crd, resource
+from tests.harness.repository import Repository
 
 SETTINGS = manifests.dump([resource("v1", "ConfigMap", "settings")])
 WIDGETS = manifests.dump([crd("example.com", "Widget")])
-GIT = {"repoURL": URL, "revision": "HEAD"}
+GIT = {"repoURL": REPO_URL, "revision": "HEAD"}
 DIRECTORIES = {"git": {**GIT, "directories": [{"path": "apps/*"}, {"path": "apps/c", "exclude": True}]}}
 
 

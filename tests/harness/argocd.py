@@ -14,28 +14,12 @@ from tests.harness.cluster import Cluster
 from tests.harness.command import TIMEOUT
 from tests.harness.driver import ArgoError
 from tests.harness.manifests import dig
+from tests.harness.parts import PLUGIN, REPO_URL, application
 from tests.harness.sidecar import Sidecar
 
 __all__ = ["PLUGIN", "REPO_URL", "REVISION", "App", "ArgoCD", "ArgoError", "Status", "Sync", "application", "generate"]
 
-PLUGIN = {"name": "crd-steward"}
-REPO_URL = "https://git.example.com/platform.git"
 REVISION = "0123456789abcdef0123456789abcdef01234567"
-
-
-def application(name: str, namespace: str = "default", *, sync_options=("CreateNamespace=true",), **source) -> dict:
-    """An Application. Keywords go into its source: `path="apps/web"`, `helm={...}`, `plugin=PLUGIN`."""
-    return {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Application",
-        "metadata": {"name": name, "namespace": "argocd"},
-        "spec": {
-            "project": "default",
-            "source": {"repoURL": REPO_URL, "targetRevision": "HEAD", **source},
-            "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
-            "syncPolicy": {"syncOptions": list(sync_options)},
-        },
-    }
 
 
 @dataclass
@@ -54,8 +38,7 @@ class App:
         """Write `objects` to the folder `name` of `repo`, as a commit would, and point an Application at it."""
         folder = repo / name
         folder.mkdir(parents=True, exist_ok=True)
-        text = objects if isinstance(objects, str) else manifests.dump(objects)
-        (folder / "manifests.yaml").write_bytes(text.encode())
+        (folder / "manifests.yaml").write_bytes(manifests.text_of(objects).encode())
         source = {"path": name, **({"plugin": PLUGIN} if plugin else {}), **options}
         return cls(application(name, namespace, **source), repo)
 

@@ -22,6 +22,15 @@ def dump(objects: list[dict]) -> str:
     return "".join(f"---\n{json.dumps(item, ensure_ascii=False)}\n" for item in objects)
 
 
+def dump_block(objects: list[dict]) -> str:
+    """Block-style YAML with no anchors, as people and charts write it."""
+    return yaml.safe_dump_all(json.loads(json.dumps(objects)), sort_keys=False)
+
+
+def text_of(content: list[dict] | str) -> str:
+    return content if isinstance(content, str) else dump(content)
+
+
 def join(*streams: str) -> str:
     return "\n---\n".join(streams)
 

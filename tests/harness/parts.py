@@ -1,32 +1,80 @@
-"""Builders for the objects of the small releases that these tests make up."""
+"""Builders for the Kubernetes objects, Applications and charts that tests make up."""
+
+from tests.harness import manifests
 
 NAMESPACE = "operator-system"
 RBAC = "rbac.authorization.k8s.io"
 ADMISSION = "admissionregistration.k8s.io"
+ARGO = "argoproj.io/v1alpha1"
+PLUGIN = {"name": "crd-steward"}
+REPO_URL = "https://git.example.com/platform.git"
 # Any user may listen here, unlike on 443.
 WEBHOOK_PORT = 9443
 
+WAVE = "argocd.argoproj.io/sync-wave"
+OPTIONS = "argocd.argoproj.io/sync-options"
+HOOK = "argocd.argoproj.io/hook"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
 
-def resource(api_version: str, kind: str, name: str, annotations=None, labels=None, **fields) -> dict:
-    metadata = {"name": name, "annotations": annotations, "labels": labels}
+TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+
+
+def resource(api_version: str, kind: str, name: str, annotations=None, labels=None, namespace="", **fields) -> dict:
+    metadata = {"name": name, "namespace": namespace, "annotations": annotations, "labels": labels}
     metadata = {key: value for key, value in metadata.items() if value}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
-def crd(group: str, kind: str, plural="", scope="Cluster", spec_schema=None, labels=None) -> dict:
+def with_metadata(item: dict, **metadata) -> dict:
+    """A copy of the object with these fields of its metadata replaced."""
+    return {**item, "metadata": item["metadata"] | metadata}
+
+
+def in_wave(wave: int, item: dict) -> dict:
+    return with_metadata(item, annotations={WAVE: str(wave)})
+
+
+def tracked_to(app: str, item: dict, destination: str = "apps") -> dict:
+    """A copy of the object with the annotation by which Argo CD tracks it."""
+    group, metadata = item["apiVersion"].rpartition("/")[0], item["metadata"]
+    place = f"{metadata.get('namespace', destination)}/{metadata['name']}"
+    return with_metadata(item, annotations={TRACKING_ID: f"{app}:{group}/{item['kind']}:{place}"})
+
+
+def config_map(name: str, **data: str) -> dict:
+    return resource("v1", "ConfigMap", name, **({"data": data} if data else {}))
+
+
+def crd(group: str, kind: str, plural="", scope="Cluster", spec_schema=None, labels=None, versions=("v1",), **more):
+    """All versions are served with one schema, and the first is stored. Other keywords go into the CRD's spec."""
     plural = plural or f"{kind.lower()}s"
-    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    schema = {"type": "object", "properties": {"spec": spec_schema or anything, "status": anything}}
-    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}}
-    spec = {
-        "group": group,
-        "scope": scope,
-        "names": {"kind": kind, "plural": plural},
-        "versions": [{**version, "schema": {"openAPIV3Schema": schema}}],
-    }
+
+    def version(name: str) -> dict:
+        anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        schema = object_schema(spec=spec_schema or anything, status=anything)
+        flags = {"name": name, "served": True, "storage": name == versions[0]}
+        return {**flags, "subresources": {"status": {}}, "schema": {"openAPIV3Schema": schema}}
+
+    names = {"kind": kind, "plural": plural}
+    spec = {"group": group, "scope": scope, "names": names, "versions": list(map(version, versions)), **more}
     return resource(
         "apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", labels=labels, spec=spec
     )
+
+
+def object_schema(required=(), **properties: dict) -> dict:
+    return {"type": "object", "properties": properties, **({"required": list(required)} if required else {})}
+
+
+def text_fields(*names: str) -> dict:
+    """The schema of an object with these fields, all strings."""
+    return object_schema(**dict.fromkeys(names, TEXT))
+
+
+def conversion_webhook(served_by: str) -> dict:
+    """A value for a CRD's `conversion`."""
+    settings = {"conversionReviewVersions": ["v1"], "clientConfig": client_config(served_by)}
+    return {"strategy": "Webhook", "webhook": settings}
 
 
 def rule(group: str, resources: str, verbs: str = "get list watch create update patch") -> dict:
@@ -106,6 +154,36 @@ def ingress(name: str) -> dict:
 
 def secret(name: str) -> dict:
     return resource("v1", "Secret", name)
+
+
+def application(
+    name: str, namespace="default", *, cluster="", sync_options=("CreateNamespace=true",), retries=0, **source
+) -> dict:
+    """Other keywords go into its source: `path="apps/web"`, `helm={...}`, `plugin=PLUGIN`."""
+    destination = {"name": cluster} if cluster else {"server": "https://kubernetes.default.svc"}
+    sync_policy = {"syncOptions": list(sync_options), "retry": retries and {"limit": retries}}
+    spec = {
+        "project": "default",
+        "source": {"repoURL": REPO_URL, "targetRevision": "HEAD", **source},
+        "destination": {**destination, "namespace": namespace},
+        "syncPolicy": {key: value for key, value in sync_policy.items() if value},
+    }
+    return resource(ARGO, "Application", name, namespace="argocd", spec=spec)
+
+
+def application_set(name: str, generators: list[dict], template: dict, **spec) -> dict:
+    """`template` is an Application."""
+    template = {"metadata": {"name": template["metadata"]["name"]}, "spec": template["spec"]}
+    return resource(ARGO, "ApplicationSet", name, spec={"generators": generators, "template": template, **spec})
+
+
+def chart(template: list[dict] | str, name="chart", version="1.0.0", values="") -> dict[str, str]:
+    """The files of a chart with one template, for `write_files`."""
+    return {
+        "Chart.yaml": f"apiVersion: v2\nname: {name}\nversion: {version}\n",
+        "templates/all.yaml": manifests.text_of(template),
+        **({"values.yaml": values} if values else {}),
+    }
 
 
 def _template(name: str, image_tag: str, pod: dict) -> dict:

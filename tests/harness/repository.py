@@ -3,38 +3,30 @@
 import subprocess
 from pathlib import Path
 
-import yaml
-
 from tests.harness import manifests
-
-URL = "https://git.example.com/platform.git"
+from tests.harness.parts import REPO_URL, application
 
 
 class Repository:
     def __init__(self, root: Path):
         self.root = root
         root.mkdir(exist_ok=True)
-        for command in (["init", "--quiet"], ["remote", "add", "origin", URL]):
+        for command in (["init", "--quiet"], ["remote", "add", "origin", REPO_URL]):
             subprocess.run(["git", *command], cwd=root, check=True, capture_output=True)
 
     def add(self, name: str, objects: list[dict] | str | None, cluster="in-cluster", namespace="apps", **source):
         """With None for `objects` the folder is left out, so the app cannot be rendered."""
         if objects is not None:
-            self.write(f"apps/{name}/all.yaml", objects if isinstance(objects, str) else manifests.dump(objects))
-        spec = {
-            "project": "default",
-            "source": {"repoURL": URL, "targetRevision": "HEAD", "path": f"apps/{name}", **source},
-            "destination": {"name": cluster, "namespace": namespace},
-            "syncPolicy": {"retry": {"limit": 5}},
-        }
-        metadata = {"name": name, "namespace": "argocd"}
-        application = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec}
-        self.write(f"argocd/{name}.yaml", yaml.safe_dump(application, sort_keys=False))
+            self.write(f"apps/{name}/all.yaml", objects)
+        options = {"cluster": cluster, "sync_options": (), "retries": 5, "path": f"apps/{name}", **source}
+        return self.write(f"argocd/{name}.yaml", manifests.dump_block([application(name, namespace, **options)]))
+
+    def write(self, name: str, content: list[dict] | str):
+        write_files(self.root, {name: manifests.text_of(content)})
         return self
 
-    def write(self, name: str, text: str) -> None:
-        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / name).write_text(text)
+    def write_policy(self, text: str):
+        return self.write(".cmp.yaml", f"version: 1\n{text}")
 
     def read(self, name: str) -> str:
         return (self.root / name).read_text()

@@ -11,11 +11,7 @@ from cmp.ownership.model import App
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite
 from tests.harness import manifests
-from tests.harness.parts import NAMESPACE
-
-WAVE = "argocd.argoproj.io/sync-wave"
-OPTIONS = "argocd.argoproj.io/sync-options"
-HOOK = "argocd.argoproj.io/hook"
+from tests.harness.parts import NAMESPACE, OPTIONS, WAVE
 
 
 @dataclass

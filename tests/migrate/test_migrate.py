@@ -4,8 +4,8 @@ import pytest
 
 from tests.harness import manifests
 from tests.harness.argocd import application
-from tests.harness.parts import NAMESPACE, WRITES_CRDS, deployment, resource, rule
-from tests.harness.repository import URL, Repository
+from tests.harness.parts import NAMESPACE, REPO_URL, WRITES_CRDS, deployment, resource, rule
+from tests.harness.repository import Repository
 from tests.harness.tools import ROOT
 
 NATIVE = f"""\
@@ -15,7 +15,7 @@ kind: Application
 metadata: {{name: web, namespace: argocd}}
 spec:
   source:
-    repoURL: {URL}
+    repoURL: {REPO_URL}
     path: charts/echo   # ours
     helm:
       # Renamed long ago.
@@ -68,7 +68,10 @@ def borrowing(repo, web):
     repo.write("values/web.yaml", "# Brand colour.\ncolour: red\n")
     helm = {"valueFiles": ["$values/values/web.yaml"], "parameters": [{"name": "size", "value": "large"}]}
     app = application("web", repoURL=web.url, chart="part", targetRevision="1.0.0", helm=helm)
-    app["spec"]["sources"] = [app["spec"].pop("source"), {"repoURL": URL, "targetRevision": "HEAD", "ref": "values"}]
+    app["spec"]["sources"] = [
+        app["spec"].pop("source"),
+        {"repoURL": REPO_URL, "targetRevision": "HEAD", "ref": "values"},
+    ]
     return app
 
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from cmp.order.graph import Graph
 from tests.cold import made_up
 from tests.harness import manifests
-from tests.harness.rewriting import WAVE, rewritten
+from tests.harness.parts import WAVE
+from tests.harness.rewriting import rewritten
 
 NODES = range(7)
 RELEASES = [

@@ -6,6 +6,7 @@ from tests.cold import made_up
 from tests.harness import manifests
 from tests.harness.parts import (
     NAMESPACE,
+    WAVE,
     WRITES_CRDS,
     WRITES_SECRETS,
     WRITES_WEBHOOKS,
@@ -17,7 +18,7 @@ from tests.harness.parts import (
     service,
     webhook,
 )
-from tests.harness.rewriting import WAVE, rewritten
+from tests.harness.rewriting import rewritten
 
 GROUP = "example.com"
 WIDGET = resource(f"{GROUP}/v1", "Widget", "first")

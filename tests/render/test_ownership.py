@@ -1,8 +1,8 @@
 import pytest
 
 from cmp.errors import StewardError
-from tests.harness.parts import crd, hook, resource, rule
-from tests.harness.rewriting import HOOK, OPTIONS, WAVE, rewritten
+from tests.harness.parts import HOOK, OPTIONS, WAVE, crd, hook, resource, rule
+from tests.harness.rewriting import rewritten
 
 WIDGETS = "CustomResourceDefinition/widgets.example.com"
 SETTINGS = resource("v1", "ConfigMap", "settings")
