@@ -21,6 +21,7 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="run only the slow tests")
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite the files in tests/snapshots/expected")
 
 
 def pytest_configure(config):
