@@ -6,6 +6,9 @@
 //	driver sync               run one sync operation to its end, as the controller does
 //
 // The last three read a request as JSON on stdin and write their answer as JSON on stdout.
+//
+// Through a link named argocd-application-controller, argocd-repo-server or argocd-cmp-server it is that program, for
+// a cluster that cannot pull Argo CD's image.
 package main
 
 import (
@@ -14,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/argoproj/argo-cd/v3/cmpserver"
 	"github.com/argoproj/argo-cd/v3/cmpserver/plugin"
@@ -47,13 +51,16 @@ var commands = map[string]func(*installation, context.Context) (any, error){
 }
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	if err := run(filepath.Base(os.Args[0]), os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(args []string) error {
+func run(name string, args []string) error {
+	if component := components[name]; component != nil {
+		return component().Execute()
+	}
 	if len(args) == 2 && args[0] == "serve-plugin" {
 		return servePlugin(args[1])
 	}

@@ -18,6 +18,8 @@ from tests.harness.tools import ROOT, TOOLS, require
 SOURCE = ROOT / "tests" / "driver"
 # Argo CD is large, and compiles faster without debugging data.
 COMPILE_FLAGS = "-gcflags=all=-dwarf=false"
+# Argo CD may need a newer Go than the installed one, which then fetches it as a module.
+TOOLCHAIN = {"GOTOOLCHAIN": "auto"}
 
 
 class ArgoError(RuntimeError):
@@ -46,6 +48,12 @@ def call(command: str, request: dict, env: dict, timeout: float):
     return result.json()
 
 
+def argo_cd_source() -> Path:
+    """The folder of the Argo CD module that the driver depends on."""
+    module = "github.com/argoproj/argo-cd/v3"
+    return Path(run(require("go"), "mod", "download", "-json", module, cwd=SOURCE, env=TOOLCHAIN).ok().json()["Dir"])
+
+
 def _build(binary: Path) -> None:
     partial = binary.with_name("partial")
     _go("build", "-ldflags=-s -w", "-o", partial)
@@ -53,8 +61,7 @@ def _build(binary: Path) -> None:
 
 
 def _go(verb: str, *args) -> None:
-    # Argo CD may need a newer Go than the installed one, which then fetches it as a module.
-    env = {**os.environ, "GOTOOLCHAIN": "auto"}
+    env = {**os.environ, **TOOLCHAIN}
     subprocess.run([require("go"), verb, COMPILE_FLAGS, "-buildvcs=false", *args, "."], cwd=SOURCE, env=env, check=True)
 
 

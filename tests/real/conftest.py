@@ -1,0 +1,42 @@
+import contextlib
+import functools
+
+import pytest
+
+from tests.real import install, timings
+from tests.real.app import App
+from tests.real.cluster import exclusive, named_cluster
+from tests.real.reset import reset
+
+
+@pytest.fixture(scope="session")
+def argo_cd():
+    """The named cluster, with Argo CD."""
+    with contextlib.ExitStack() as stack:
+        with exclusive():
+            cluster = stack.enter_context(named_cluster())
+            install.argo_cd(cluster)
+        yield cluster
+
+
+@pytest.fixture
+def cold(argo_cd):
+    """The same with nothing else in it. What a test leaves stays until the next one, to be looked at."""
+    with exclusive():
+        reset(argo_cd.api)
+        yield argo_cd
+
+
+@pytest.fixture
+def new_app(cold, tmp_path):
+    """`new_app(name, namespace)` is an App on a cold cluster, whose sidecar is this checkout."""
+    install.plugin(cold)
+    return functools.partial(App, cold, tmp_path)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [report for outcome in ("passed", "failed") for report in terminalreporter.getreports(outcome)]
+    found = [timings.Timing(*value) for report in reports for name, value in report.user_properties if name == "timing"]
+    if found:
+        terminalreporter.section("first syncs: how many passed, and the median time")
+        terminalreporter.write_line("\n".join(timings.table(found)))
