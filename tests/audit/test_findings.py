@@ -48,45 +48,10 @@ def test_a_conflict_names_the_apps_and_what_each_copy_loses(repo, audit):
     assert "until May" in audit.findings["crd-multiple-owners"]["message"]
 
 
-@pytest.mark.parametrize(
-    ("apps", "policy", "expected"),
-    [
-        (
-            {"a": [resource("v1", "Namespace", "x")], "b": [resource("v1", "Namespace", "x")]},
-            "",
-            "namespace-multiple-owners",
-        ),
-        ({"a": OPERATOR, "b": OPERATOR}, "", "object-multiple-owners"),
-        ({"a": [WIDGET]}, "", "crd-missing"),
-        ({"a": [WIDGETS]}, OWNED, "owner-not-found"),
-        ({"platform": [SETTINGS], "a": [WIDGETS]}, OWNED, "owner-does-not-ship"),
-        ({"platform": [SETTINGS]}, OWNED, "policy-rule-unused"),
-        ({"platform": [WIDGETS], "a": [WIDGETS]}, OWNED, "shipped-by-non-owner"),
-        ({"platform": [WIDGETS], "a": OPERATOR}, OWNED, "crd-second-writer"),
-        ({"platform": [WIDGETS], "a": [WIDGET]}, OWNED, "consumer-not-after-owner"),
-        ({"a": [WIDGETS, GADGET], "b": [GADGETS, WIDGET]}, "", "dependency-cycle"),
-    ],
-)
-def test_each_rule_finds_its_fault(apps, policy, expected, repo, audit):
-    for name, objects in apps.items():
-        repo.add(name, objects, namespace="operator-system")
-    assert expected in audit(policy=policy)
-
-
 def test_only_a_plugin_app_is_stripped_and_the_cold_order_follows(repo, audit):
     repo.add("shop", [WIDGETS, WIDGET], **PLUGIN).add("platform", [WIDGETS])
     assert audit(policy=OWNED) == {"consumer-not-after-owner"}
     assert audit.result.json()["clusters"][0]["coldStart"]["steps"] == [["platform"], ["shop"]]
-
-
-def test_a_project_that_forbids_the_gate(repo, audit):
-    repo.add("shop", [*OPERATOR, WIDGET], namespace="operator-system", **PLUGIN)
-    spec = {
-        "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
-        "namespaceResourceBlacklist": [{"group": "batch", "kind": "Job"}],
-    }
-    repo.write("project.yaml", manifests.dump([resource("argoproj.io/v1alpha1", "AppProject", "default", spec=spec)]))
-    assert "project-forbids-object" in audit()
 
 
 def test_waves_between_apps_need_the_health_check_and_retries(repo, audit):

@@ -1,0 +1,209 @@
+"""Cases for the rules of `cmp audit`, `cmp init` and `cmp bundle`."""
+
+from tests.harness.parts import (
+    ARGO,
+    NAMESPACE,
+    PLUGIN,
+    application,
+    conversion_webhook,
+    crd,
+    in_wave,
+    resource,
+    text_fields,
+    with_metadata,
+)
+from tests.harness.repository import Repository
+from tests.rules.case import GADGET, GADGETS, NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, Case
+
+SHARED = resource("v1", "Namespace", "shared")
+SIZED, COLOURED = (crd("toys.test", "Widget", spec_schema=text_fields(name)) for name in ("size", "colour"))
+
+
+def add(repo, apps):
+    for name, objects in apps.items():
+        repo.add(name, objects, namespace=NAMESPACE)
+    return repo
+
+
+def audit(policy="", **apps):
+    return lambda repo: add(repo, apps).write_policy(policy).findings("audit")
+
+
+def change(before, after):
+    def run(repo):
+        add(repo, before).commit()
+        return add(repo, after).findings("audit --base HEAD")
+
+    return run
+
+
+def init(**apps):
+    return lambda repo: add(repo, apps).findings("init --dry-run --allow-incomplete")
+
+
+def bundle(flags="", policy="", **apps):
+    return lambda repo: add(repo, apps).write_policy(policy).findings(f"bundle {flags}")
+
+
+def bundle_then(edit, flags=""):
+    def run(repo):
+        repo.add("shop", [SIZED]).run("bundle").ok()
+        return edit(repo).findings(f"bundle {flags}")
+
+    return run
+
+
+def project_forbids_jobs(repo):
+    spec = {
+        "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+        "namespaceResourceBlacklist": [{"group": "batch", "kind": "Job"}],
+    }
+    repo.write("project.yaml", [resource(ARGO, "AppProject", "default", spec=spec)])
+    return repo.add("shop", [*OPERATOR, WIDGET], namespace=NAMESPACE, plugin=PLUGIN).findings("audit")
+
+
+def children_in_waves(repo):
+    repo.write("apps/platform/all.yaml", [WIDGETS]).write("apps/shop/all.yaml", [WIDGET])
+    children = [application("platform", path="apps/platform"), in_wave(1, application("shop", path="apps/shop"))]
+    return repo.add("root", children).findings("audit")
+
+
+def apps_render_each_other(repo):
+    hen, egg = application("hen", path="hen"), application("egg", path="egg")
+    return repo.write("root.yaml", [hen]).write("hen/all.yaml", [egg]).write("egg/all.yaml", [hen]).findings("audit")
+
+
+def one_name_for_two_apps(repo):
+    for site in ("east", "west"):
+        repo.write(f"{site}/app.yaml", [application("shop", path=f"apps/{site}")])
+        repo.write(f"apps/{site}/all.yaml", [SETTINGS])
+    return repo.findings("audit")
+
+
+def gap_in_sarif(repo):
+    [run] = repo.add("lost", None).run("audit --format sarif").json()["runs"]
+    findings = []
+    for result in run["results"]:
+        subject, _, message = result["message"]["text"].partition(": ")
+        findings.append({"rule": result["ruleId"], "severity": result["level"], "subject": subject, "message": message})
+    return findings
+
+
+def names_repeat_across_clusters(repo):
+    """Each of three clusters runs two of three apps, so any two names meet on one of them."""
+    for cluster, names in {"east": ("red", "green"), "west": ("green", "blue"), "north": ("blue", "red")}.items():
+        for name in names:
+            app = application(name, cluster=cluster, path="crds")
+            repo.write(f"{cluster}/{name}.yaml", [app])
+    return repo.write("crds/all.yaml", [WIDGETS]).findings("init --dry-run")
+
+
+def in_another_repository(repo, objects, **source):
+    """Adds the app `shop`, which follows the newest commit of another repository."""
+    other = Repository(repo.root.with_name("other")).write("apps/shop/all.yaml", objects)
+    other.commit()
+    return repo.add("shop", None, repoURL=other.root.as_uri(), **source)
+
+
+def plugin_app_in_another_repository(repo):
+    return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGETS, SETTINGS], plugin=PLUGIN))
+
+
+def source_follows_a_branch(repo):
+    return in_another_repository(repo, [WIDGETS]).findings("bundle")
+
+
+def released(kind, version):
+    return crd("toys.test", kind, labels={"app.kubernetes.io/version": version})
+
+
+CASES = [
+    Case("crd-multiple-owners", NAME, ["red", "blue", "spec.size", "spec.colour"], audit(red=[SIZED], blue=[COLOURED])),
+    Case("namespace-multiple-owners", "shared", ["red", "blue"], audit(red=[SHARED], blue=[SHARED])),
+    Case("object-multiple-owners", "ClusterRole/operator", ["red", "blue"], audit(red=OPERATOR, blue=OPERATOR)),
+    Case("crd-missing", "Widget.toys.test", ["shop"], audit(shop=[WIDGET])),
+    Case("owner-not-found", "platform", ["external"], audit(OWNED, shop=[WIDGETS])),
+    Case("owner-does-not-ship", NAME, ["platform"], audit(OWNED, platform=[SETTINGS], shop=[WIDGETS])),
+    Case("policy-rule-unused", "*.toys.test", [], audit(OWNED, platform=[SETTINGS])),
+    Case(
+        "shipped-by-non-owner",
+        NAME,
+        ["platform", "cmp migrate argocd/shop.yaml"],
+        audit(OWNED, platform=[WIDGETS], shop=[WIDGETS]),
+    ),
+    Case("crd-second-writer", "Deployment/operator", ["shop", NAME], audit(OWNED, platform=[WIDGETS], shop=OPERATOR)),
+    Case("project-forbids-object", "shop", ["Job", "default"], project_forbids_jobs),
+    Case("consumer-not-after-owner", "shop", ["platform"], audit(OWNED, platform=[WIDGETS], shop=[WIDGET])),
+    Case("dependency-cycle", "blue, red", ["red", "blue"], audit(red=[WIDGETS, GADGET], blue=[GADGETS, WIDGET])),
+    Case("app-waves-do-not-wait", "root", ["argocd-cm"], children_in_waves),
+    Case("no-retry-policy", "shop", ["syncPolicy.retry"], children_in_waves),
+    Case("app-cycle", "hen", ["hen", "egg"], apps_render_each_other),
+    Case("app-name-clash", "shop", ["east", "west", "--root"], one_name_for_two_apps),
+    Case("crd-added", NAME, ["shop"], change({"shop": [SETTINGS]}, {"shop": [WIDGETS]})),
+    Case("crd-dropped", NAME, ["shop"], change({"shop": [WIDGETS]}, {"shop": [SETTINGS]})),
+    Case(
+        "crd-moved",
+        NAME,
+        ["shop", "platform"],
+        change({"shop": [WIDGETS]}, {"shop": [SETTINGS], "platform": [WIDGETS]}),
+    ),
+    Case(
+        "change-could-prune",
+        NAME,
+        ["shop", "cmp handover"],
+        change({"shop": [with_metadata(WIDGETS, namespace="apps")]}, {"shop": [SETTINGS]}),
+    ),
+    Case("change-not-compared", "shop", ["apps/shop"], change({"shop": None}, {"shop": [SETTINGS]})),
+    Case(
+        "ownership-stale",
+        "OWNERSHIP.md",
+        ["--write"],
+        lambda repo: repo.add("shop", [WIDGETS]).findings("audit --check"),
+    ),
+    Case("app-not-audited", "lost", ["apps/lost"], gap_in_sarif),
+    Case(
+        "owner-copy-loses",
+        NAME,
+        ["platform", "shop", "spec.colour"],
+        init(platform=[SIZED], shop=[COLOURED, *OPERATOR]),
+    ),
+    Case("owners-overlap", NAME, ["blue", "green", "west"], names_repeat_across_clusters),
+    Case("needs-migration", "shop", [NAME, "cmp migrate"], init(platform=[WIDGETS], shop=[WIDGETS, *OPERATOR])),
+    Case("policy-out-of-reach", "shop", [NAME, "CMP_POLICY"], plugin_app_in_another_repository),
+    Case("proposal-incomplete", "lost", ["apps/lost"], init(lost=None, shop=[WIDGETS])),
+    Case("bundle-choice-needed", NAME, ["red", "blue", "--choose"], bundle(red=[SIZED], blue=[COLOURED])),
+    Case("bundle-source-gone", NAME, ["shop", "--exclude"], bundle_then(lambda repo: repo.add("shop", [GADGETS]))),
+    Case(
+        "bundle-drift",
+        f"crds/{NAME}.yaml",
+        ["cmp bundle"],
+        bundle_then(lambda repo: repo.add("shop", [COLOURED]), "--check"),
+    ),
+    Case(
+        "bundle-stray-file",
+        "crds/stray.yaml",
+        [],
+        bundle_then(lambda repo: repo.write("crd-bundle/crds/stray.yaml", [SETTINGS])),
+    ),
+    Case(
+        "bundle-conversion-webhook",
+        NAME,
+        ["converter", "--exclude"],
+        bundle(shop=[crd("toys.test", "Widget", conversion=conversion_webhook("converter"))]),
+    ),
+    Case("bundle-loses", NAME, ["red", "blue", "spec.colour"], bundle("--choose red", red=[SIZED], blue=[COLOURED])),
+    Case(
+        "bundle-mixed-releases",
+        "toys.test",
+        ["1.0.0", "2.0.0"],
+        bundle(red=[released("Widget", "1.0.0")], blue=[released("Ball", "2.0.0")]),
+    ),
+    Case("bundle-source-unpinned", "shop", ["other", "HEAD"], source_follows_a_branch),
+    Case("bundle-policy-pending", "crd-bundle", ["--update-policy"], bundle(shop=[WIDGETS])),
+    Case(
+        "bundle-left-out",
+        NAME,
+        ["terraform", "--crd"],
+        bundle(policy="owners: [{crds: ['*.toys.test'], external: terraform}]", shop=[WIDGETS, GADGETS]),
+    ),
+]
