@@ -1,29 +1,40 @@
 """Every rule, under the commands that report it."""
 
-from cmp.audit import rules as audit
-from cmp.audit.propose import rules as propose
-from cmp.bundle import rules as bundle
-from cmp.findings import Rule
-from cmp.live import rules as live
-from cmp.migrate import rules as migrate
-from cmp.order import rules as order
-from cmp.ownership import rules as ownership
-from cmp.plan import rules as plan
-from cmp.review import rules as review
-from cmp.rewrite import rules as rewrite
+import importlib
+import pkgutil
 
-BY_COMMAND: dict[str, tuple[Rule, ...]] = {
-    "render": (*ownership.RULES, *order.RULES, *rewrite.RULES),
-    "verify": tuple(plan.RULES),
-    "migrate": migrate.RULES,
-    "audit": audit.RULES,
-    "init": tuple(propose.RULES),
-    "bundle": tuple(bundle.RULES),
-    "audit --live, handover and adopt": live.RULES,
-    "diff": tuple(review.DIFF_RULES),
-    "lint": tuple(review.LINT_RULES),
+import cmp
+from cmp.findings import REGISTRY, AnyRule
+
+# A rule is listed under the first of these that its module's name starts with.
+_COMMANDS = {
+    "cmp.rewrite": "render",
+    "cmp.commands.plan": "verify",
+    "cmp.commands.migrate": "migrate",
+    "cmp.commands.audit.propose": "init",
+    "cmp.commands.audit": "audit",
+    "cmp.repository": "audit",
+    "cmp.commands.init": "init",
+    "cmp.commands.bundle": "bundle",
+    "cmp.commands.live": "audit --live, handover and adopt",
+    "cmp.review.lint": "lint",
+    "cmp.review": "diff",
 }
 
 
-def all_rules() -> list[Rule]:
-    return [rule for rules in BY_COMMAND.values() for rule in rules]
+def all_rules() -> list[AnyRule]:
+    """Import the whole package, so that every rule registers itself, and return them by name."""
+    tables: dict[str, AnyRule] = {}
+    for module in pkgutil.walk_packages(cmp.__path__, "cmp."):
+        if not module.name.endswith(("__main__", "_worker")):
+            found = vars(importlib.import_module(module.name)).values()
+            tables |= {each.name: each for each in found if type(each).__module__ == "cmp.rule_tables"}
+    return sorted({**tables, **REGISTRY}.values(), key=lambda rule: rule.name)
+
+
+def rules_by_command() -> dict[str, list[AnyRule]]:
+    by_command: dict[str, list[AnyRule]] = {command: [] for command in _COMMANDS.values()}
+    for rule in all_rules():
+        module = rule.check.__module__ if rule.name in REGISTRY else "cmp.review"
+        by_command[next(command for package, command in _COMMANDS.items() if module.startswith(package))].append(rule)
+    return by_command

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cmp.catalogue import BY_COMMAND, all_rules
+from cmp.catalogue import all_rules, rules_by_command
 from cmp.cli.commands import SUMMARIES
 from cmp.cli.main import cli
 from cmp.output.markdown import markdown_table
@@ -42,7 +42,7 @@ def parameters() -> Iterator[str]:
 def rules() -> Iterator[str]:
     yield "# Rules"
     yield "A rule's name is its key under `rules` and `waivers` in the [policy](../policy.md#severities-and-waivers)."
-    for command, own in BY_COMMAND.items():
+    for command, own in rules_by_command().items():
         yield f"## cmp {command}"
         for rule in own:
             yield f"### {rule.name}"

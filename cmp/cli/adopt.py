@@ -5,18 +5,18 @@ from typing import Any
 
 import click
 
+from cmp.argocd.application import read_applications
 from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
 from cmp.cli.source_options import Options, render_from_options, source_options
-from cmp.documents import fields
-from cmp.edge.cluster import Object, connect
-from cmp.edge.files import read_bytes, write_stdout
+from cmp.clients.cluster import Object, connect
+from cmp.clients.files import read_bytes, write_stdout
+from cmp.commands.live.adopt.report import adoption_json, adoption_text
+from cmp.commands.live.adopt.run import Request, adopt
+from cmp.commands.live.progress import show_progress
 from cmp.errors import StewardError
 from cmp.findings import exit_status, sort_findings
-from cmp.live.adopt.report import adoption_json, adoption_text
-from cmp.live.adopt.run import Request, adopt
-from cmp.live.progress import show_progress
+from cmp.kube import fields
 from cmp.rewrite.run import rewrite_rendered
-from cmp.source.application import read_applications
 from cmp.source.rendered import Rendered
 
 
@@ -71,7 +71,7 @@ def command(
     # The stages are proposed over the whole render, so the selection is made afterwards.
     rewrite = rewrite_rendered(_whole(rendered), policy_file, offline=options["offline"])
     request = Request(
-        documents=rewrite.documents,
+        resources=rewrite.resources,
         app=rendered.app,
         instance=rendered.instance or rendered.app,
         namespace=rendered.namespace,

@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cmp.audit import rules
-from cmp.audit.model import Survey
-from cmp.audit.options import SurveyOptions
-from cmp.audit.report import kept
-from cmp.audit.report.data import report_json
-from cmp.audit.survey import survey_repository
-from cmp.audit.verdict import Verdict, judge, judge_change
 from cmp.cli.options import context_option, examples, format_option, print_json
 from cmp.cli.survey_options import progress_bar, repository_and_options, survey_options
-from cmp.edge.files import write_stdout
+from cmp.clients.files import write_stdout
+from cmp.commands.audit import rules
+from cmp.commands.audit.model import Survey
+from cmp.commands.audit.options import SurveyOptions
+from cmp.commands.audit.report import kept
+from cmp.commands.audit.report.data import report_json
+from cmp.commands.audit.survey import survey_repository
+from cmp.commands.audit.verdict import Verdict, judge, judge_change
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
 from cmp.output.wording import counted
 
 if TYPE_CHECKING:
-    from cmp.edge.cluster import Cluster
-    from cmp.live.audit import LiveAudit
+    from cmp.clients.cluster import Cluster
+    from cmp.commands.live.audit import LiveAudit
 
 
 @click.command(
@@ -68,7 +68,7 @@ def command(repo: str, output_format: str, **options: Any) -> int:
 
     _print(verdict, live, output_format)
     if options["publish"]:
-        from cmp.audit.report.publish import publish
+        from cmp.commands.audit.report.publish import publish
 
         publish(options["publish"], _json(verdict, live))
     if live and not live.was_read:
@@ -86,25 +86,25 @@ def _check_usage(options: dict[str, Any]) -> None:
     if (options["context"] or options["cluster"]) and not options["live"]:
         raise click.UsageError("--context and --cluster need --live")
     if options["publish"]:
-        from cmp.audit.report.publish import check_destination
+        from cmp.commands.audit.report.publish import check_destination
 
         check_destination(options["publish"])
 
 
 def _connect(context: str | None) -> "Cluster":
-    from cmp.edge.cluster import connect
+    from cmp.clients.cluster import connect
 
     return connect(context)
 
 
 def _base_commit(root: Path, ref: str | None) -> str:
-    from cmp.audit.base import resolve_base
+    from cmp.commands.audit.base import resolve_base
 
     return resolve_base(root, ref) if ref else ""
 
 
 def _since(verdict: Verdict, commit: str, options: SurveyOptions) -> Verdict:
-    from cmp.audit.base import survey_base
+    from cmp.commands.audit.base import survey_base
 
     with progress_bar("Rendering the base") as progress:
         return judge_change(verdict, survey_base(verdict.survey.root, commit, options, progress))
@@ -119,8 +119,8 @@ def _keep_files(verdict: Verdict, folder: Path, options: dict[str, Any]) -> Verd
 
 
 def _ask(cluster: "Cluster", survey: Survey, options: dict[str, Any]) -> "LiveAudit":
-    from cmp.live.audit import audit_cluster
-    from cmp.live.from_git import choose_cluster, git_apps
+    from cmp.commands.live.audit import audit_cluster
+    from cmp.commands.live.from_git import choose_cluster, git_apps
 
     apps = git_apps(survey, choose_cluster(survey, options["cluster"], cluster.server, cluster.context))
     return audit_cluster(cluster, apps, survey.policy, helm_secrets=options["helm_secrets"])
@@ -134,7 +134,7 @@ def _print(verdict: Verdict, live: "LiveAudit | None", output_format: str) -> No
     if output_format == "json":
         print_json(_json(verdict, live))
     elif output_format == "markdown":
-        from cmp.audit.report.markdown import report_markdown
+        from cmp.commands.audit.report.markdown import report_markdown
 
         write_stdout(report_markdown(verdict) + (f"\n{live.to_markdown()}" if live else ""))
     elif output_format == "sarif":
@@ -144,6 +144,6 @@ def _print(verdict: Verdict, live: "LiveAudit | None", output_format: str) -> No
         gaps = [rules.APP_NOT_AUDITED.finding(g.app, g.reason, file=g.file, line=g.line) for g in verdict.survey.gaps]
         print_json(findings_sarif([*verdict.findings, *gaps], all_rules(), root=verdict.survey.root))
     else:
-        from cmp.audit.report.terminal import report_text
+        from cmp.commands.audit.report.terminal import report_text
 
         write_stdout(report_text(verdict, wants_colour(sys.stdout), live.to_text() if live else ""))

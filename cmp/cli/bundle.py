@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from cmp.bundle.directory import open_bundle
-from cmp.bundle.record import Settings
-from cmp.bundle.run import check_bundle, make_bundle
 from cmp.cli.coverage import require_coverage
 from cmp.cli.options import examples, format_option, print_json
 from cmp.cli.survey_options import survey_from_options, survey_options
-from cmp.edge.files import write_stdout
+from cmp.clients.files import write_stdout
+from cmp.commands.bundle.directory import open_bundle
+from cmp.commands.bundle.record import Settings
+from cmp.commands.bundle.run import check_bundle, make_bundle
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
 from cmp.policy.layers import FILE_NAME

@@ -2,7 +2,7 @@
 
 import click
 
-from cmp.audit.model import Survey
+from cmp.commands.audit.model import Survey
 from cmp.errors import StewardError
 from cmp.output.escape import one_line
 

@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
-from cmp.edge.cluster import connect
-from cmp.edge.files import write_stdout
+from cmp.clients.cluster import connect
+from cmp.clients.files import write_stdout
+from cmp.commands.live.handover.report import handover_json, handover_text
+from cmp.commands.live.handover.run import Request, hand_over
+from cmp.commands.live.owners import parse_owner
+from cmp.commands.live.progress import show_progress
 from cmp.errors import StewardError
 from cmp.findings import exit_status, sort_findings
-from cmp.live.handover.report import handover_json, handover_text
-from cmp.live.handover.run import Request, hand_over
-from cmp.live.owners import parse_owner
-from cmp.live.progress import show_progress
 from cmp.policy.layers import load_policy
 from cmp.review.inputs.sides import read_crds
 from cmp.source.workspace import find_root

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from cmp.audit.propose.policy_text import policy_text
-from cmp.audit.propose.proposal import findings_of, propose
-from cmp.audit.propose.report import proposal_json, proposal_text
 from cmp.cli.coverage import require_coverage
 from cmp.cli.options import examples, format_option, print_json
 from cmp.cli.survey_options import survey_from_options, survey_options
-from cmp.edge.files import write_atomic, write_stdout
+from cmp.clients.files import write_atomic, write_stdout
+from cmp.commands.audit.propose.policy_text import policy_text
+from cmp.commands.audit.propose.proposal import findings_of, propose
+from cmp.commands.audit.propose.report import proposal_json, proposal_text
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour

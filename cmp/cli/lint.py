@@ -7,9 +7,9 @@ import click
 
 from cmp.cli.options import examples
 from cmp.cli.review_options import helm_flags, policy_for, print_review, review_options
-from cmp.documents.encoding import to_utf8
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.review.conformance import review_conformance
+from cmp.yamltext.encoding import to_utf8
 
 
 @click.command(epilog=examples("cmp lint config/crd", "cmp lint crds --base git:main:crds --format sarif"))

@@ -45,7 +45,7 @@ class Commands(click.Group):
 def _print_versions(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if not wanted or ctx.resilient_parsing:
         return
-    from cmp.edge import process
+    from cmp.clients import process
 
     click.echo(f"crd-steward {__version__}")
     for tool, *args in (("helm", "version", "--short"), ("kustomize", "version")):
@@ -103,7 +103,7 @@ def run(args: Sequence[str]) -> int:
 
 def _stop(number: int, _: FrameType | None) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
-    if process := sys.modules.get("cmp.edge.process"):
+    if process := sys.modules.get("cmp.clients.process"):
         process.end_children()
     raise Stopped(f"stopped by {signal.Signals(number).name}")
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from cmp.audit.clusters import read_clusters
 from cmp.cli.options import examples, format_option, policy_option, print_json
 from cmp.cli.source_options import api_versions, capability_options, repo_map_option
 from cmp.cli.survey_options import clusters_option
-from cmp.edge.files import read_bytes, read_stdin, write_atomic, write_stdout
+from cmp.clients.files import read_bytes, read_stdin, write_atomic, write_stdout
+from cmp.commands.audit.clusters import read_clusters
+from cmp.commands.migrate import rules
+from cmp.commands.migrate.convert import Choices
+from cmp.commands.migrate.run import Checking, Migration, migrate
 from cmp.errors import StewardError
 from cmp.findings import SCHEMA_VERSION, exit_status, sort_findings
-from cmp.migrate import rules
-from cmp.migrate.convert import Choices
-from cmp.migrate.run import Checking, Migration, migrate
 from cmp.output.text import finding_line
 from cmp.policy.layers import load_policy
 from cmp.source.repositories import Repositories, parse_repo_map

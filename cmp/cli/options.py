@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from cmp.edge.files import write_stdout
+from cmp.clients.files import write_stdout
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-def print_json(document: Any) -> None:
+def print_json(resource: Any) -> None:
     import json
 
-    write_stdout(json.dumps(document, indent=2) + "\n")
+    write_stdout(json.dumps(resource, indent=2) + "\n")

@@ -3,7 +3,7 @@
 import click
 
 from cmp.cli.options import examples, format_option, print_json
-from cmp.edge.files import write_stdout
+from cmp.clients.files import write_stdout
 from cmp.source.parameters import PARAMETERS, announcement
 
 

@@ -8,12 +8,12 @@ import click
 
 from cmp.cli.options import examples, format_option, policy_option
 from cmp.cli.source_options import render_from_options, source_options
-from cmp.documents.emitter import dump
-from cmp.edge.files import write_atomic, write_stdout
+from cmp.clients.files import write_atomic, write_stdout
+from cmp.commands.plan.build import build_plan
 from cmp.findings import exit_status
 from cmp.output.text import finding_line
-from cmp.plan.build import build_plan
 from cmp.rewrite.run import rewrite_rendered
+from cmp.yamltext.emitter import dump
 
 # A plan is no Kubernetes object. Saved beside an app's manifests, it would fail that app's sync.
 _HEADER = b"# Written by `cmp plan`; check it with `cmp verify`. +argocd:skip-file-rendering\n"
@@ -36,9 +36,9 @@ def command(path: str | None, policy_file: Path | None, output: Path | None, out
     """
     rendered = render_from_options(path, options)
     rewrite = rewrite_rendered(rendered, policy_file, offline=options["offline"])
-    plan = build_plan(rendered.documents, rewrite, rendered.namespace)
-    document = {**plan.to_json(), "findings": [finding.to_json() for finding in rewrite.findings]}
-    data = json.dumps(document, indent=2).encode() + b"\n" if output_format == "json" else _HEADER + dump(document)
+    plan = build_plan(rendered.resources, rewrite, rendered.namespace)
+    resource = {**plan.to_json(), "findings": [finding.to_json() for finding in rewrite.findings]}
+    data = json.dumps(resource, indent=2).encode() + b"\n" if output_format == "json" else _HEADER + dump(resource)
     if output and str(output) != "-":
         write_atomic(output, data)
     else:

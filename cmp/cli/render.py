@@ -8,9 +8,9 @@ import click
 
 from cmp.cli.options import examples, policy_option
 from cmp.cli.source_options import render_from_options, source_options
-from cmp.documents.writer import write_documents
-from cmp.edge.files import write_atomic, write_stdout
-from cmp.rewrite.model import Rewrite
+from cmp.clients.files import write_atomic, write_stdout
+from cmp.kube.manifests import write_manifests
+from cmp.rewrite.result import Rewrite
 from cmp.rewrite.run import rewrite_rendered
 
 if TYPE_CHECKING:
@@ -71,8 +71,8 @@ def _output(rewrite: Rewrite, options: dict[str, Any]) -> bytes | str:
     if options["only"]:
         from cmp.output.split import split
 
-        return write_documents(split(rewrite)[options["only"]])
-    return write_documents(rewrite.documents)
+        return write_manifests(split(rewrite)[options["only"]])
+    return write_manifests(rewrite.resources)
 
 
 def _write_report(rewrite: Rewrite, path: Path) -> None:
@@ -87,13 +87,13 @@ def _write_stages(rewrite: Rewrite, folder: Path, only: str | None) -> None:
     """A stage with no objects has no file, not even one from an earlier run: kubectl refuses an empty one."""
     from cmp.output.split import FILE_NAMES, split
 
-    for stage, documents in split(rewrite).items():
+    for stage, resources in split(rewrite).items():
         path = folder / FILE_NAMES[stage]
         if only not in (None, stage):
             continue
-        if documents:
-            has_secrets = any(document.kind == "Secret" for document in documents)
-            write_atomic(path, write_documents(documents), 0o600 if has_secrets else None)
-            click.echo(f"wrote {path} ({len(documents)} objects)", err=True)
+        if resources:
+            has_secrets = any(resource.kind == "Secret" for resource in resources)
+            write_atomic(path, write_manifests(resources), 0o600 if has_secrets else None)
+            click.echo(f"wrote {path} ({len(resources)} objects)", err=True)
         else:
             path.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cmp.cli.options import Command, context_option, format_option, policy_option
-from cmp.edge.files import write_stdout
+from cmp.clients.files import write_stdout
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
 from cmp.policy.layers import load_policy

@@ -15,7 +15,7 @@ from cmp.source.rendered import Rendered
 from cmp.source.settings import Settings, from_assignments, overlay
 
 if TYPE_CHECKING:
-    from cmp.source.application import Application
+    from cmp.argocd.application import Application
     from cmp.source.job import HelmFlags
 
 Options = Mapping[str, Any]
@@ -138,8 +138,8 @@ def _render_application(options: Options, settings: Settings) -> Rendered:
 
 
 def _choose_application(name: str, wanted: str | None) -> "Application":
-    from cmp.edge.files import read_bytes, read_stdin
-    from cmp.source.application import read_applications
+    from cmp.argocd.application import read_applications
+    from cmp.clients.files import read_bytes, read_stdin
 
     origin = "stdin" if name == "-" else name
     found = read_applications(read_stdin() if name == "-" else read_bytes(Path(name)), origin)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cmp.audit.options import SurveyOptions
 from cmp.cli.options import Command, policy_option
 from cmp.cli.source_options import api_versions, capability_options, repo_map_option
+from cmp.commands.audit.options import SurveyOptions
 from cmp.errors import StewardError
 
 if TYPE_CHECKING:
-    from cmp.audit.model import Survey
-    from cmp.audit.survey import Progress
+    from cmp.commands.audit.model import Survey
+    from cmp.commands.audit.survey import Progress
 
 clusters_option = click.option(
     "--clusters",
@@ -88,7 +88,7 @@ def _entry_point(folder: Path, path: Path) -> Path:
 
 
 def survey_from_options(repo: str | Path, options: dict[str, Any]) -> "Survey":
-    from cmp.audit.survey import survey_repository
+    from cmp.commands.audit.survey import survey_repository
 
     root, chosen = repository_and_options(repo, options)
     with progress_bar("Rendering apps") as progress:

@@ -12,17 +12,17 @@ import click
 
 from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
 from cmp.cli.source_options import render_from_options, source_options
-from cmp.documents.emitter import dump
-from cmp.edge.cluster import connect
-from cmp.edge.files import read_bytes, read_stdin, write_atomic, write_stdout
+from cmp.clients.cluster import connect
+from cmp.clients.files import read_bytes, read_stdin, write_atomic, write_stdout
+from cmp.commands.plan.model import Plan
+from cmp.commands.plan.parity import Source
+from cmp.commands.plan.reader import read_plan
+from cmp.commands.plan.receipt import digest
+from cmp.commands.plan.verify import Request, verify
 from cmp.output.escape import one_line
 from cmp.output.text import wants_colour
-from cmp.plan.model import Plan
-from cmp.plan.parity import Source
-from cmp.plan.reader import read_plan
-from cmp.plan.receipt import digest
-from cmp.plan.verify import Request, verify
 from cmp.rewrite.run import rewrite_rendered
+from cmp.yamltext.emitter import dump
 
 DEFAULT_WAIT_SECONDS = 300
 LOG_EVERY_SECONDS = 15
@@ -88,12 +88,12 @@ def command(
     with _Progress() as progress:
         receipt = verify(connect(context), Request(plan, digest(data), rendered, before_sync, seconds), progress.show)
 
-    document = receipt.to_json()
+    resource = receipt.to_json()
     if receipt_file:
         is_yaml = receipt_file.suffix in (".yaml", ".yml")
-        write_atomic(receipt_file, dump(document) if is_yaml else json.dumps(document, indent=2) + "\n")
+        write_atomic(receipt_file, dump(resource) if is_yaml else json.dumps(resource, indent=2) + "\n")
     if output_format == "json":
-        print_json(document)
+        print_json(resource)
     else:
         write_stdout(receipt.to_text(wants_colour(sys.stdout)))
     if receipt.verdict == "unknown":
@@ -105,9 +105,9 @@ def _render(path: str | None, plan: Plan, options: dict[str, Any], policy_file: 
     if not options["application"]:
         options |= {"app": options["app"] or plan.app, "namespace": options["namespace"] or plan.namespace}
     rendered = render_from_options(path, options)
-    again = functools.cache(lambda: rendered.documents if path == "-" else render_from_options(path, options).documents)
+    again = functools.cache(lambda: rendered.resources if path == "-" else render_from_options(path, options).resources)
     return Source(
-        rendered.documents,
+        rendered.resources,
         rewrite_rendered(rendered, policy_file, offline=options["offline"]),
         rendered.namespace,
         again,

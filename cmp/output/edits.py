@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cmp.documents import emitter, patches
-from cmp.documents.document import Document
-from cmp.documents.fields import dig
+from cmp.kube.resource import Resource
+from cmp.kube.secrets import shown
 from cmp.output.escape import one_line
-from cmp.output.secrecy import HIDDEN, shown_patch
 from cmp.output.text import paint
-from cmp.rewrite.model import Edit, Rewrite
+from cmp.rewrite.draft import Edit
+from cmp.rewrite.result import Rewrite
+from cmp.yamltext import emitter, patches
 
 
 def edits_text(rewrite: Rewrite, colour: bool = False) -> str:
-    by_object: dict[Document, list[Edit]] = {}
+    by_object: dict[Resource, list[Edit]] = {}
     for edit in rewrite.edits:
         by_object.setdefault(edit.source, []).append(edit)
     blocks = [[str(source.key), *_edited(source, edits)] for source, edits in by_object.items()]
-    blocks += ([str(document.key), f"  # {reason}", "+ (the whole object)"] for document, reason in rewrite.additions)
+    blocks += ([str(resource.key), f"  # {reason}", "+ (the whole object)"] for resource, reason in rewrite.additions)
     styles = {"+": "added", "-": "removed", " ": "aside"}
     return "\n".join(
         "".join(paint(styles.get(line[0], "heading"), one_line(line), colour) + "\n" for line in block)
@@ -25,37 +25,25 @@ def edits_text(rewrite: Rewrite, colour: bool = False) -> str:
     )
 
 
-def _edited(source: Document, edits: list[Edit]) -> Iterator[str]:
-    data = source.parse()
+def _edited(source: Resource, edits: list[Edit]) -> Iterator[str]:
+    data = source.load()
     for edit in edits:
         yield f"  # {edit.reason}"
-        for operation, shown in zip(edit.patch, shown_patch(edit), strict=True):
-            path, is_secret = patches.steps(operation["path"]), source.kind == "Secret" and not _is_plain(operation)
-            if not path and operation["op"] == "remove":
+        for operation in edit.patch:
+            path, op = patches.steps(operation["path"]), operation["op"]
+            if not path and op == "remove":
                 yield "- (the whole object)"
                 return
-            old = _at(data, path) if operation["op"] != "add" or isinstance(_at(data, path[:-1]), dict) else None
-            if operation["op"] in ("move", "copy"):
-                yield f"+ {'.'.join(path)}: ({operation['op']} of {operation['from']})"
-            elif operation["op"] != "test":
-                if old is not None or operation["op"] == "remove":
-                    yield from _fields("-", path, HIDDEN if is_secret else old)
-                if "value" in shown:
-                    yield from _fields("+", path, shown["value"])
+            inserts = op == "add" and not isinstance(patches.value_at(data, path[:-1]), dict)
+            old = None if inserts else patches.value_at(data, path)
+            if op in ("move", "copy"):
+                yield f"+ {'.'.join(path)}: ({op} of {operation['from']})"
+            elif op != "test":
+                if old is not None or op == "remove":
+                    yield from _fields("-", path, shown(source.group_kind, path, old))
+                if "value" in operation:
+                    yield from _fields("+", path, shown(source.group_kind, path, operation["value"]))
             data = patches.patched(data, operation)
-
-
-def _is_plain(operation: patches.Operation) -> bool:
-    path = operation["path"]
-    return path.startswith(("/metadata/annotations/", "/metadata/labels")) and "last-applied" not in path
-
-
-def _at(data: Any, path: list[str]) -> Any:
-    for step in path:
-        data = (
-            data[int(step)] if isinstance(data, list) and step.isdigit() and int(step) < len(data) else dig(data, step)
-        )
-    return data
 
 
 def _fields(sign: str, path: list[str], value: Any) -> Iterator[str]:

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cmp.documents.document import Document
-from cmp.documents.patches import Operation
 from cmp.findings import SCHEMA_VERSION
-from cmp.output.secrecy import shown_patch
-from cmp.rewrite.model import Rewrite
+from cmp.kube.resource import Resource
+from cmp.kube.secrets import shown
+from cmp.rewrite.draft import Edit
+from cmp.rewrite.result import Rewrite
+from cmp.yamltext.patches import Operation, steps
 
 
 def report_json(rewrite: Rewrite) -> dict[str, Any]:
     edits = [_edit(edit.source, edit.reason, shown_patch(edit)) for edit in rewrite.edits]
-    for document, reason in rewrite.additions:
-        edits.append(_edit(document, reason, [{"op": "add", "path": "", "value": document.parse()}]))
+    for resource, reason in rewrite.additions:
+        edits.append(_edit(resource, reason, [{"op": "add", "path": "", "value": resource.load()}]))
     return {
         "schemaVersion": SCHEMA_VERSION,
         "app": rewrite.app.name or None,
@@ -23,5 +24,14 @@ def report_json(rewrite: Rewrite) -> dict[str, Any]:
     }
 
 
-def _edit(document: Document, reason: str, patch: Sequence[Operation]) -> dict[str, Any]:
-    return {"object": str(document.key), "apiVersion": document.api_version, "reason": reason, "patch": list(patch)}
+def shown_patch(edit: Edit) -> list[Operation]:
+    """The edit's patch without a Secret's values, which only a user's own patch can put there."""
+    kind = edit.source.group_kind
+    return [
+        {**each, "value": shown(kind, steps(each["path"]), each["value"])} if "value" in each else each
+        for each in edit.patch
+    ]
+
+
+def _edit(resource: Resource, reason: str, patch: Sequence[Operation]) -> dict[str, Any]:
+    return {"object": str(resource.key), "apiVersion": resource.api_version, "reason": reason, "patch": list(patch)}

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from cmp import __version__
-from cmp.findings import Finding, Rule
+from cmp.findings import AnyRule, Finding
 from cmp.output.escape import one_line
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -20,9 +20,9 @@ _PLACEHOLDER = re.compile(r"\{\d+\}")
 
 
 def findings_sarif(
-    findings: Sequence[Finding], rules: Iterable[Rule] = (), *, root: Path | None = None, default_file: str = "."
+    findings: Sequence[Finding], rules: Iterable[Any] = (), *, root: Path | None = None, default_file: str = "."
 ) -> dict[str, Any]:
-    """Absolute paths under `root` (the working directory) become relative, as a code scanning service needs them.
+    """A SARIF log of the findings. Paths under `root` become relative, as a code scanning service needs them.
 
     GitHub refuses a result with no location, so a finding that names no file is placed at `default_file`.
     """
@@ -48,7 +48,7 @@ def findings_sarif(
     }
 
 
-def _rule(name: str, rule: Rule | None) -> dict[str, Any]:
+def _rule(name: str, rule: AnyRule | None) -> dict[str, Any]:
     if rule is None:
         return {"id": name}
     return {
@@ -76,5 +76,5 @@ def _plain(text: str) -> str:
 
 
 def _fingerprint(finding: Finding) -> str:
-    """Leaves the line out, so that an alert survives an edit further up its file."""
+    """A digest of the finding without its line, so that an alert survives an edit further up its file."""
     return hashlib.sha256(ascii((finding.rule, finding.subject, finding.apps, finding.message)).encode()).hexdigest()

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from cmp.documents import argo
-from cmp.documents.document import Document
-from cmp.order.model import Placement
+from cmp.argocd import sync
+from cmp.kube.resource import Resource
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text, paint
-from cmp.rewrite.model import DROP, Rewrite
+from cmp.rewrite.draft import DROP
+from cmp.rewrite.order.arrange import Placement
+from cmp.rewrite.result import Rewrite
 
 # Past this many objects with one reason, their kinds are counted.
 _MOST_NAMED = 4
@@ -33,7 +34,7 @@ Section = tuple[str, list[tuple[str, str]]]
 
 
 def _hooks(rewrite: Rewrite, phase: str) -> Iterator[Section]:
-    if hooks := [document for document in rewrite.documents if phase in argo.phases(document)]:
+    if hooks := [resource for resource in rewrite.resources if phase in sync.phases(resource)]:
         yield f"{phase} hooks", list(_rows(hooks, ""))
 
 
@@ -44,41 +45,41 @@ def _waves(rewrite: Rewrite) -> Iterator[Section]:
     for wave, placements in sorted(by_wave.items()):
         stages = {placement.stage for placement in placements}
         names = [name for name in ("crds", "bootstrap", "gate", "main") if name in stages]
-        by_reason: dict[str, list[Document]] = {}
-        for document, stage, _, reason in sorted(placements, key=lambda each: each.document.kind != "Deployment"):
-            if stage != "gate" or document.kind == "Job":
-                by_reason.setdefault(reason, []).append(document)
+        by_reason: dict[str, list[Resource]] = {}
+        for resource, stage, _, reason in sorted(placements, key=lambda each: each.resource.kind != "Deployment"):
+            if stage != "gate" or resource.kind == "Job":
+                by_reason.setdefault(reason, []).append(resource)
         yield f"Wave {wave}: {', '.join(names)}", [row for why, group in by_reason.items() for row in _rows(group, why)]
 
 
 def _not_applied(rewrite: Rewrite) -> Iterator[Section]:
-    """These are never counted: each is a CRD that somebody else must now supply."""
+    """The CRDs that someone else must provide. Each is named, however many there are."""
     for title, is_meant in (("Stripped", DROP.__eq__), ("Skipped: neither applied nor pruned", _skips)):
         if rows := [(_name(edit.source), edit.reason) for edit in rewrite.edits if is_meant(edit.patch) is True]:
             yield title, rows
     required = (record for record in rewrite.crds if record.action == "required")
-    makers = {supply.label: supply.makers for supply in rewrite.supplies}
+    provided = {provider.label for provider in rewrite.providers if provider.is_this_app}
     if rows := [
         (each.name, f"owned by {each.owner}" if each.owner else "no known owner")
         for each in required
-        if not makers[each.name]
+        if each.name not in provided
     ]:
         yield "Required from the cluster", rows
 
 
 def _skips(patch: Sequence[dict[str, object]]) -> bool:
     values = [operation.get("value") for operation in patch]
-    return any(value == "Skip" or (isinstance(value, dict) and value.get(argo.HOOK) == "Skip") for value in values)
+    return any(value == "Skip" or (isinstance(value, dict) and value.get(sync.HOOK) == "Skip") for value in values)
 
 
-def _rows(documents: Sequence[Document], reason: str) -> Iterator[tuple[str, str]]:
-    if len(documents) <= _MOST_NAMED:
-        yield from ((_name(document), reason) for document in documents)
+def _rows(resources: Sequence[Resource], reason: str) -> Iterator[tuple[str, str]]:
+    if len(resources) <= _MOST_NAMED:
+        yield from ((_name(resource), reason) for resource in resources)
     else:
-        for kind, count in sorted(Counter(document.kind for document in documents).items()):
-            only = next(document for document in documents if document.kind == kind)
+        for kind, count in sorted(Counter(resource.kind for resource in resources).items()):
+            only = next(resource for resource in resources if resource.kind == kind)
             yield _name(only) if count == 1 else f"{kind} x{count}", reason
 
 
-def _name(document: Document) -> str:
-    return f"{'CRD' if document.is_crd else document.kind}/{document.name}"
+def _name(resource: Resource) -> str:
+    return f"{'CRD' if resource.is_crd else resource.kind}/{resource.name}"

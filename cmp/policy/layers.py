@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.limits import MAX_POLICY_BYTES
 from cmp.policy.model import Policy

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
+from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
+from cmp.kube.crd import covers_kind
 from cmp.policy import patterns
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
@@ -27,7 +29,7 @@ class OwnerRule(NamedTuple):
 
     @property
     def title(self) -> str:
-        """For a table's cell."""
+        """The owner in a few words, for a table's cell."""
         return self.label if self.kind == "app" else f"{self.label} ({self.kind})"
 
     @property
@@ -35,9 +37,9 @@ class OwnerRule(NamedTuple):
         forms = {"app": "the app {}", "operator": "the operator of {}", "external": "{}, outside Argo CD"}
         return forms[self.kind].format(self.label)
 
-    def is_app(self, app: str) -> bool:
+    def is_app(self, app: AppRef) -> bool:
         """Whether the rule names this app, as the one that applies the objects or the one that runs their operator."""
-        return self.kind != "external" and bool(app) and any(patterns.names_app(name, app) for name in self.names)
+        return self.kind != "external" and bool(app.name) and any(map(app.matches, self.names))
 
     def has_same_owner(self, other: "OwnerRule") -> bool:
         return self.kind == other.kind and set(self.names) == set(other.names)
@@ -53,7 +55,7 @@ class Waiver(NamedTuple):
         return (
             finding.rule == self.rule
             and (finding.subject == self.subject or fnmatchcase(finding.subject, self.subject))
-            and any(patterns.names_app(self.app, app) for app in finding.apps or ("",))
+            and any(AppRef.parse(app).matches(self.app) for app in finding.apps or ("",))
         )
 
 
@@ -91,13 +93,13 @@ class Policy(NamedTuple):
 
     def owner_of_kind(self, group: str, kind: str) -> OwnerRule | None:
         """The owner of a CRD that is known only by its resources."""
-        return self._owner(f"{kind}.{group}", "crds", lambda pattern: patterns.covers_kind(pattern, group, kind))
+        return self._owner(f"{kind}.{group}", "crds", lambda pattern: covers_kind(pattern, group, kind))
 
     def without_administrator(self) -> "Policy":
         return self._replace(owners=tuple(rule for rule in self.owners if not rule.from_administrator))
 
-    def settings_for(self, app: str) -> AppSettings:
-        return combine(entry for entry in self.apps if patterns.names_app(entry.pattern, app))
+    def settings_for(self, app: AppRef) -> AppSettings:
+        return combine(entry for entry in self.apps if app.matches(entry.pattern))
 
     def review(self, findings: Iterable[Finding]) -> list[Finding]:
         """Apply `rules:` and `waivers:`. A waived finding stays, as info, so that the reason is seen."""
@@ -125,13 +127,14 @@ class Policy(NamedTuple):
             return None
         best = max(rank for rank, _ in ranked)
         winner, *others = (rule for rank, rule in ranked if rank == best)
-        if rival := next((rule for rule in others if not rule.has_same_owner(winner)), None):
-            raise tie(subject, winner, rival)
+        if other := next((rule for rule in others if not rule.has_same_owner(winner)), None):
+            raise tie(subject, winner, other)
         return winner
 
 
 def tie(subject: str, first: OwnerRule, second: OwnerRule) -> OwnerTie:
     return OwnerTie(
-        f"{second.file}:{second.line}: a tie over {subject}: this rule gives it to {second.description}, and "
-        f"{first.file}:{first.line} to {first.description}; remove one rule or make its pattern more specific"
+        f"{second.file}:{second.line}: two equally specific rules name different owners for {subject}: this one "
+        f"gives it to {second.description}, and {first.file}:{first.line} to {first.description}; remove one rule or "
+        "make its pattern more specific"
     )

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cmp.documents import loader, spans, stream
-from cmp.documents.encoding import check_characters, to_utf8
 from cmp.errors import StewardError
+from cmp.kube.paths import path_text
 from cmp.limits import MAX_POLICY_BYTES, MIB
 from cmp.policy import patterns
 from cmp.policy.model import OwnerKind, OwnerRule, Policy, Release, Waiver, tie
-from cmp.policy.schema import Place, Problem, problems
+from cmp.policy.schema import Place, Violation, problems
 from cmp.policy.settings import AppEntry, CrdSource, UserPatch
+from cmp.yamltext import loader, spans, stream
+from cmp.yamltext.encoding import check_characters, to_utf8
 
 _OWNER_KINDS: tuple[OwnerKind, ...] = ("app", "operator", "external")
 _OPERAND = {"add": "value", "replace": "value", "test": "value", "move": "from", "copy": "from"}
@@ -82,27 +83,26 @@ def _only_document(data: bytes, origin: str) -> stream.Piece | None:
     return pieces[0] if pieces else None
 
 
-def _describe(file: _File, problem: Problem) -> str:
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem.place).lstrip(".")
-    return f"{file.at(*problem.place)}: {path or 'the policy'}: {problem.text}"
+def _describe(file: _File, problem: Violation) -> str:
+    return f"{file.at(*problem.place)}: {path_text(problem.place) or 'the policy'}: {problem.text}"
 
 
-def _repeated_keys(span: spans.Span, place: Place) -> Iterator[Problem]:
+def _repeated_keys(span: spans.Span, place: Place) -> Iterator[Violation]:
     seen = set()
     for index, (key, value) in enumerate(span.children):
         step = key.name if key else index
         if step in seen:
-            yield Problem((*place, step), "is given twice, and the first would be lost; join the two")
+            yield Violation((*place, step), "is given twice, and the first would be lost; join the two")
         seen.add(step)
         yield from _repeated_keys(value, (*place, step))
 
 
-def _incomplete_operations(values: dict[str, Any]) -> Iterator[Problem]:
+def _incomplete_operations(values: dict[str, Any]) -> Iterator[Violation]:
     for app, entry in (values.get("apps") or {}).items():
         for index, item in enumerate((entry or {}).get("patches", ())):
             for number, operation in enumerate(item["patch"]):
                 if (operand := _OPERAND.get(operation["op"], "path")) not in operation:
-                    yield Problem(("apps", app, "patches", index, "patch", number), f"needs '{operand}'; add it")
+                    yield Violation(("apps", app, "patches", index, "patch", number), f"needs '{operand}'; add it")
 
 
 def _owner(item: dict[str, Any], file: _File, index: int) -> OwnerRule:
@@ -113,7 +113,7 @@ def _owner(item: dict[str, Any], file: _File, index: int) -> OwnerRule:
 
 
 def _refuse_repeated_patterns(owners: tuple[OwnerRule, ...]) -> None:
-    """This tie is certain, so it need not wait for the render that ships such a CRD."""
+    """Refuse one pattern with two owners now, without waiting for a render that ships such a CRD."""
     seen: dict[tuple[str, str], OwnerRule] = {}
     for rule in owners:
         for field in ("crds", "namespaces"):

@@ -28,7 +28,7 @@ _WORDS = {
 }
 
 
-class Problem(NamedTuple):
+class Violation(NamedTuple):
     place: Place
     text: str
 
@@ -44,10 +44,10 @@ def resolved(schema: Schema) -> Schema:
     return target
 
 
-def problems(value: Any, schema: Schema | None = None, place: Place = ()) -> Iterator[Problem]:
+def problems(value: Any, schema: Schema | None = None, place: Place = ()) -> Iterator[Violation]:
     schema = resolved(load_schema() if schema is None else schema)
     if text := _type_problem(value, schema) or _value_problem(value, schema):
-        yield Problem(place, text)
+        yield Violation(place, text)
     elif isinstance(value, dict):
         yield from _mapping_problems(value, schema, place)
     elif isinstance(value, list):
@@ -82,17 +82,17 @@ def _value_problem(value: Any, schema: Schema) -> str:
     return ""
 
 
-def _mapping_problems(value: dict[str, Any], schema: Schema, place: Place) -> Iterator[Problem]:
+def _mapping_problems(value: dict[str, Any], schema: Schema, place: Place) -> Iterator[Violation]:
     known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
     valid = resolved(schema.get("propertyNames", {})).get("enum") or (known if others is False else None)
     unknown = [key for key in value if valid is not None and key not in valid]
     for key, item in value.items():
         if key in unknown:
-            yield Problem((*place, key), f"unknown key '{key}'; {suggestion(key, valid or ())}")
+            yield Violation((*place, key), f"unknown key '{key}'; {suggestion(key, valid or ())}")
         else:
             yield from problems(item, known.get(key, others), (*place, key))
     if not unknown:  # a mistyped key is also the missing one
-        yield from (Problem(place, text) for text in _missing_keys(value, schema))
+        yield from (Violation(place, text) for text in _missing_keys(value, schema))
 
 
 def _missing_keys(value: dict[str, Any], schema: Schema) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cmp.documents.document import Document
 from cmp.findings import Finding
+from cmp.kube.resource import Resource
 from cmp.review import rules
 from cmp.review.definition import Crd, crds_by_name, read_crd
 from cmp.review.diff.identity import compare_identity
@@ -11,7 +11,7 @@ from cmp.review.diff.versions import compare_versions
 from cmp.review.remark import CrdReview, Remark, merge_versions
 
 
-def compare_crds(old: Document, new: Document) -> list[Finding]:
+def compare_crds(old: Resource, new: Resource) -> list[Finding]:
     """An upgrade's errors and warnings, one for each rule. An old CRD from a cluster brings its stored versions."""
     by_rule: dict[str, list[Finding]] = {}
     for remark in review_pair(old, new).remarks:
@@ -23,10 +23,10 @@ def compare_crds(old: Document, new: Document) -> list[Finding]:
     ]
 
 
-def pair_crds(old: Sequence[Document], new: Sequence[Document]) -> list[tuple[Document | None, Document | None]]:
+def pair_crds(old: Sequence[Resource], new: Sequence[Resource]) -> list[tuple[Resource | None, Resource | None]]:
     """Each CRD with its successor, by name. One whose plural changed is found by its group and kind."""
     before, after = crds_by_name(old), crds_by_name(new)
-    pairs: list[tuple[Document | None, Document | None]] = []
+    pairs: list[tuple[Resource | None, Resource | None]] = []
     added = {name: crd for name, crd in sorted(after.items()) if name not in before}
     for name, crd in sorted(before.items()):
         successor = after.get(name)
@@ -37,7 +37,7 @@ def pair_crds(old: Sequence[Document], new: Sequence[Document]) -> list[tuple[Do
     return [*pairs, *((None, crd) for crd in added.values())]
 
 
-def review_pair(old: Document | None, new: Document | None, stored_versions: tuple[str, ...] = ()) -> CrdReview:
+def review_pair(old: Resource | None, new: Resource | None, stored_versions: tuple[str, ...] = ()) -> CrdReview:
     """`stored_versions` is what a cluster reports for the old CRD, where that came from a file."""
     if old is None or new is None:
         crd = old or new
@@ -57,5 +57,5 @@ def _remarks(old: Crd, new: Crd) -> list[Remark]:
     return merge_versions([*compare_identity(old, new), *compare_versions(old, new)])
 
 
-def _kind(crd: Document) -> tuple[object, object]:
+def _kind(crd: Resource) -> tuple[object, object]:
     return crd.get("spec", "group"), crd.get("spec", "names", "kind")

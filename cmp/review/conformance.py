@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmp.documents.document import Document
-from cmp.documents.encoding import to_utf8
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.findings import Finding
+from cmp.kube.resource import Resource
 from cmp.output.wording import counted
 from cmp.review import rules
 from cmp.review.inputs.sides import CLUSTER, no_crds, read_crds
 from cmp.review.lint.crds import lint_crds
 from cmp.review.lint.licence import has_header
 from cmp.review.report.model import Review
+from cmp.yamltext.encoding import to_utf8
 
 if TYPE_CHECKING:
     from cmp.source.job import HelmFlags
@@ -33,8 +33,8 @@ def review_conformance(
 
 
 def _read_base(
-    base: str | None, crds: list[Document], context: str | None, flags: "HelmFlags | None"
-) -> list[Document]:
+    base: str | None, crds: list[Resource], context: str | None, flags: "HelmFlags | None"
+) -> list[Resource]:
     if base != CLUSTER:
         return read_crds(base, flags) if base else []
     from cmp.review.inputs.cluster import LiveCrds  # the client is slow to import
@@ -43,11 +43,11 @@ def _read_base(
     return [live for crd in crds if (live := cluster.crd(crd.name))]
 
 
-def _missing_headers(crds: list[Document], base: list[Document], required: str) -> Iterator[Finding]:
+def _missing_headers(crds: list[Resource], base: list[Resource], required: str) -> Iterator[Finding]:
     """A rendered CRD is in no file, and JSON has no comments. A CRD whose base had no header is excused."""
     headed = {crd.origin for crd in base if has_header(_opening(crd), required)}
     excused = {crd.name for crd in base if crd.origin not in headed}
-    files: dict[str, list[Document]] = {}
+    files: dict[str, list[Resource]] = {}
     for crd in crds:
         if crd.line and not crd.origin.lower().endswith(".json"):
             files.setdefault(crd.origin, []).append(crd)
@@ -57,7 +57,7 @@ def _missing_headers(crds: list[Document], base: list[Document], required: str) 
             yield rules.LICENCE_HEADER.finding(file, message, file=file, line=1)
 
 
-def _opening(crd: Document) -> str:
+def _opening(crd: Resource) -> str:
     """The start of the CRD's file, or where that is gone (a pipe, a Git revision), the comments above the CRD."""
     path = Path(crd.origin)
     is_plain_file = path.is_file() and path.suffix != ".gz"

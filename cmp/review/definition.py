@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from cmp.documents.document import Document
-from cmp.documents.fields import mapping, strings
 from cmp.errors import StewardError
+from cmp.kube.fields import mapping, strings
+from cmp.kube.resource import Resource
 from cmp.review.schema import PRESERVE_UNKNOWN, Schema, sequence
 
 _VERSION_NAME = re.compile(r"v([0-9]{1,9})(?:(alpha|beta)([0-9]{1,9}))?")
@@ -33,7 +33,7 @@ class Crd(NamedTuple):
     prunes: bool
     stored_versions: tuple[str, ...] | None
     """What the cluster reports, or None for a CRD that comes from a file."""
-    document: Document
+    resource: Resource
 
     @property
     def kind(self) -> str:
@@ -51,33 +51,33 @@ class Crd(NamedTuple):
         return version in self.versions and self.versions[version].served
 
 
-def crds_by_name(documents: Iterable[Document]) -> dict[str, Document]:
+def crds_by_name(resources: Iterable[Resource]) -> dict[str, Resource]:
     """Of two copies the later one counts, as when they are applied in turn."""
-    return {document.name: document for document in documents if document.is_crd}
+    return {resource.name: resource for resource in resources if resource.is_crd}
 
 
-def read_crd(document: Document) -> Crd:
-    spec = mapping(document.data.get("spec"))
+def read_crd(resource: Resource) -> Crd:
+    spec = mapping(resource.data.get("spec"))
     # Before apiextensions.k8s.io/v1, the versions could share one schema, and nothing was pruned unless asked.
-    legacy = document.version == "v1beta1"
+    legacy = resource.version == "v1beta1"
     entries = spec.get("versions")
     if legacy and not entries and spec.get("version"):
         entries = [{"name": spec["version"], "served": True, "storage": True}]
     if not sequence(entries) or not all(isinstance(mapping(entry).get("name"), str) for entry in sequence(entries)):
         raise StewardError(
-            f"{document.place}: CRD {document.name} cannot be reviewed: "
+            f"{resource.place}: CRD {resource.name} cannot be reviewed: "
             "spec.versions must be a list of versions that each have a name"
         )
     return Crd(
-        name=document.name,
+        name=resource.name,
         group=str(spec.get("group") or ""),
         scope=str(spec.get("scope") or "Namespaced"),
         names=_names(mapping(spec, "names")),
         versions={entry["name"]: _version(entry, spec if legacy else {}) for entry in sequence(entries)},
         conversion=_conversion(mapping(spec, "conversion")),
         prunes=not spec.get("preserveUnknownFields", legacy),
-        stored_versions=tuple(strings(mapping(document.data.get("status")).get("storedVersions"))) or None,
-        document=document,
+        stored_versions=tuple(strings(mapping(resource.data.get("status")).get("storedVersions"))) or None,
+        resource=resource,
     )
 
 

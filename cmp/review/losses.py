@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cmp.documents.document import Document
+from cmp.kube.resource import Resource
 from cmp.output.wording import counted, listing
 from cmp.review.definition import read_crd
 from cmp.review.schema import path_text, pruned_fields
@@ -25,7 +25,7 @@ class Loss(NamedTuple):
         return " and ".join(parts) or "nothing"
 
 
-def what_is_lost(current: Document, replacement: Document) -> Loss:
+def what_is_lost(current: Resource, replacement: Resource) -> Loss:
     if current.text == replacement.text:
         return Loss()
     old, new = read_crd(current), read_crd(replacement)
@@ -40,10 +40,10 @@ def what_is_lost(current: Document, replacement: Document) -> Loss:
     return Loss(tuple(versions), tuple(sorted(fields, key=lambda field: (field.count("."), field))))
 
 
-def same_definition(one: Document, other: Document) -> bool:
+def same_definition(one: Resource, other: Resource) -> bool:
     """Whether two copies define one API. Metadata, status, printer columns and CA bundles don't count."""
     if one.text == other.text:
         return True
-    return read_crd(one)._replace(stored_versions=None, document=other) == read_crd(other)._replace(
+    return read_crd(one)._replace(stored_versions=None, resource=other) == read_crd(other)._replace(
         stored_versions=None
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from cmp.documents.document import Document
+from cmp.kube.resource import Resource
 
 _VERSION_KEY = re.compile(r".+/(bundle-)?version|helm\.sh/chart")
 # This one is the version of the generator.
@@ -12,15 +12,15 @@ _RELEASE = re.compile(
 )
 
 
-def release_of(crd: Document) -> str:
+def release_of(crd: Resource) -> str:
     return next(iter(_marks(crd).values()), "")
 
 
-def is_older(crd: Document, other: Document) -> bool:
+def is_older(crd: Resource, other: Resource) -> bool:
     return step_back(other, crd) is not None
 
 
-def step_back(old: Document, new: Document) -> tuple[str, str, str] | None:
+def step_back(old: Resource, new: Resource) -> tuple[str, str, str] | None:
     """The mark by which `new` is the older release, with its old and new value. The most telling mark decides."""
     old_marks, new_marks = _marks(old), _marks(new)
     for key, value in old_marks.items():
@@ -30,7 +30,7 @@ def step_back(old: Document, new: Document) -> tuple[str, str, str] | None:
     return None
 
 
-def _marks(crd: Document) -> dict[str, str]:
+def _marks(crd: Resource) -> dict[str, str]:
     """A project's own mark comes first, then the packager's."""
     marks = {
         key: value

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cmp.documents.document import Document
-from cmp.findings import Finding, Rule
+from cmp.findings import Finding
+from cmp.kube.resource import Resource
 from cmp.review.rules import ADVICE
 from cmp.review.schema import FieldPath, path_text
+from cmp.rule_tables import Rule
 
 
 class Remark(NamedTuple):
@@ -28,7 +29,7 @@ class Remark(NamedTuple):
 
 
 class CrdReview(NamedTuple):
-    crd: Document
+    crd: Resource
     remarks: list[Remark]
 
 

@@ -1,6 +1,7 @@
 """Every rule of `cmp diff` and `cmp lint`: its name, its severity, what it means and what to do about it."""
 
-from cmp.findings import Rule, Severity
+from cmp.findings import Severity
+from cmp.rule_tables import Rule
 
 ADVICE: dict[str, str] = {}
 """The sentence that ends a rule's messages. Reports for people print it once instead."""

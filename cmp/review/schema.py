@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
-from cmp.documents.fields import mapping
+from cmp.kube.fields import mapping
 
 Schema = dict[str, Any]
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmp.documents.document import Document
 from cmp.errors import StewardError
 from cmp.findings import Finding
+from cmp.kube.resource import Resource
 from cmp.output.wording import counted, listing
 from cmp.review import rules
 from cmp.review.compare import pair_crds, review_pair
 from cmp.review.definition import Crd, read_crd
-from cmp.review.impact.resource import Resource
+from cmp.review.impact.resource import CustomResource
 from cmp.review.inputs.resources import find_resources
 from cmp.review.inputs.sides import CLUSTER, home_of, no_crds, read_crds
 from cmp.review.remark import CrdReview
@@ -76,7 +76,7 @@ def _connect(request: Request) -> "LiveCrds | None":
     return LiveCrds(request.context)
 
 
-def _read_sides(request: Request, cluster: "LiveCrds | None") -> tuple[list[Document], list[Document]]:
+def _read_sides(request: Request, cluster: "LiveCrds | None") -> tuple[list[Resource], list[Resource]]:
     """A cluster holds everybody's CRDs, so it is asked only for those that the other side names."""
     if request.old == request.new and request.old in (CLUSTER, "-"):
         raise StewardError(f"only one side can be '{request.old}'; make the other a path or git:REF:PATH")
@@ -89,7 +89,7 @@ def _read_sides(request: Request, cluster: "LiveCrds | None") -> tuple[list[Docu
     return old, new
 
 
-def _stored_versions(cluster: "LiveCrds | None", crd: Document | None) -> tuple[str, ...]:
+def _stored_versions(cluster: "LiveCrds | None", crd: Resource | None) -> tuple[str, ...]:
     live = cluster.crd(crd.name) if cluster and crd else None
     return (read_crd(live).stored_versions or ()) if live else ()
 
@@ -121,20 +121,20 @@ def _check_cluster(upgrades: list[_Upgrade], cluster: "LiveCrds | None") -> _Imp
     """Live objects were admitted by the live CRD, whatever OLD says, so the new one is measured against that."""
     if cluster is None:
         return _Impact([], 0)
-    from cmp.edge.cluster import ClusterError
+    from cmp.clients.cluster import ClusterError
 
     findings: list[Finding] = []
     checked, is_complete = 0, True
 
-    def counting(resources: Iterator[Resource]) -> Iterator[Resource]:
+    def counting(resources: Iterator[CustomResource]) -> Iterator[CustomResource]:
         nonlocal checked
         for resource in resources:
             checked += 1
             yield resource
 
     for old, new in upgrades:
-        if document := cluster.crd(old.name):
-            live = read_crd(document)
+        if resource := cluster.crd(old.name):
+            live = read_crd(resource)
             try:
                 findings += _check(_Upgrade(live, new), counting(cluster.resources(live, new)))
             except ClusterError as error:
@@ -143,13 +143,13 @@ def _check_cluster(upgrades: list[_Upgrade], cluster: "LiveCrds | None") -> _Imp
     return _Impact(findings, checked, is_complete)
 
 
-def _check(upgrade: _Upgrade, resources: Iterator[Resource]) -> Iterator[Finding]:
+def _check(upgrade: _Upgrade, resources: Iterator[CustomResource]) -> Iterator[Finding]:
     from cmp.review.impact.objects import check_resources  # jsonschema takes as long to import as a small diff to run
 
     return check_resources(upgrade.old, upgrade.new, resources)
 
 
-def _count(pairs: list[tuple[Document | None, Document | None]], reviews: list[CrdReview]) -> dict[str, int]:
+def _count(pairs: list[tuple[Resource | None, Resource | None]], reviews: list[CrdReview]) -> dict[str, int]:
     states = Counter(
         "added" if not old else "removed" if not new else "changed" if review.remarks else "unchanged"
         for (old, new), review in zip(pairs, reviews, strict=True)
@@ -162,7 +162,7 @@ def _crd_note(counts: dict[str, int]) -> str:
     return f"{counted(sum(counts.values()), 'CRD')}: {states}."
 
 
-def _duplicate_notes(side: str, crds: list[Document]) -> list[str]:
+def _duplicate_notes(side: str, crds: list[Resource]) -> list[str]:
     copies = Counter(name for name, _ in {(crd.name, crd.text) for crd in crds})
     repeated = sorted(name for name, number in copies.items() if number > 1)
     return [f"{side} has differing copies of {listing(repeated)}; the last of each was compared."] if repeated else []

@@ -1,1 +1,1 @@
-"""Joins the ownership and order decisions into one list of edits, and applies it."""
+"""The rewrite: who owns and provides each CRD, what must come first, and the edits that say so. See `pipeline`."""

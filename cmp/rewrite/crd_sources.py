@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from cmp.documents.document import Document
-from cmp.documents.reader import read_documents
-from cmp.edge import http
-from cmp.edge.files import read_bytes
-from cmp.edge.urls import redact
+from cmp.clients import http
+from cmp.clients.files import read_bytes
+from cmp.clients.urls import redact
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.policy.settings import CrdSource
 from cmp.source.workspace import Workspace, real_path
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def read_crd_source(source: CrdSource, *, in_sidecar: bool, offline: bool, strict: bool) -> list[Document]:
+def read_crd_source(source: CrdSource, *, in_sidecar: bool, offline: bool, strict: bool) -> list[Resource]:
     try:
         files = _download(source, in_sidecar, offline) if source.url else _read(source)
-        crds = [each for data, name in files for each in read_documents(data, name, strict=strict) if each.is_crd]
+        crds = [each for data, name in files for each in read_manifests(data, name, strict=strict) if each.is_crd]
     except StewardError as error:
         raise StewardError(f"{source.place}: this CRD source cannot be used: {error}") from error
     if not crds:

@@ -1,26 +1,30 @@
-"""Gathers what the rewrite needs from outside: the policy's files, and the CRD sources that they name."""
+"""Runs the rewrite on a render: it loads the policy and its CRD sources, and joins the results of several sources."""
 
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
-from cmp.documents.document import Document
+from cmp.argocd import sync
+from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
-from cmp.ownership.model import App
+from cmp.findings import sort_findings
+from cmp.kube.resource import Resource
 from cmp.policy.layers import FILE_NAME, load_policy
 from cmp.policy.model import Policy
-from cmp.rewrite.model import Rewrite
+from cmp.rewrite.order.arrange import Placement
 from cmp.rewrite.pipeline import rewrite
+from cmp.rewrite.result import Rewrite
 from cmp.source.rendered import Rendered
 
 
 def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, offline: bool = False) -> Rewrite:
-    steward = rendered.steward
-    app = App(rendered.app, rendered.namespace, rendered.instance, steward.suffix)
+    """Rewrite a render. Argo CD hands an app's sources to the plugin one at a time, so each is rewritten on its own."""
+    steward, app = rendered.steward, AppRef.parse(rendered.instance or rendered.app)
     if rendered.parts:
-        from cmp.rewrite.sources import join, untouched
-
-        each = partial(rewrite_rendered, policy_file=policy_file, offline=offline)
-        return join([each(part) if part.plugin else untouched(part.documents, app) for part in rendered.parts])
+        parts = [
+            rewrite_rendered(part, policy_file, offline=offline) if part.plugin else _untouched(part.resources, app)
+            for part in rendered.parts
+        ]
+        return _join(parts, rendered.namespace)
     policy = load_policy(rendered.directory, rendered.root, explicit=policy_file, inline=steward.policy)
     if steward.require_policy and not policy.has_own_layer:
         raise StewardError(
@@ -28,15 +32,46 @@ def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, off
             "its folder. If it has the annotation "
             f"argocd.argoproj.io/manifest-generate-paths, add /{FILE_NAME} to that"
         )
-    sourced = _sourced_crds(policy, app, rendered, offline)
-    return rewrite(rendered.documents, policy, app, sourced=sourced, only=steward.only, allow_empty=steward.allow_empty)
+    return rewrite(
+        rendered.resources,
+        policy,
+        app,
+        rendered.namespace,
+        sourced=_sourced_crds(policy, app, rendered, offline),
+        only=steward.only,
+        suffix=steward.suffix,
+        allow_empty=steward.allow_empty,
+    )
 
 
-def _sourced_crds(policy: Policy, app: App, rendered: Rendered, offline: bool) -> list[Document]:
-    sources = policy.settings_for(app.identity).crd_sources
+def _sourced_crds(policy: Policy, app: AppRef, rendered: Rendered, offline: bool) -> list[Resource]:
+    sources = policy.settings_for(app).crd_sources
     if not sources:
         return []
     from cmp.rewrite.crd_sources import read_crd_source  # few renders need HTTP
 
     options = {"in_sidecar": rendered.in_sidecar, "offline": offline, "strict": rendered.steward.strict}
     return [crd for source in sources for crd in read_crd_source(source, **options)]
+
+
+def _untouched(resources: Sequence[Resource], app: AppRef) -> Rewrite:
+    """The result for a source that does not name the plugin."""
+    placed = [Placement(each, "main", sync.wave(each)) for each in resources if sync.in_sync_phase(each)]
+    return Rewrite(app, Policy(), list(resources), [], [], [], [], placed, [])
+
+
+def _join(parts: Sequence[Rewrite], destination: str) -> Rewrite:
+    resources = sync.merge_sources((part.resources for part in parts), destination)
+    present = set(resources)
+    records = sorted((record for part in parts for record in part.crds), key=lambda record: record.action == "kept")
+    return Rewrite(
+        parts[0].app,
+        next((part.policy for part in parts if part.policy.files), parts[0].policy),
+        resources,
+        [edit for part in parts for edit in part.edits],
+        [addition for part in parts for addition in part.additions if addition.resource in present],
+        sorted({record.name: record for record in records}.values()),
+        [provider for part in parts for provider in part.providers],
+        [placement for part in parts for placement in part.placements if placement.resource in present],
+        sort_findings(finding for part in parts for finding in part.findings),
+    )

@@ -5,25 +5,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cmp.documents.document import Document
-from cmp.documents.encoding import to_utf8
-from cmp.documents.fields import string
-from cmp.documents.loader import load_all
-from cmp.documents.reader import read_documents
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
+from cmp.kube.fields import string
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.limits import MAX_INPUT_BYTES, MIB
 from cmp.source import globs
 from cmp.source.job import Job
+from cmp.yamltext.encoding import to_utf8
+from cmp.yamltext.loader import load_all
 
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet")
 SKIP_MARKER = b"+argocd:skip-file-rendering"
 MANIFEST_WORDS = (b"apiVersion:", b"kind:", b"metadata:")
 
 
-def render_directory(job: Job) -> list[Document]:
+def render_directory(job: Job) -> list[Resource]:
     job.inputs.add(job.workspace.directory)
-    documents: list[Document] = []
+    resources: list[Resource] = []
     size = 0
     for path, real in _manifest_files(job, job.workspace.directory):
         origin = job.workspace.show(path)
@@ -36,10 +36,10 @@ def render_directory(job: Job) -> list[Document]:
         if path.name.endswith(".jsonnet"):
             from cmp.source.jsonnet import render_jsonnet
 
-            documents += render_jsonnet(job, path)
+            resources += render_jsonnet(job, path)
         else:
-            documents += _read_file(data, origin, strict=job.settings.get("strict", False))
-    return documents
+            resources += _read_file(data, origin, strict=job.settings.get("strict", False))
+    return resources
 
 
 def _manifest_files(job: Job, directory: Path) -> Iterator[tuple[Path, Path]]:
@@ -63,10 +63,10 @@ def _manifest_files(job: Job, directory: Path) -> Iterator[tuple[Path, Path]]:
                 yield path, real
 
 
-def _read_file(data: bytes, origin: str, strict: bool) -> list[Document]:
+def _read_file(data: bytes, origin: str, strict: bool) -> list[Resource]:
     """A YAML file that shows no sign of being a manifest, such as a values file or .cmp.yaml, is passed over."""
     try:
-        return read_documents(data, origin, strict=strict)
+        return read_manifests(data, origin, strict=strict)
     except StewardError as error:
         if origin.endswith(".json"):
             raise StewardError(f"{error}. If it is no manifest, leave it out with directory.exclude") from error

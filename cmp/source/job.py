@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cmp.edge.deadline import Deadline
+from cmp.clients.deadline import Deadline
 from cmp.source.build import Build, substitute
 from cmp.source.settings import Settings
 from cmp.source.workspace import Workspace
@@ -72,7 +72,7 @@ class Job:
         if "ARGOCD_APP_REVISION" in text:
             self.pinned = False
             if not self.build.revision and self.workspace.root and not self.in_sidecar:
-                from cmp.edge.git import head
+                from cmp.clients.git import head
 
                 self.build = self.build._replace(revision=head(self.workspace.root))
         return substitute(text, self.build.variables())

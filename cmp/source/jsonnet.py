@@ -8,20 +8,20 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from cmp.documents.document import Document
-from cmp.documents.emitter import dump
-from cmp.documents.reader import read_documents
-from cmp.edge.files import scratch_directory
-from cmp.edge.process import ProcessError
+from cmp.clients.files import scratch_directory
+from cmp.clients.process import ProcessError
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.source.job import Job
 from cmp.source.programs import run_program
+from cmp.yamltext.emitter import dump
 
 WORKER = Path(__file__).with_name("jsonnet_worker.py")
 ARGUMENTS = {"ext_vars": "extVars", "ext_codes": "extCode", "tla_vars": "tlas", "tla_codes": "tlaCode"}
 
 
-def render_jsonnet(job: Job, path: Path) -> list[Document]:
+def render_jsonnet(job: Job, path: Path) -> list[Resource]:
     workspace, origin = job.workspace, job.workspace.show(path)
     library = find_spec("_jsonnet")
     if library is None or library.origin is None:
@@ -53,4 +53,4 @@ def render_jsonnet(job: Job, path: Path) -> list[Document]:
     answer = json.loads(output)
     job.inputs.update(map(Path, answer["inputs"]))
     values = answer["value"] if isinstance(answer["value"], list) else [answer["value"]]
-    return read_documents(b"---\n".join(map(dump, values)), f"the result of {origin}")
+    return read_manifests(b"---\n".join(map(dump, values)), f"the result of {origin}")

@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cmp.documents.emitter import dump
-from cmp.documents.loader import load_one
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source.parameters import PARAMETERS, TOOLS
 from cmp.source.settings import Settings, checked
 from cmp.source.workspace import override_files
+from cmp.yamltext.emitter import dump
+from cmp.yamltext.loader import load_one
 
 Spec = Mapping[str, Any]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from cmp.edge.process import ProcessError, run
+from cmp.clients.process import ProcessError, run
 from cmp.source.job import Job
 
 NOISE = re.compile(r"found symbolic link in path|^Use --debug flag|^\s*$|^# Warning: .* is deprecated")
@@ -22,7 +22,7 @@ def run_program(
         raise
     if not done.status:
         return done.stdout
-    from cmp.edge.urls import redact
+    from cmp.clients.urls import redact
 
     reason = "\n".join(line for line in done.stderr.splitlines() if not NOISE.search(line))
     reason = redact(reason.removeprefix("Error: ")) or f"it exited with status {done.status} and said nothing"

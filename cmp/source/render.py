@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmp.documents.document import Document
-from cmp.documents.reader import read_documents
-from cmp.edge.files import read_bytes, read_stdin
+from cmp.clients.files import read_bytes, read_stdin
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.source.build import Build
 from cmp.source.rendered import Rendered
 from cmp.source.settings import Settings, named_tool, overlay, steward_parameters
@@ -82,11 +82,11 @@ def render_job(job: "Job") -> Rendered:
         raise StewardError(f"--values and --set need a chart, and {job.describe()} is not rendered as one")
     job.inputs.update(directory / name for name in (*KUSTOMIZATION_NAMES, "Chart.yaml"))
     try:
-        documents = _run(tool, job)
+        resources = _run(tool, job)
     except OSError as error:
         name = f"{error.filename}: " if error.filename else ""
         raise StewardError(f"cannot render {job.describe()}: {name}{error.strerror}") from error
-    return _rendered(documents, job.build, job.settings)._replace(
+    return _rendered(resources, job.build, job.settings)._replace(
         directory=directory,
         root=job.workspace.root,
         in_sidecar=job.in_sidecar,
@@ -103,7 +103,7 @@ def discover_tool(directory: Path) -> str:
     return "helm" if (directory / "Chart.yaml").is_file() else "directory"
 
 
-def _run(tool: str, job: "Job") -> list[Document]:
+def _run(tool: str, job: "Job") -> list[Resource]:
     if tool == "helm":
         from cmp.source.helm.template import render_chart
 
@@ -119,18 +119,18 @@ def _run(tool: str, job: "Job") -> list[Document]:
 
 def _read_stream(path: str, build: Build, settings: Settings) -> Rendered:
     data = read_stdin() if path == "-" else read_bytes(Path(path))
-    documents = read_documents(data, "stdin" if path == "-" else path, strict=settings.get("strict", False))
+    resources = read_manifests(data, "stdin" if path == "-" else path, strict=settings.get("strict", False))
     # A pipe, such as a shell's <(...), lies nowhere: like stdin, it takes the working directory's policy.
     is_file = path != "-" and Path(path).is_file() and not path.startswith("/dev/")
     directory = real_path(Path(path).parent if is_file else ".")
-    return _rendered(documents, build, settings)._replace(
+    return _rendered(resources, build, settings)._replace(
         directory=directory, root=_policy_root(directory), inputs=(real_path(path),) if is_file else (), pinned=is_file
     )
 
 
-def _rendered(documents: list[Document], build: Build, settings: Settings) -> Rendered:
+def _rendered(resources: list[Resource], build: Build, settings: Settings) -> Rendered:
     return Rendered(
-        documents, build.app, build.namespace, steward=steward_parameters(settings), instance=build.instance
+        resources, build.app, build.namespace, steward=steward_parameters(settings), instance=build.instance
     )
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cmp.documents.document import Document
+from cmp.kube.resource import Resource
 
 
 class StewardParameters(NamedTuple):
@@ -18,7 +18,7 @@ class StewardParameters(NamedTuple):
 
 
 class Rendered(NamedTuple):
-    documents: list[Document]
+    resources: list[Resource]
     app: str = ""  # The Application's name, or "" when nobody gave one.
     namespace: str = ""
     directory: Path | None = None  # Policy files are looked for from `root` down to here.

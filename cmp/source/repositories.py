@@ -13,11 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cmp.edge import git
-from cmp.edge.cache import Cache, NotCached, sha256
-from cmp.edge.deadline import Deadline
-from cmp.edge.files import scratch_directory
-from cmp.edge.urls import redact
+from cmp.clients import git
+from cmp.clients.cache import Cache, NotCached, sha256
+from cmp.clients.deadline import Deadline
+from cmp.clients.files import scratch_directory
+from cmp.clients.urls import redact
 from cmp.errors import StewardError
 from cmp.source.versions import newest
 from cmp.source.workspace import real_path
@@ -127,7 +127,7 @@ class Repositories:
         return commit
 
     def _tree(self, url: str, commit: str) -> Path:
-        from cmp.edge.archive import unpack
+        from cmp.clients.archive import unpack
 
         cache, key = Cache.default(), _tree_key(url, commit)
         tree = self._trees / sha256(key.encode())[:16]
@@ -144,7 +144,7 @@ class Repositories:
         return tree
 
     def _fetch(self, url: str, revision: str) -> tuple[str, bytes]:
-        from cmp.edge.archive import pack
+        from cmp.clients.archive import pack
 
         with scratch_directory() as scratch:
             commit = git.clone(url, revision, scratch)

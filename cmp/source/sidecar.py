@@ -5,7 +5,7 @@ import os
 import signal
 from pathlib import Path
 
-from cmp.edge.deadline import Deadline
+from cmp.clients.deadline import Deadline
 from cmp.errors import StewardError
 from cmp.source.build import Build
 from cmp.source.job import HelmFlags, Job

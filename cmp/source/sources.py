@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from cmp.documents import kinds
-from cmp.documents.document import Document
-from cmp.documents.fields import dig
-from cmp.edge.files import read_bytes
-from cmp.edge.urls import redact
+from cmp.argocd.application import Application, Source
+from cmp.argocd.sync import merge_sources
+from cmp.clients.files import read_bytes
+from cmp.clients.urls import redact
 from cmp.errors import StewardError
+from cmp.kube.fields import dig
 from cmp.source import native
-from cmp.source.application import Application, Source
 from cmp.source.build import Build
 from cmp.source.job import HelmFlags, Job
 from cmp.source.render import check_override_files, render_job
@@ -97,13 +96,9 @@ def combine(parts: Sequence[Rendered]) -> Rendered:
         raise StewardError("no source renders anything: each has only a ref. Give one a path or a chart")
     if len(parts) == 1:
         return parts[0]
-    documents: list[Document] = []
-    for part in parts:
-        replaced = {_identity(document, part.namespace) for document in part.documents}
-        documents = [old for old in documents if _identity(old, part.namespace) not in replaced] + part.documents
     located = next((part for part in parts if part.directory), parts[0])
     return located._replace(
-        documents=documents,
+        resources=merge_sources((part.resources for part in parts), parts[0].namespace),
         parts=tuple(parts) if any(part.plugin for part in parts) else (),
         plugin=all(part.plugin for part in parts),
         inputs=tuple(sorted({path for part in parts for path in part.inputs})),
@@ -179,10 +174,3 @@ def _check_plugin(source: Source) -> None:
             f"the source has both plugin and {blocks[0]}, which Argo CD refuses. Move the {blocks[0]} settings, "
             "those of any .argocd-source.yaml too, into the plugin's parameters: `cmp migrate` writes them"
         )
-
-
-def _identity(document: Document, namespace: str) -> object:
-    if not document.metadata.get("name"):
-        return id(document)  # Objects with generated names never clash.
-    scope = "" if kinds.is_cluster_scoped(document.group, document.kind) else document.namespace or namespace
-    return document.key._replace(namespace=scope)

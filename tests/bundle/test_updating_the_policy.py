@@ -1,7 +1,7 @@
 import pytest
 
-from cmp.bundle.policy_update import updated_policy
-from cmp.bundle.record import Settings, next_version
+from cmp.commands.bundle.policy_update import updated_policy
+from cmp.commands.bundle.record import Settings, next_version
 from cmp.policy.reader import read_policy
 
 BUNDLED = ["gadgets.a.test", "widgets.a.test", "widgets.b.test"]

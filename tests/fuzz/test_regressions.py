@@ -2,8 +2,8 @@
 
 import pytest
 
-from cmp.documents.reader import read_documents
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
 from tests.fuzz.seeds import SEEDS
 from tests.fuzz.targets import TARGETS, read
 
@@ -11,7 +11,7 @@ from tests.fuzz.targets import TARGETS, read
 @pytest.mark.parametrize("data", [b"{kind: List, items: 4}", b"%not-a-directive\n"])
 def test_it_is_refused(data):
     with pytest.raises(StewardError):
-        read_documents(data, "input")
+        read_manifests(data, "input")
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import jsonpatch
 
-from cmp.documents.reader import read_documents
-from cmp.documents.writer import write_documents
+from cmp.argocd.tracking import AppRef
+from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.output.report import report_json
-from cmp.ownership.model import App
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite
 from tests.harness import manifests
@@ -49,8 +48,8 @@ def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace
     loaded = load_policy(None, None, inline=policy and f"version: 1\n{policy}")
 
     def once(source: str):
-        result = rewrite(read_documents(source.encode(), "input"), loaded, App(app, namespace), **options)
-        return write_documents(result.documents).decode(), report_json(result)
+        result = rewrite(read_manifests(source.encode(), "input"), loaded, AppRef.parse(app), namespace, **options)
+        return write_manifests(result.resources).decode(), report_json(result)
 
     output, report = once(text)
     assert replay(manifests.load(text), report) == manifests.load(output)

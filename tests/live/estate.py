@@ -15,7 +15,7 @@ KILLED = -9
 _KILL_AFTER_ONE_WRITE = """
 import os, signal, sys, threading
 from cmp.__main__ import main
-from cmp.edge.cluster import Cluster
+from cmp.clients.cluster import Cluster
 
 update, one_at_a_time = Cluster.update, threading.Lock()
 

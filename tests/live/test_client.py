@@ -2,7 +2,7 @@
 
 import json
 
-from cmp.edge.cluster import NAMESPACES, connect
+from cmp.clients.cluster import NAMESPACES, connect
 from tests.harness.parts import resource
 
 

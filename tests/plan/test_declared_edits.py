@@ -2,12 +2,12 @@
 
 import pytest
 
-from cmp.documents.document import Document
-from cmp.documents.splice import apply_patch
-from cmp.plan.parity import check_rewrite
+from cmp.commands.plan.parity import check_rewrite
+from cmp.kube.resource import Resource
 from cmp.rewrite.run import rewrite_rendered
 from cmp.source.build import Build
 from cmp.source.render import render_path
+from cmp.yamltext.splice import apply_patch
 from tests.harness import manifests
 from tests.harness.corpus import each_release
 from tests.plan.samples import config_map, crd, item, operator
@@ -45,7 +45,7 @@ def test_waves_stripping_and_added_objects_are_all_declared(renders):
             "ConfigMap/settings: data.on changed",
         ),
         (
-            lambda found: [found, Document.from_object(config_map("extra"))],
+            lambda found: [found, Resource.from_object(config_map("extra"))],
             "ConfigMap/extra: is only in the rewritten render",
         ),
     ],

@@ -6,10 +6,10 @@ import json
 
 import pytest
 
-from cmp.documents import argo
-from cmp.documents.kinds import is_builtin
-from cmp.documents.reader import read_documents
-from cmp.plan.differences import differences
+from cmp.argocd.tracking import TRACKING_ID
+from cmp.commands.plan.differences import differences
+from cmp.kube.kinds import is_builtin
+from cmp.kube.manifests import read_manifests
 from tests.harness.corpus import each_release
 from tests.plan.samples import config_map, crd, deployment, item
 
@@ -129,7 +129,7 @@ def test_a_hand_edit_inside_a_list_that_is_owned_whole_differs(shared_cluster, d
 
 def test_tracking_marks_and_an_autoscaler_are_no_difference(shared_cluster, deploy, name):
     rendered = deployment(name)
-    marks = {"labels": {"app.kubernetes.io/instance": "app"}, "annotations": {argo.TRACKING_ID: "app:apps/Deployment"}}
+    marks = {"labels": {"app.kubernetes.io/instance": "app"}, "annotations": {TRACKING_ID: "app:apps/Deployment"}}
     deploy({**rendered, "metadata": {"name": name, **marks}})
     shared_cluster.api.patch(rendered, {"spec": {"replicas": 4}}, subresource="scale", manager="keda")
     assert found(rendered, shared_cluster.api.get("apps/v1", "Deployment", name)) == []
@@ -149,7 +149,7 @@ def test_a_real_release_equals_what_the_server_makes_of_it(shared_cluster, relea
     api.namespace(release.namespace)
     documents = [
         entry
-        for entry in read_documents(release.text.encode(), "")
+        for entry in read_manifests(release.text.encode(), "")
         if is_builtin(entry.group) and len(entry.text) < 20_000
     ]
     assert documents

@@ -1,6 +1,6 @@
 import pytest
 
-from cmp.plan.readiness import why_not_ready
+from cmp.commands.plan.readiness import why_not_ready
 
 
 def conditions(**states):

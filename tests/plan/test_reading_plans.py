@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from cmp.documents.emitter import dump
+from cmp.commands.plan import model
+from cmp.commands.plan.model import Plan, Provider, Requirement
+from cmp.commands.plan.reader import read_plan
 from cmp.errors import StewardError
-from cmp.plan import model
-from cmp.plan.model import Plan, Provider, Requirement
-from cmp.plan.reader import read_plan
+from cmp.yamltext.emitter import dump
 
 # As version 1 stores it. Later releases must go on reading this text.
 STORED = """\

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.policy.layers import load_policy
 from tests.harness.repository import write_files
@@ -45,7 +46,10 @@ def test_an_explicit_file_stands_in_for_the_repositorys(tmp_path):
     ("app", "is_owner"), [("east-crds", True), ("team_east-crds", True), ("west", True), ("web", False)]
 )
 def test_an_owner_may_be_a_glob_or_a_list(app, is_owner):
-    assert load_policy(None, None, inline=owners(("*", ["*-crds", "west"]))).owner_of_crd("a.b").is_app(app) == is_owner
+    assert (
+        load_policy(None, None, inline=owners(("*", ["*-crds", "west"]))).owner_of_crd("a.b").is_app(AppRef.parse(app))
+        == is_owner
+    )
 
 
 KEYS = [

@@ -1,8 +1,8 @@
 import pytest
 
-from cmp.audit.propose.policy_text import policy_text
-from cmp.audit.propose.proposal import findings_of, propose
-from cmp.audit.survey import survey_repository
+from cmp.commands.audit.propose.policy_text import policy_text
+from cmp.commands.audit.propose.proposal import findings_of, propose
+from cmp.commands.audit.survey import survey_repository
 from cmp.policy.reader import read_policy
 from tests.harness.repository import Repository
 from tests.plan.samples import config_map, crd, item

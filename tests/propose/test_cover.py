@@ -3,7 +3,7 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmp.audit.propose.cover import cover
+from cmp.commands.audit.propose.cover import cover
 
 rankings = st.lists(st.lists(st.sampled_from("abcde"), min_size=1, unique=True).map(tuple), max_size=6)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cmp.documents.reader import read_documents
+from cmp.kube.manifests import read_manifests
 from cmp.review.compare import compare_crds
 from tests.harness import corpus, manifests
 from tests.harness.api import ApiError
@@ -191,5 +191,5 @@ def test_a_real_upgrade_fits_on_a_page(pair, cmp, tmp_path):
 @corpus.each_release()
 def test_a_crd_compared_with_itself_gives_nothing(release):
     """A comment keeps the two texts from being equal, which would skip the comparison."""
-    old = [each for each in read_documents(release.text.encode(), "old") if each.is_crd]
+    old = [each for each in read_manifests(release.text.encode(), "old") if each.is_crd]
     assert [found for each in old for found in compare_crds(each, each.with_text(b"# new\n" + each.text))] == []

@@ -7,7 +7,7 @@ below it. It skips equal subtrees, which is nearly all of a real upgrade.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cmp.documents.fields import mapping, strings
+from cmp.kube.fields import mapping, strings
 from cmp.review import rules
 from cmp.review.diff.junctors import flatten_all_of, pair_alternatives
 from cmp.review.diff.keywords import compare_keywords

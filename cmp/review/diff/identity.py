@@ -44,7 +44,7 @@ def _conversion(crd: Crd) -> str:
 
 
 def _downgrade(old: Crd, new: Crd) -> str:
-    if mark := step_back(old.document, new.document):
+    if mark := step_back(old.resource, new.resource):
         return "{} goes from {} to {}".format(*mark)
     newest = max(new.versions, key=age)
     if old.storage and age(newest) < age(old.storage.name):

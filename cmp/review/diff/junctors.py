@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from cmp.documents.fields import strings
-from cmp.findings import Rule
+from cmp.kube.fields import strings
 from cmp.review import rules
 from cmp.review.schema import (
     INT_OR_STRING,
@@ -16,6 +15,7 @@ from cmp.review.schema import (
     without_prose,
 )
 from cmp.review.wording import code, shown
+from cmp.rule_tables import Rule
 
 _STRUCTURE = frozenset({"properties", "items", "additionalProperties", "allOf"})
 

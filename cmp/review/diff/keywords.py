@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from cmp.documents.fields import strings
-from cmp.findings import Rule
+from cmp.kube.fields import strings
 from cmp.output.wording import listing
 from cmp.review import cel, rules
 from cmp.review.schema import (
@@ -25,6 +24,7 @@ from cmp.review.schema import (
     without_prose,
 )
 from cmp.review.wording import code, shown
+from cmp.rule_tables import Rule
 
 Verdicts = Iterator[tuple[Rule, str]]
 

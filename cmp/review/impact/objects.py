@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cmp.findings import Finding, Rule
+from cmp.findings import Finding
 from cmp.output.wording import counted, listing
 from cmp.review import rules
 from cmp.review.definition import Crd
-from cmp.review.impact.resource import Resource
+from cmp.review.impact.resource import CustomResource
 from cmp.review.impact.storage import Location, as_stored, location_text
 from cmp.review.impact.validation import Validator, Violation
 from cmp.review.schema import cel_rules, walk
 from cmp.review.wording import code
+from cmp.rule_tables import Rule
 
 
 class _Outcome(NamedTuple):
@@ -26,7 +27,7 @@ class _Server:
         self.crd = crd
         self._validators: dict[str, Validator] = {}
 
-    def write(self, resource: Resource, version: str) -> _Outcome:
+    def write(self, resource: CustomResource, version: str) -> _Outcome:
         served, storage = self.crd.versions[version], self.crd.storage
         data = resource.data
         if "status" in served.subresources and not resource.is_live:
@@ -39,7 +40,7 @@ class _Server:
         return _Outcome(list(dict.fromkeys(dropped)), self._validators[version].violations(stored))
 
 
-def check_resources(old: Crd, new: Crd | None, resources: Iterable[Resource]) -> Iterator[Finding]:
+def check_resources(old: Crd, new: Crd | None, resources: Iterable[CustomResource]) -> Iterator[Finding]:
     """`new` is None where the CRD is removed."""
     before, after = _Server(old), _Server(new) if new else None
     unconverted, with_cel = [], []
@@ -68,14 +69,14 @@ def check_resources(old: Crd, new: Crd | None, resources: Iterable[Resource]) ->
         yield rules.OBJECTS_UNCHECKED.finding(old.name, message)
 
 
-def _version_after(resource: Resource, new: Crd) -> str:
+def _version_after(resource: CustomResource, new: Crd) -> str:
     """With no webhook, a live object in a version that is withdrawn is read unchanged as another."""
     if new.serves(resource.version):
         return resource.version
     return new.storage.name if new.storage and not new.converts else ""
 
 
-def _harm(resource: Resource, before: _Outcome, after: _Outcome) -> Iterator[Finding]:
+def _harm(resource: CustomResource, before: _Outcome, after: _Outcome) -> Iterator[Finding]:
     known = {(violation.location, violation.keyword) for violation in before.violations}
     violations = [
         str(violation)
@@ -93,7 +94,7 @@ def _harm(resource: Resource, before: _Outcome, after: _Outcome) -> Iterator[Fin
         )
 
 
-def _finding(resource: Resource, rule: Rule, problem: str) -> Finding:
+def _finding(resource: CustomResource, rule: Rule, problem: str) -> Finding:
     message = f"{'In the cluster' if resource.is_live else 'In the repository'}, {problem}. {rules.ADVICE[rule.name]}"
     return rule.finding(resource.name, message, file=resource.file, line=resource.line)
 

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from cmp.documents.fields import string
+from cmp.kube.fields import string
 
 
-class Resource(NamedTuple):
+class CustomResource(NamedTuple):
     data: dict[str, Any]
     name: str
     file: str = ""

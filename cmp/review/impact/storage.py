@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cmp.documents.fields import mapping
+from cmp.kube.fields import mapping
 from cmp.review.schema import PRESERVE_UNKNOWN, RESOURCE_FIELDS, Schema, has_default, is_resource, map_values
 
 Location = tuple[str | int, ...]

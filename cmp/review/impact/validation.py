@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import re2
 from jsonschema import Draft7Validator, ValidationError, validators
 
-from cmp.documents.fields import mapping, strings
+from cmp.kube.fields import mapping, strings
 from cmp.output.wording import listing
 from cmp.review.impact.formats import fits_format
 from cmp.review.impact.storage import Location, location_text

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import cache
 
-from cmp.documents.document import Document, Key
-from cmp.documents.fields import string
-from cmp.edge import cluster
+from cmp.clients import cluster
+from cmp.kube.fields import string
+from cmp.kube.resource import Resource, ResourceKey
 from cmp.review.definition import Crd
-from cmp.review.impact.resource import Resource
+from cmp.review.impact.resource import CustomResource
 from cmp.review.inputs.sides import CLUSTER
 
 
@@ -16,17 +16,21 @@ class LiveCrds:
         self._cluster = cluster.connect(context)
         self.crd = cache(self._fetch)
 
-    def resources(self, live: Crd, new: Crd | None) -> Iterator[Resource]:
+    def resources(self, live: Crd, new: Crd | None) -> Iterator[CustomResource]:
         """Read in a version that outlives the upgrade if there is one, and by preference in the stored one."""
         served = [version for version in live.versions.values() if version.served]
         if not served:
             return
         version = max(served, key=lambda version: (bool(new and new.serves(version.name)), version.storage))
-        kind = cluster.Resource(live.group, version.name, live.names["plural"], live.kind, live.scope == "Namespaced")
+        kind = cluster.ApiResource(
+            live.group, version.name, live.names["plural"], live.kind, live.scope == "Namespaced"
+        )
         for item in self._cluster.items(kind):
-            key = Key(live.group, live.kind, string(item, "metadata", "namespace"), string(item, "metadata", "name"))
-            yield Resource(item, str(key), is_live=True)
+            key = ResourceKey(
+                live.group, live.kind, string(item, "metadata", "namespace"), string(item, "metadata", "name")
+            )
+            yield CustomResource(item, str(key), is_live=True)
 
-    def _fetch(self, name: str) -> Document | None:
+    def _fetch(self, name: str) -> Resource | None:
         found = self._cluster.get(cluster.CRDS, name)
-        return Document.from_object(found, CLUSTER) if found else None
+        return Resource.from_object(found, CLUSTER) if found else None

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cmp.documents import fields
-from cmp.documents.document import Document
-from cmp.documents.encoding import to_utf8
-from cmp.documents.loader import load_one
-from cmp.documents.reader import read_documents
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
+from cmp.kube import fields
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.yamltext.encoding import to_utf8
+from cmp.yamltext.loader import load_one
 
 MAX_FILES = 200_000
 
@@ -22,13 +22,13 @@ _FOREIGN_FOLDERS = ("node_modules", "vendor", "site-packages")
 
 
 class Found(NamedTuple):
-    documents: list[Document]
-    patches: list[Document]
+    resources: list[Resource]
+    patches: list[Resource]
     """Parts of objects, which a kustomization lays over whole ones."""
     failures: dict[Path, StewardError]
 
 
-def search(root: Path, pattern: re.Pattern[bytes], render_chart: Callable[[Path], list[Document]]) -> Found:
+def search(root: Path, pattern: re.Pattern[bytes], render_chart: Callable[[Path], list[Resource]]) -> Found:
     """A chart in which any file matches is rendered, and any other file that matches is read as it stands."""
     found = Found([], [], {})
     matches: dict[Path, bytes] = {}
@@ -48,8 +48,8 @@ def search(root: Path, pattern: re.Pattern[bytes], render_chart: Callable[[Path]
     patches = {patch for path in kustomizations for patch in _patches(path)} if matches else set()
     for path in (*matches, *charts):
         try:
-            documents = render_chart(path) if path in charts else read_documents(matches[path], str(path))
-            (found.patches if os.path.normpath(path) in patches else found.documents).extend(documents)
+            resources = render_chart(path) if path in charts else read_manifests(matches[path], str(path))
+            (found.patches if os.path.normpath(path) in patches else found.resources).extend(resources)
         except StewardError as error:
             found.failures[path] = error
     return found

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cmp.findings import Finding
 from cmp.review import rules
-from cmp.review.impact.resource import Resource
+from cmp.review.impact.resource import CustomResource
 from cmp.review.inputs.folders import Found, search
 from cmp.review.inputs.sides import is_rendered, render
 from cmp.source.render import render_path
@@ -16,21 +16,21 @@ Kind = tuple[str, str]
 
 def find_resources(
     paths: Sequence[Path], kinds: Collection[Kind], *, renders: bool
-) -> tuple[dict[Kind, list[Resource]], list[Finding]]:
+) -> tuple[dict[Kind, list[CustomResource]], list[Finding]]:
     """The resources by group and kind, and a finding for each file that may hold some and could not be read.
 
     Unless it `renders`, a folder that is itself a kustomization is searched like any other.
     """
     groups = b"|".join(re.escape(group.encode()) for group in sorted({group for group, _ in kinds}))
     pattern = re.compile(rb"(?:%b)\\?/v" % groups)
-    resources: dict[Kind, list[Resource]] = {kind: [] for kind in kinds}
+    resources: dict[Kind, list[CustomResource]] = {kind: [] for kind in kinds}
     unread = []
     for path in paths:
         found = _read(path, pattern, renders)
-        for documents, is_patch in ((found.documents, False), (found.patches, True)):
-            for one in documents:
+        for objects, is_patch in ((found.resources, False), (found.patches, True)):
+            for one in objects:
                 if one.group_kind in resources:
-                    resource = Resource(one.data, str(one.key), one.origin, one.line, is_patch=is_patch)
+                    resource = CustomResource(one.data, str(one.key), one.origin, one.line, is_patch=is_patch)
                     resources[one.group_kind].append(resource)
         for failed, error in found.failures.items():
             cause = str(error).partition("\n")[0].rstrip(".")
@@ -44,4 +44,4 @@ def _read(path: Path, pattern: re.Pattern[bytes], renders: bool) -> Found:
         return Found(render(path), [], {})
     if path.is_dir():
         return search(path, pattern, lambda chart: render(chart, offline=True))
-    return Found(render_path(str(path)).documents, [], {})
+    return Found(render_path(str(path)).resources, [], {})

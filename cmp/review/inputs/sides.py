@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmp.documents.document import Document
-from cmp.documents.reader import read_documents
-from cmp.edge.files import read_bytes, scratch_directory
+from cmp.clients.files import read_bytes, scratch_directory
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.limits import MAX_INPUT_BYTES
 from cmp.policy.layers import FILE_NAME
 from cmp.review.inputs.folders import search
@@ -35,10 +35,10 @@ class Home(NamedTuple):
     root: Path | None
 
 
-def read_crds(side: str, flags: "HelmFlags | None" = None) -> list[Document]:
+def read_crds(side: str, flags: "HelmFlags | None" = None) -> list[Resource]:
     """`flags` are for the charts among the sides."""
-    documents = _read_revision(side, flags) if side.startswith(_GIT) else _read_path(side, flags)
-    return [document for document in documents if document.is_crd]
+    resources = _read_revision(side, flags) if side.startswith(_GIT) else _read_path(side, flags)
+    return [resource for resource in resources if resource.is_crd]
 
 
 def no_crds(sides: Sequence[str]) -> StewardError:
@@ -51,14 +51,14 @@ def is_rendered(path: Path) -> bool:
     return discover_tool(path) != "directory" if path.is_dir() else path.name.endswith(ARCHIVE_SUFFIXES)
 
 
-def render(path: Path, flags: "HelmFlags | None" = None, *, offline: bool = False) -> list[Document]:
+def render(path: Path, flags: "HelmFlags | None" = None, *, offline: bool = False) -> list[Resource]:
     """A chart's or kustomization's objects. They are on no line of any file, so each is placed at the file on top."""
     is_chart = path.is_file() or discover_tool(path) == "helm"
-    documents = render_path(str(path), flags=flags if is_chart else None, offline=offline).documents
+    resources = render_path(str(path), flags=flags if is_chart else None, offline=offline).resources
     top = next((path / name for name in (*KUSTOMIZATION_NAMES, "Chart.yaml") if (path / name).is_file()), path)
-    for document in documents:
-        document.origin, document.line = str(top), 0
-    return documents
+    for resource in resources:
+        resource.origin, resource.line = str(top), 0
+    return resources
 
 
 def home_of(side: str) -> Home:
@@ -78,7 +78,7 @@ def home_of(side: str) -> Home:
     return Home(here, find_root(here) or (here if is_project and (here / FILE_NAME).is_file() else None))
 
 
-def _read_path(name: str, flags: "HelmFlags | None") -> list[Document]:
+def _read_path(name: str, flags: "HelmFlags | None") -> list[Resource]:
     path = Path(name)
     if name != "-" and path.exists() and is_rendered(path):
         return render(path, flags)
@@ -88,10 +88,10 @@ def _read_path(name: str, flags: "HelmFlags | None") -> list[Document]:
             # Values files and the like mention the word without being manifests.
             if failed.is_dir() or _CRD_KIND.search(read_bytes(failed).replace(b"\0", b"")):
                 raise error
-        return found.documents
+        return found.resources
     if name.endswith(".gz"):
-        return read_documents(_decompress(path), name)
-    return render_path(name).documents
+        return read_manifests(_decompress(path), name)
+    return render_path(name).resources
 
 
 def _decompress(path: Path) -> bytes:
@@ -105,8 +105,8 @@ def _decompress(path: Path) -> bytes:
         raise StewardError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _read_revision(side: str, flags: "HelmFlags | None") -> list[Document]:
-    from cmp.edge import git
+def _read_revision(side: str, flags: "HelmFlags | None") -> list[Resource]:
+    from cmp.clients import git
 
     revision, separator, name = side.removeprefix(_GIT).partition(":")
     if not revision or not separator:
@@ -128,9 +128,9 @@ def _read_revision(side: str, flags: "HelmFlags | None") -> list[Document]:
         if path is None:
             raise StewardError(f"{side}: {name} does not exist at {revision}; name a file or folder that does")
         try:
-            documents = _read_path(str(path), flags)
+            resources = _read_path(str(path), flags)
         except StewardError as error:
             raise StewardError(str(error).replace(f"{copy}/", f"{_GIT}{revision}:")) from None
-    for document in documents:
-        document.origin = document.origin.replace(f"{copy}/", f"{_GIT}{revision}:")
-    return documents
+    for resource in resources:
+        resource.origin = resource.origin.replace(f"{copy}/", f"{_GIT}{revision}:")
+    return resources

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cmp.documents.fields import mapping, strings
+from cmp.kube.fields import mapping, strings
 from cmp.review import cel, rules
 from cmp.review.lint.embedded import is_kubernetes_type
 from cmp.review.lint.prose import unenforced_constraints

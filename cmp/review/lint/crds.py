@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from cmp.documents.document import Document
-from cmp.documents.fields import dig, mapping, mappings, string
+from cmp.kube.fields import dig, mapping, mappings, string
+from cmp.kube.resource import Resource
 from cmp.output.wording import counted
 from cmp.review import rules
 from cmp.review.definition import crds_by_name, read_crd
@@ -12,10 +12,10 @@ from cmp.review.lint.structure import check_structure
 from cmp.review.remark import CrdReview, Remark, merge_details, merge_versions
 
 
-def lint_crds(documents: Sequence[Document], base: Sequence[Document] = ()) -> list[CrdReview]:
+def lint_crds(resources: Sequence[Resource], base: Sequence[Resource] = ()) -> list[CrdReview]:
     older = crds_by_name(base)
     reviews = []
-    for crd in (document for document in documents if document.is_crd):
+    for crd in (resource for resource in resources if resource.is_crd):
         old = older.get(crd.name)
         if old and old.text == crd.text:
             continue
@@ -31,15 +31,15 @@ def _identity(remark: Remark) -> Remark:
     return remark._replace(detail="") if is_one_per_field else remark
 
 
-def _remarks(document: Document) -> Iterator[Remark]:
-    spec = mapping(document.data, "spec")
+def _remarks(resource: Resource) -> Iterator[Remark]:
+    spec = mapping(resource.data, "spec")
     expected = f"{string(spec, 'names', 'plural')}.{string(spec, 'group')}"
-    if document.name != expected:
+    if resource.name != expected:
         yield Remark(rules.CRD_NAME, f"the name must be plural.group. Rename it to {expected}")
     if not spec.get("versions") and not spec.get("version"):
         yield Remark(rules.STORAGE_VERSION_COUNT, "there are no versions")
         return
-    crd = read_crd(document)
+    crd = read_crd(resource)
     stored = [name for name, version in crd.versions.items() if version.storage]
     if len(stored) != 1:
         detail = f"has {counted(len(stored), 'storage version')}" + (f" ({', '.join(stored)})" if stored else "")

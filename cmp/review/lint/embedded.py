@@ -1,6 +1,6 @@
 """Recognises Kubernetes' own types inside a schema, by their fields. A CRD's author cannot change them."""
 
-from cmp.documents.fields import mapping
+from cmp.kube.fields import mapping
 from cmp.review.schema import Schema
 
 # A large type is known by a few fields that it has had in every release.

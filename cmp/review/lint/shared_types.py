@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cmp.documents.fields import mapping, strings
+from cmp.kube.fields import mapping, strings
 from cmp.review.schema import LIST_MAP_KEYS, LIST_TYPE, FieldPath, Schema, map_values, properties, type_of
 
 _CONDITION = {

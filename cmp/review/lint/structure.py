@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cmp.documents.fields import mapping
+from cmp.kube.fields import mapping
 from cmp.review import rules
 from cmp.review.remark import Remark
 from cmp.review.schema import (

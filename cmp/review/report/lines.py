@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import yaml
 
-from cmp.documents.document import Document
+from cmp.kube.resource import Resource
 from cmp.review.remark import Remark
 from cmp.review.schema import Step
 
 
-def line_finder(crd: Document) -> Callable[[Remark], int]:
+def line_finder(crd: Resource) -> Callable[[Remark], int]:
     """A field that is not there, such as one that was removed, gives the line of its nearest parent."""
-    if crd.bundle or not crd.line:
+    if crd.parent_list or not crd.line:
         return lambda _: crd.line
     crd.data  # noqa: B018 - refuses what is nested deeply enough to crash libyaml's composer
     try:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmp.documents.loader import load_all
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source.job import Job
+from cmp.yamltext.loader import load_all
 
 
 class Dependency(NamedTuple):

@@ -6,9 +6,9 @@ Argo CD gives a plugin no credentials. The file is only read: each render adds w
 import os
 from typing import Any
 
-from cmp.documents.fields import mappings, string
-from cmp.edge.urls import is_under
+from cmp.clients.urls import is_under
 from cmp.errors import StewardError
+from cmp.kube.fields import mappings, string
 from cmp.source.helm.chart import read_mapping
 from cmp.source.helm.home import configured_file
 

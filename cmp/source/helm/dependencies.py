@@ -65,9 +65,9 @@ def _package(home: HelmHome, directory: Path, local: list[Dependency]) -> list[t
 
 
 def _chart_name(archive: Path) -> object:
-    from cmp.documents.fields import dig
-    from cmp.documents.loader import load_one
-    from cmp.edge.archive import members
+    from cmp.clients.archive import members
+    from cmp.kube.fields import dig
+    from cmp.yamltext.loader import load_one
 
     for member, read in members(archive.read_bytes(), archive.name):
         if Path(member.name).parts[1:] == ("Chart.yaml",):

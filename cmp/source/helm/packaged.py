@@ -1,7 +1,7 @@
 """Charts that come as an archive. Like Argo CD, unpack first and render from disk, so the chart is the boundary."""
 
-from cmp.edge.archive import unpack
-from cmp.edge.files import scratch_directory
+from cmp.clients.archive import unpack
+from cmp.clients.files import scratch_directory
 from cmp.source.helm.home import HelmHome
 from cmp.source.helm.pull import ChartReference, Puller
 from cmp.source.job import Job

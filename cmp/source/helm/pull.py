@@ -10,9 +10,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cmp.edge.cache import Cache, NotCached
-from cmp.edge.process import ProcessError
-from cmp.edge.urls import redact
+from cmp.clients.cache import Cache, NotCached
+from cmp.clients.process import ProcessError
+from cmp.clients.urls import redact
 from cmp.errors import StewardError
 from cmp.source.helm import credentials
 from cmp.source.helm.home import HelmHome
@@ -132,7 +132,7 @@ class Puller:
 
 def _check_whole(data: bytes, chart: ChartReference) -> None:
     """Helm saves whatever a server sends. An error page must not stay in the cache as a chart."""
-    from cmp.edge.archive import members
+    from cmp.clients.archive import members
 
     names = [member.name for member, _ in members(data, str(chart))]
     if not any(name.endswith("/Chart.yaml") for name in names):

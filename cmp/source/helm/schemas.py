@@ -24,7 +24,7 @@ def check_file(name: str, data: bytes, where: str, depth: int = 0) -> None:
         return  # No chart, whatever its name says.
     if depth > MAX_NESTING:
         raise StewardError(f"{where} nests chart archives more than {MAX_NESTING} deep")
-    from cmp.edge.archive import members
+    from cmp.clients.archive import members
 
     for member, read in members(data, where):
         inner = PurePosixPath(member.name.replace("\\", "/")).name
@@ -45,7 +45,7 @@ def _check_schema(data: bytes, where: str) -> None:
     for reference in references:
         if NEVER_FETCHED.match(reference):
             continue
-        from cmp.edge.urls import is_allowed, redact
+        from cmp.clients.urls import is_allowed, redact
 
         if not reference.startswith(("http://", "https://")):
             raise StewardError(f"{where} refers to the file {reference!r}, outside the chart. Inline it, {WAY_OUT}")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from cmp.documents.document import Document
-from cmp.documents.reader import read_documents
-from cmp.edge.files import scratch_directory
-from cmp.edge.process import ProcessError
+from cmp.clients.files import scratch_directory
+from cmp.clients.process import ProcessError
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.source.build import plain_kube_version
 from cmp.source.helm.chart import check_chart, read_dependencies
 from cmp.source.helm.home import HelmHome
@@ -18,7 +18,7 @@ MISSING_DEPENDENCY = "but missing in charts/ directory"
 SWITCHES = {"helm.skipSchemaValidation": "--skip-schema-validation", "helm.skipTests": "--skip-tests"}
 
 
-def render_chart(job: Job) -> list[Document]:
+def render_chart(job: Job) -> list[Resource]:
     directory = job.workspace.directory
     if not (directory / "Chart.yaml").is_file():
         raise StewardError(f"{job.describe()} has no Chart.yaml. Check the path, or remove the Helm settings")
@@ -26,7 +26,7 @@ def render_chart(job: Job) -> list[Document]:
     with scratch_directory() as scratch:
         home = HelmHome(job, scratch)
         output = _template(home, directory, [*_release_arguments(job), *value_arguments(job, scratch)])
-    return read_documents(output, f"the render of {job.describe()}", strict=job.settings.get("strict", False))
+    return read_manifests(output, f"the render of {job.describe()}", strict=job.settings.get("strict", False))
 
 
 def _template(home: HelmHome, directory: Path, arguments: list[str]) -> bytes:

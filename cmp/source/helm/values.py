@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from cmp.documents.encoding import to_utf8
-from cmp.edge.files import read_bytes
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source import globs
 from cmp.source.job import Job
 from cmp.source.workspace import Workspace, real_path
+from cmp.yamltext.encoding import to_utf8
 
 # Helm splits its flags at commas and unquotes them, so a file with any other character is passed as a copy.
 PLAIN_PATH = r"[\w/.@+-]+"
@@ -132,7 +132,7 @@ class _Files:
 
     def name(self, location: Location) -> str:
         if isinstance(location, str):
-            from cmp.edge.http import fetch
+            from cmp.clients.http import fetch
 
             job = self.job
             job.pinned = False

@@ -4,13 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from cmp.documents.document import Document
-from cmp.documents.emitter import dump
-from cmp.documents.loader import load_one
-from cmp.documents.reader import read_documents
-from cmp.edge.files import scratch_directory
-from cmp.edge.process import ProcessError
+from cmp.clients.files import scratch_directory
+from cmp.clients.process import ProcessError
 from cmp.errors import StewardError
+from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from cmp.source.build import plain_kube_version
 from cmp.source.helm.chart import check_chart
 from cmp.source.helm.home import HelmHome
@@ -20,9 +18,11 @@ from cmp.source.kustomize.scan import Scan
 from cmp.source.kustomize.stage import Stage
 from cmp.source.programs import run_program
 from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.yamltext.emitter import dump
+from cmp.yamltext.loader import load_one
 
 
-def render_kustomization(job: Job) -> list[Document]:
+def render_kustomization(job: Job) -> list[Resource]:
     directory = job.workspace.directory
     if not any((directory / name).is_file() for name in KUSTOMIZATION_NAMES):
         raise StewardError(
@@ -46,7 +46,7 @@ def render_kustomization(job: Job) -> list[Document]:
             output = run_program(job, [program, "build", ".", *options], directory, env, doing)
         except ProcessError as error:
             raise StewardError(str(error).replace(str(stage.base), "")) from error
-    return read_documents(output, f"the build of {job.describe()}", strict=job.settings.get("strict", False))
+    return read_manifests(output, f"the build of {job.describe()}", strict=job.settings.get("strict", False))
 
 
 def _program(job: Job) -> str:
@@ -100,7 +100,7 @@ def _fill(stage: Stage, scan: Scan, home: HelmHome) -> None:
             check_chart(job, chart.directory)
     if missing:
         # Kustomize pulls only what is not there yet, and would use neither the cache nor the credentials.
-        from cmp.edge.archive import unpack
+        from cmp.clients.archive import unpack
         from cmp.source.helm.pull import ChartReference, Puller
 
         puller = Puller(home)

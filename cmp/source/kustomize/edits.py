@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from cmp.documents.loader import load_one
 from cmp.errors import StewardError
 from cmp.source.job import Job
+from cmp.yamltext.loader import load_one
 
 LABEL_SWITCHES = {
     "kustomize.forceCommonLabels": "--force",

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmp.documents.loader import load_all
-from cmp.edge.cache import NotCached
-from cmp.edge.files import read_bytes
-from cmp.edge.urls import redact, require_allowed
+from cmp.clients.cache import NotCached
+from cmp.clients.files import read_bytes
+from cmp.clients.urls import redact, require_allowed
 from cmp.errors import StewardError
 from cmp.source.job import Job
 from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.yamltext.loader import load_all
 
 # Field names are in lower case throughout, because kustomize reads them in any case.
 BASE_FIELDS = ("resources", "bases", "components")

@@ -1,0 +1,101 @@
+"""An Argo CD Application, as far as rendering needs to know it."""
+
+import os
+from typing import Any, NamedTuple
+
+from cmp.errors import StewardError
+from cmp.kube.fields import dig, mapping, string
+from cmp.yamltext.loader import load_all
+
+PLUGIN_NAME = "crd-steward"
+DEFAULT_CONTROL_NAMESPACE = "argocd"
+
+
+class Source(NamedTuple):
+    repo_url: str
+    path: str
+    chart: str
+    revision: str
+    ref: str
+    spec: dict[str, Any]
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any], where: str = "a source") -> "Source":
+        def text(field: str) -> str:
+            value = spec.get(field)
+            if isinstance(value, float | bool | list | dict):
+                raise StewardError(f"{where}: {field} must be a string. Put it in quotes")
+            return "" if value is None else str(value)
+
+        return cls(text("repoURL"), text("path"), text("chart"), text("targetRevision"), text("ref"), spec)
+
+    @property
+    def plugin_name(self) -> str:
+        return string(self.spec, "plugin", "name")
+
+    @property
+    def uses_steward(self) -> bool:
+        """Argo CD adds a plugin's version to its name."""
+        version = self.plugin_name.removeprefix(f"{PLUGIN_NAME}-").removeprefix("v")
+        return self.plugin_name == PLUGIN_NAME or (self.plugin_name.startswith(PLUGIN_NAME) and version[:1].isdecimal())
+
+    @property
+    def renders(self) -> bool:
+        """False for a source that only lends its files to others."""
+        return bool(self.path or self.chart or not self.ref or self.repo_url.startswith("oci://"))
+
+
+class Application(NamedTuple):
+    name: str
+    namespace: str
+    project: str
+    destination_namespace: str
+    sources: tuple[Source, ...]
+    data: dict[str, Any]
+    origin: str = ""
+    line: int = 0
+
+    @classmethod
+    def from_object(cls, data: dict[str, Any], origin: str = "", line: int = 0) -> "Application":
+        name, spec = string(data, "metadata", "name"), mapping(data, "spec")
+        where = f"{origin}{f':{line}' if line else ''}: " if origin else ""
+        if not name:
+            raise StewardError(f"{where}an Application has no metadata.name")
+        where += f"Application {name}"
+        specs = spec.get("sources") or [spec.get("source") or _dry_source(spec)]
+        if not isinstance(specs, list) or not all(isinstance(entry, dict) and entry for entry in specs):
+            raise StewardError(f"{where} needs spec.source, or a list of them in spec.sources")
+        return cls(
+            name=name,
+            namespace=string(data, "metadata", "namespace"),
+            project=string(spec, "project") or "default",
+            destination_namespace=string(spec, "destination", "namespace"),
+            sources=tuple(Source.from_spec(entry, where) for entry in specs),
+            data=data,
+            origin=origin,
+            line=line,
+        )
+
+    @property
+    def instance(self) -> str:
+        """The name that Argo CD knows it by. CMP_ARGOCD_NAMESPACE says where Argo CD runs."""
+        control = os.environ.get("CMP_ARGOCD_NAMESPACE") or DEFAULT_CONTROL_NAMESPACE
+        return self.name if self.namespace in ("", control) else f"{self.namespace}_{self.name}"
+
+
+def is_application(data: Any) -> bool:
+    return string(data, "kind") == "Application" and string(data, "apiVersion").startswith("argoproj.io/")
+
+
+def read_applications(data: bytes, origin: str) -> list[Application]:
+    """The Applications in a file, whatever else it holds."""
+    objects = []
+    for content in load_all(data, origin):
+        items = dig(content, "items")
+        objects += items if isinstance(items, list) else [content]
+    return [Application.from_object(content, origin) for content in objects if is_application(content)]
+
+
+def _dry_source(spec: dict[str, Any]) -> Any:
+    """With the source hydrator, what is synced is the render of its dry source."""
+    return dig(spec, "sourceHydrator", "drySource")

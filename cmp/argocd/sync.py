@@ -1,0 +1,161 @@
+"""What a sync applies, and when: waves, hooks, phases and sync options, as Argo CD reads them from an object."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from cmp.argocd.plugin import is_ours
+from cmp.kube.fields import string
+from cmp.kube.index import ResourceIndex, key_in_cluster
+from cmp.kube.kinds import is_builtin, is_cluster_scoped
+from cmp.kube.resource import Resource, ResourceKey
+
+SYNC_WAVE = "argocd.argoproj.io/sync-wave"
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+HOOK = "argocd.argoproj.io/hook"
+HOOK_DELETE_POLICY = "argocd.argoproj.io/hook-delete-policy"
+HELM_HOOK = "helm.sh/hook"
+HELM_HOOK_WEIGHT = "helm.sh/hook-weight"
+HELM_HOOK_DELETE_POLICY = "helm.sh/hook-delete-policy"
+HELM_RESOURCE_POLICY = "helm.sh/resource-policy"
+SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
+SERVER_SIDE_APPLY = "ServerSideApply=true"
+
+SYNC_PHASES = ("PreSync", "Sync", "PostSync")
+_ORDINARY = frozenset({"Sync"})
+_ARGO_HOOKS = (*SYNC_PHASES, "SyncFail", "Skip")
+_HELM_PHASES = {
+    "pre-install": "PreSync",
+    "pre-upgrade": "PreSync",
+    "post-install": "PostSync",
+    "post-upgrade": "PostSync",
+}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
+
+
+def listed(resource: Resource, annotation: str) -> list[str]:
+    """The items of a comma-separated annotation."""
+    annotations = resource.annotations
+    return _items(string(annotations, annotation)) if annotation in annotations else []
+
+
+def written_wave(resource: Resource) -> int | None:
+    """The wave that the author gave: `sync-wave`, or else Helm's hook weight."""
+    annotations = resource.annotations
+    for annotation in (SYNC_WAVE, HELM_HOOK_WEIGHT) if annotations else ():
+        if _INTEGER.fullmatch(value := string(annotations, annotation)):
+            return int(value)
+    return None
+
+
+def wave(resource: Resource) -> int:
+    return written_wave(resource) or 0
+
+
+def is_skipped(resource: Resource) -> bool:
+    """Whether it has `hook: Skip`, so that Argo CD neither applies nor prunes it."""
+    return _hook_types(resource) == {"Skip"}
+
+
+def is_hook(resource: Resource) -> bool:
+    annotations = resource.annotations
+    if HOOK in annotations:
+        return not is_skipped(resource)
+    return HELM_HOOK in annotations and annotations[HELM_HOOK] != "crd-install"
+
+
+def is_pre_delete_hook(resource: Resource) -> bool:
+    return "PreDelete" in listed(resource, HOOK) or "pre-delete" in listed(resource, HELM_HOOK)
+
+
+def phases(resource: Resource) -> frozenset[str]:
+    """The phases of a sync that apply the object. None do for a test, a delete hook or a Skip object."""
+    annotations = resource.annotations
+    if HOOK not in annotations and (HELM_HOOK not in annotations or not is_hook(resource)):
+        return _ORDINARY
+    return frozenset(_hook_types(resource) - {"Skip"})
+
+
+def is_applied(resource: Resource) -> bool:
+    """Whether a sync that succeeds applies the object."""
+    return not phases(resource).isdisjoint(SYNC_PHASES)
+
+
+def in_sync_phase(resource: Resource) -> bool:
+    """Whether the Sync phase alone applies it. Only these are given waves, as a hook has one wave for all phases."""
+    return phases(resource) == _ORDINARY
+
+
+def sync_options(resource: Resource) -> list[str]:
+    return listed(resource, SYNC_OPTIONS)
+
+
+def has_sync_option(resource: Resource, option: str) -> bool:
+    """Whether an option such as `Prune=false` is in force. Of several with one key, Argo CD reads the first."""
+    key = option.partition("=")[0] + "="
+    return next((item for item in sync_options(resource) if item.startswith(key)), "") == option
+
+
+def merge_sync_options(value: str, *options: str) -> str:
+    """The annotation `value` with each of `options` in force, in place of any other with the same key."""
+    wanted = {option.partition("=")[0]: option for option in options}
+    present = _items(value)
+    merged = list(dict.fromkeys([*(wanted.get(option.partition("=")[0], option) for option in present), *options]))
+    return value if merged == present else ",".join(merged)
+
+
+def merge_sources(sources: Iterable[Sequence[Resource]], destination: str) -> list[Resource]:
+    """The objects of an app's sources as one render. Where two sources hold the same object, the later one wins.
+
+    `destination` is the namespace of an object that names none. Objects with a `generateName` are never the same.
+    """
+    merged: list[Resource] = []
+    for resources in sources:
+        replaced = {key_in_cluster(each, destination) for each in resources if each.metadata.get("name")}
+        kept = (
+            old for old in merged if not old.metadata.get("name") or key_in_cluster(old, destination) not in replaced
+        )
+        merged = [*kept, *resources]
+    return merged
+
+
+def index_applied(resources: Iterable[Resource], destination: str = "") -> ResourceIndex:
+    """Index the objects that a sync applies. The plugin's own Jobs do not count as workloads.
+
+    Of duplicates Argo CD applies the last, but a hook may share its name with an ordinary object.
+    """
+    ordinary: dict[ResourceKey, Resource] = {}
+    hooks = []
+    for resource in filter(is_applied, resources):
+        if is_hook(resource):
+            hooks.append(resource)
+        else:
+            ordinary[key_in_cluster(resource, destination)] = resource
+    return ResourceIndex([*ordinary.values(), *hooks], destination, is_ignored=is_ours)
+
+
+def home_namespace(index: ResourceIndex) -> str | None:
+    """A namespace that an added object can go in without asking anything new of the cluster or the AppProject.
+
+    That is the destination ("" if it is not known) when the render puts objects there, or else its most used one.
+    """
+    used = Counter(
+        index.namespace_of(resource)
+        for resource in index.resources
+        if not is_cluster_scoped(*resource.group_kind)
+        and (resource.namespace or is_builtin(resource.group))  # a custom resource with none may be cluster-scoped
+        and not is_hook(resource)
+    )
+    if index.default_namespace in used:
+        return index.default_namespace
+    return min(used, key=lambda name: (-used[name], name), default=None)
+
+
+def _hook_types(resource: Resource) -> set[str]:
+    """Its Argo CD hook types, or else the phases that its Helm hooks map to."""
+    own = {name for name in listed(resource, HOOK) if name in _ARGO_HOOKS}
+    return own or {_HELM_PHASES[name] for name in listed(resource, HELM_HOOK) if name in _HELM_PHASES}
+
+
+def _items(value: str) -> list[str]:
+    return [item for part in value.split(",") if (item := part.strip())]

@@ -1,0 +1,1 @@
+"""The outside world: files, programs, HTTP, Git and the cluster, each behind one module."""

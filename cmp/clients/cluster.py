@@ -1,0 +1,258 @@
+"""A Kubernetes cluster, as plain dictionaries. This is the only module that imports `kubernetes`.
+
+The library supplies what is hard: kubeconfig files, credential plugins and TLS. Its generated models are left out, as
+they drop the fields that they don't know. There is no way to delete anything here.
+
+`get` returns None only when the server said that the object is absent. Every other failure raises a ClusterError.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from cmp.clients.cluster_requests import (
+    ClusterError,
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    Object,
+    Requests,
+    UnreachableError,
+)
+
+__all__ = [
+    "CONNECTIONS",
+    "CRDS",
+    "MERGE_PATCH",
+    "NAMESPACES",
+    "STRATEGIC_PATCH",
+    "ApiResource",
+    "Cluster",
+    "ClusterError",
+    "ForbiddenError",
+    "NotFoundError",
+    "Object",
+    "UnreachableError",
+    "connect",
+]
+
+FIELD_MANAGER = "crd-steward"
+MERGE_PATCH = "application/merge-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+PAGE_SIZE = 500
+CRD_PAGE_SIZE = 50  # One CRD can be a megabyte.
+CONFLICT_ATTEMPTS = 6
+CONNECTIONS = 8
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+
+class ApiResource(NamedTuple):
+    group: str
+    version: str
+    plural: str
+    kind: str
+    namespaced: bool
+    listable: bool = True
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    def path(self, name: str = "", namespace: str = "") -> str:
+        scope = ["namespaces", namespace] if self.namespaced and namespace else []
+        parts = [*scope, self.plural, *([name] if name else [])]
+        return "/".join([_root(self.api_version), *(quote(part, safe=":") for part in parts)])
+
+
+CRDS = ApiResource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False)
+NAMESPACES = ApiResource("", "v1", "namespaces", "Namespace", False)
+
+
+class Cluster:
+    """Safe to share between threads. `namespace` is the context's default; `context` is "" inside a Pod."""
+
+    def __init__(self, requests: Requests, context: str = "", namespace: str = "default") -> None:
+        self._requests = requests
+        self._discovered: dict[str, list[ApiResource]] = {}
+        self.server = requests.server
+        self.context = context
+        self.namespace = namespace
+        self.label = f"{context} ({self.server})" if context else self.server
+
+    def version(self) -> str:
+        """Such as `v1.34.1`. Any account may ask, so this is also the test of whether the server is there."""
+        return str(self._requests.send("GET", "/version").get("gitVersion", ""))
+
+    def group_versions(self) -> list[str]:
+        """Every served apiVersion, each group's preferred one first."""
+        found = ["v1"]
+        for group in self._requests.send("GET", "/apis").get("groups") or []:
+            versions = [group.get("preferredVersion") or {}, *(group.get("versions") or [])]
+            found += dict.fromkeys(entry["groupVersion"] for entry in versions if entry)
+        return found
+
+    def resources(self, api_version: str) -> list[ApiResource]:
+        """The kinds that an apiVersion serves; none when it is not served."""
+        if api_version not in self._discovered:
+            group, _, version = api_version.rpartition("/")
+            try:
+                entries = self._requests.send("GET", _root(api_version)).get("resources") or []
+            except NotFoundError:
+                entries = []
+            self._discovered[api_version] = [
+                ApiResource(group, version, entry["name"], entry["kind"], entry["namespaced"], "list" in entry["verbs"])
+                for entry in entries
+                if "/" not in entry["name"]
+            ]
+        return self._discovered[api_version]
+
+    def resource(self, api_version: str, kind: str) -> ApiResource | None:
+        return next((found for found in self.resources(api_version) if found.kind == kind), None)
+
+    def rediscover(self) -> None:
+        """Forget which kinds are served, for a caller that waits for one to appear."""
+        self._discovered = {}
+
+    def get(self, resource: ApiResource, name: str, namespace: str = "") -> Object | None:
+        try:
+            return self._requests.send("GET", resource.path(name, namespace))
+        except NotFoundError:
+            return None
+
+    def items(
+        self,
+        resource: ApiResource,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> Iterator[Object]:
+        """Every object, fetched a page at a time, in all namespaces unless one is given."""
+        query: dict[str, str | int] = {"labelSelector": labels, "fieldSelector": fields}
+        query["limit"] = CRD_PAGE_SIZE if resource == CRDS and not metadata_only else PAGE_SIZE
+        accept = METADATA_LIST if metadata_only else "application/json"
+        while True:
+            page = self._requests.send("GET", resource.path("", namespace), query, accept=accept)
+            for item in page.get("items") or []:
+                yield {**item, "apiVersion": resource.api_version, "kind": resource.kind}
+            query["continue"] = page.get("metadata", {}).get("continue") or ""
+            if not query["continue"]:
+                return
+
+    def count(self, resource: ApiResource, namespace: str = "") -> int:
+        """How many objects there are, for the price of one object's metadata where the server says how many remain."""
+        page = self._requests.send("GET", resource.path("", namespace), {"limit": 1}, accept=METADATA_LIST)
+        metadata = page.get("metadata", {})
+        if metadata.get("continue") and metadata.get("remainingItemCount") is None:
+            return sum(1 for _ in self.items(resource, namespace, metadata_only=True))
+        return len(page.get("items") or []) + int(metadata.get("remainingItemCount") or 0)
+
+    def patch(
+        self,
+        resource: ApiResource,
+        name: str,
+        namespace: str,
+        patch: Object,
+        *,
+        dry_run: bool = False,
+        manager: str = FIELD_MANAGER,
+        content_type: str = MERGE_PATCH,
+    ) -> Object:
+        query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
+        return self._requests.send("PATCH", resource.path(name, namespace), query, patch, content_type=content_type)
+
+    def update(
+        self,
+        resource: ApiResource,
+        name: str,
+        namespace: str,
+        decide: Callable[[Object], Object | None],
+        *,
+        manager: str = FIELD_MANAGER,
+    ) -> Object:
+        """Merge in the patch that `decide` makes of the live object, if any, and return the object.
+
+        The patch holds only for the version that `decide` saw. If somebody else wrote meanwhile, it decides again.
+        """
+        for attempt in range(CONFLICT_ATTEMPTS):
+            live = self._requests.send("GET", resource.path(name, namespace))
+            patch = decide(live)
+            if not patch:
+                return live
+            metadata = {**patch.get("metadata", {}), "resourceVersion": live["metadata"]["resourceVersion"]}
+            try:
+                return self.patch(resource, name, namespace, {**patch, "metadata": metadata}, manager=manager)
+            except ConflictError:
+                time.sleep(0.05 * 2**attempt)
+        raise ConflictError(f"{resource.kind}/{name} keeps changing while it is being patched. Run the command again")
+
+    def apply(
+        self, resource: ApiResource, item: Object, *, manager: str = FIELD_MANAGER, dry_run: bool = True
+    ) -> Object:
+        """The object as a forced server-side apply leaves it. Nothing is stored unless `dry_run` is False."""
+        metadata = item["metadata"]
+        path = resource.path(metadata["name"], metadata.get("namespace") or self.namespace)
+        query = {"fieldManager": manager, "force": "true", "dryRun": "All" if dry_run else ""}
+        return self._requests.send("PATCH", path, query, item, content_type="application/apply-patch+yaml")
+
+
+def connect(context: str | None = None) -> Cluster:
+    """The cluster that kubectl would use: KUBECONFIG, else ~/.kube/config, else the Pod's own. Sends no request."""
+    from kubernetes import client
+
+    settings: Any = client.Configuration()
+    settings.connection_pool_maxsize = CONNECTIONS
+    named = os.environ.get("KUBECONFIG") or str(Path("~/.kube/config").expanduser())
+    files = [path for path in named.split(os.pathsep) if path and Path(path).expanduser().is_file()]
+    if not files and (context or "KUBERNETES_SERVICE_HOST" not in os.environ):
+        raise UnreachableError(f"no cluster is configured: there is no kubeconfig at {named}. Set KUBECONFIG")
+    # The library logs a failed credential plugin and goes on without credentials; the server's refusal follows.
+    logging.basicConfig(format="warning: %(message)s")
+    try:
+        context, namespace = _load_files(files, context, settings) if files else ("", _load_pod(settings))
+        pool = client.ApiClient(settings).rest_client.pool_manager
+    except UnreachableError:
+        raise
+    except Exception as error:  # A malformed kubeconfig surfaces as almost any exception.
+        # A parser's own message quotes the line, which may hold a token.
+        mark = getattr(error, "problem_mark", None)
+        reason = f"line {mark.line + 1} is not valid YAML" if mark else str(error)
+        raise UnreachableError(f"cannot use {', '.join(files) or 'the service account'}: {reason}") from error
+
+    def credentials() -> dict[str, str]:
+        return {entry["key"]: entry["value"] for entry in settings.auth_settings().values() if entry["value"]}
+
+    return Cluster(Requests(settings.host, pool, credentials), context, namespace)
+
+
+def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[str, str]:
+    from kubernetes.config import kube_config
+
+    merged = kube_config.KubeConfigMerger(os.pathsep.join(files))
+    # kubectl takes the first file's current context. The library would take the last: another cluster.
+    defaults = (config.get("current-context") for config in merged.config_files.values())
+    context = context or next(filter(None, defaults), "")
+    known = [entry["name"] for entry in merged.config.value["contexts"]]
+    if context not in known:
+        problem = f"has no context {context!r}" if context else "names no current context"
+        raise UnreachableError(f"{', '.join(files)} {problem}. Give --context one of: {', '.join(known) or '(none)'}")
+    loader = kube_config.KubeConfigLoader(merged.config, active_context=context, config_base_path=None)
+    loader.load_and_set(settings)
+    return context, loader.current_context["context"].get("namespace") or "default"
+
+
+def _load_pod(settings: Any) -> str:
+    from kubernetes.config import incluster_config
+
+    incluster_config.load_incluster_config(client_configuration=settings)
+    namespace = Path(incluster_config.SERVICE_TOKEN_FILENAME).with_name("namespace")
+    return namespace.read_text().strip() if namespace.is_file() else "default"
+
+
+def _root(api_version: str) -> str:
+    return ("/apis/" if "/" in api_version else "/api/") + quote(api_version)

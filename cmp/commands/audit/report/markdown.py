@@ -1,0 +1,86 @@
+"""The report for a pull request, and OWNERSHIP.md."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from cmp.commands.audit.report.mermaid import graph
+from cmp.commands.audit.report.rows import Row, coverage_line, grouped_rows, row
+from cmp.commands.audit.verdict import ClusterVerdict, Verdict
+from cmp.output.escape import markdown_code, markdown_message, markdown_text
+from cmp.output.markdown import findings_markdown, markdown_table
+from cmp.output.wording import listing
+
+GENERATED = "<!-- Written by `cmp audit --write`. Change the apps or .cmp.yaml, not this file. -->"
+
+_NAMES_IN_A_CELL = 6
+_NAMES_IN_A_STEP = 30
+
+
+def report_markdown(verdict: Verdict) -> str:
+    """What needs action comes first, since a comment is read from the top and may be cut short."""
+    blocks = ["# CRD audit", coverage_line(verdict.survey)]
+    if verdict.survey.gaps:
+        rows = [(_code(gap.app), markdown_message(gap.reason, in_table=True)) for gap in verdict.survey.gaps]
+        blocks += ["## Not audited", markdown_table(("App", "Reason"), rows)]
+    if verdict.changes is not None:
+        changes = [
+            (_code(item.crd), markdown_text(item.cluster), item.kind, _names(item.before), _names(item.after))
+            for item in verdict.changes
+        ]
+        table = markdown_table(("CRD", "Cluster", "Change", "Before", "After"), changes)
+        blocks += ["## Changes", table if changes else "No CRD changes."]
+    blocks.append(findings_markdown(verdict.findings))
+    for each in verdict.clusters:
+        blocks += _cluster(each, grouped_rows(each.ledger))
+    return _join(blocks)
+
+
+def ownership_markdown(verdict: Verdict) -> str:
+    blocks = [GENERATED, "# CRD ownership"]
+    if missed := sorted({gap.app for gap in verdict.survey.gaps}):
+        blocks.append(f"**Incomplete:** {_names(missed, len(missed))} could not be audited.")
+    for each in verdict.clusters:
+        blocks += _cluster(each, [row(each.ledger, entry) for entry in each.ledger.crds])
+    return _join(blocks)
+
+
+def _cluster(each: ClusterVerdict, crds: Sequence[Row]) -> Iterator[str]:
+    ledger = each.ledger
+    yield f"## Cluster {markdown_text(ledger.cluster.name)}"
+    if picture := graph(ledger):
+        yield f"```mermaid\n{picture}```"
+    yield _table("CRD", crds) if crds else "No app ships or uses a CRD."
+    if ledger.namespaces:
+        yield _table("Namespace", [row(ledger, entry) for entry in ledger.namespaces])
+    steps = [f"Outside Argo CD: {_names(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
+    steps += [_names(step, _NAMES_IN_A_STEP) for step in each.start.steps]
+    if len(steps) > 1:
+        yield "### Order for a cold cluster"
+        yield "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def _table(noun: str, rows: Sequence[Row]) -> str:
+    columns = {
+        noun: [_code(item.name) for item in rows],
+        "Owner": [_owner(item) for item in rows],
+        "Applied by": [_names(item.shippers) for item in rows],
+        "Stripped from": [_names(item.strippers) for item in rows],
+        "Used by": [_names(item.users) for item in rows],
+    }
+    filled = {name: cells for name, cells in columns.items() if any(cells)}
+    return markdown_table(list(filled), zip(*filled.values(), strict=True))
+
+
+def _owner(item: Row) -> str:
+    return " ".join(filter(None, (markdown_text(item.owner), "" if item.state == "owned" else f"**{item.state}**")))
+
+
+def _names(names: Iterable[str], limit: int = _NAMES_IN_A_CELL) -> str:
+    return markdown_text(listing(names, limit))
+
+
+def _code(text: str) -> str:
+    return markdown_code(text, in_table=True)
+
+
+def _join(blocks: Iterable[str]) -> str:
+    return "\n\n".join(block.rstrip("\n") for block in blocks) + "\n"

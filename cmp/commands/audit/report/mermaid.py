@@ -1,0 +1,60 @@
+"""A graph of who supplies CRDs to whom.
+
+A node for each app and an edge for each need is unreadable past twenty apps. So only suppliers get a node of their own,
+and the apps that merely use a supplier share one box beside it. The picture then grows with the number of suppliers.
+"""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from cmp.commands.audit.ledger import Entry, Ledger
+from cmp.output.escape import mermaid_label
+from cmp.output.wording import counted, listing
+
+_NAMES_IN_A_BOX = 12
+_BOX_WIDTH = 44
+_CONFLICT_STYLE = "classDef conflict stroke:#cf222e,stroke-width:3px"
+# Mermaid wraps labels at 200 pixels unless told otherwise.
+_HEADER = ['%%{init: {"flowchart": {"wrappingWidth": 420, "nodeSpacing": 16}}}%%', "flowchart LR"]
+
+
+def graph(ledger: Ledger) -> str:
+    """Empty when no app depends on another."""
+    supplied: dict[str, list[Entry]] = {}
+    consumers: dict[str, set[str]] = {}
+    rivals: set[tuple[str, str]] = set()
+    for entry in ledger.crds:
+        apps = [app.name for app in ledger.suppliers(entry)]
+        outside = [ledger.owner(entry)] if entry.rule and entry.rule.kind == "external" else []
+        first, *others = [*outside, *apps] or ["(missing)"]
+        for name in (first, *others):
+            supplied.setdefault(name, []).append(entry)
+        consumers.setdefault(first, set()).update({app.name for app in entry.consumers} - {first, *others})
+        if len(entry.shippers) > 1:
+            rivals.update(pairwise(apps[:3]))
+    contested = {name for pair in rivals for name in pair}
+    drawn = sorted({name for name, apps in consumers.items() if apps} | contested)
+    if not drawn:
+        return ""
+    ids = {name: f"o{number}" for number, name in enumerate(drawn)}
+    lines = [line for name in drawn for line in _supplier(name, supplied[name], consumers.get(name, set()), ids)]
+    lines += [f"{ids[one]} -. conflict .- {ids[other]}" for one, other in sorted(rivals)]
+    if troubled := [ids[name] for name in drawn if name in contested or name == "(missing)"]:
+        lines += [_CONFLICT_STYLE, f"class {','.join(troubled)} conflict"]
+    return "\n".join([*_HEADER, *(f"  {line}" for line in lines)]) + "\n"
+
+
+def _supplier(name: str, entries: Sequence[Entry], consumers: set[str], ids: dict[str, str]) -> Iterator[str]:
+    groups = listing(sorted({entry.group for entry in entries}), 1)
+    title = f"<b>{mermaid_label(name)[1:-1]}</b>"
+    yield f'{ids[name]}["{title}<br/>{_label([counted(len(entries), "CRD") + " in " + groups])}"]'
+    yield from (f"{ids[name]} --> {ids[other]}" for other in sorted(consumers) if other in ids)
+    if leaves := sorted(consumers - ids.keys()):
+        text = listing(leaves, _NAMES_IN_A_BOX)
+        lines = textwrap.wrap(text, _BOX_WIDTH, break_long_words=False, break_on_hyphens=False)
+        yield f'{ids[name]} --> {ids[name]}c("{_label(lines)}")'
+
+
+def _label(lines: Sequence[str]) -> str:
+    return "<br/>".join(mermaid_label(line)[1:-1] for line in lines)

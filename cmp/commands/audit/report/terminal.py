@@ -1,0 +1,88 @@
+"""The report for a terminal. The findings come last, where the eye lands."""
+
+import io
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from cmp.commands.audit.report.rows import Row, coverage_line, grouped_rows
+from cmp.commands.audit.verdict import ClusterVerdict, Verdict
+from cmp.output.escape import one_line
+from cmp.output.text import findings_text
+from cmp.output.wording import counted, listing
+
+_STATE_STYLES = {"conflict": "bold red", "missing": "bold yellow"}
+_PIPED_WIDTH = 160
+_NAMES_IN_A_CELL = 3
+_NAMES_IN_A_STEP = 12
+
+
+def report_text(verdict: Verdict, colour: bool, live: str = "") -> str:
+    width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
+    buffer = io.StringIO()
+    console = Console(file=buffer, width=width, force_terminal=colour, color_system="standard" if colour else None)
+    for part in (*(part for each in verdict.clusters for part in _cluster(each)), *_changes(verdict), *_gaps(verdict)):
+        console.print(part, soft_wrap=isinstance(part, Text))
+    tables = "".join(f"{line.rstrip()}\n" for line in buffer.getvalue().splitlines())
+    findings = findings_text(verdict.findings, colour=colour, notes=[coverage_line(verdict.survey)])
+    return tables + (live.rstrip("\n") + "\n\n" if live else "") + findings
+
+
+def _cluster(each: ClusterVerdict) -> Iterator[RenderableType]:
+    cluster = each.ledger.cluster
+    yield _text(
+        f"Cluster {cluster.name}: {counted(len(cluster.apps), 'app')}, {counted(len(cluster.crds), 'CRD')}", "bold"
+    )
+    if rows := grouped_rows(each.ledger):
+        yield _table(("CRD", "Owner", "Applied by", "Stripped from", "Used by"), map(_cells, rows))
+    steps = [f"outside Argo CD: {listing(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
+    steps += [listing(step, _NAMES_IN_A_STEP) for step in each.start.steps]
+    if len(steps) > 1:
+        yield _text("Order for a cold cluster", "bold")
+        yield from (_text(f"  {number}. {step}") for number, step in enumerate(steps, 1))
+    yield Text()
+
+
+def _cells(row: Row) -> list[Text]:
+    owner = _text(row.owner)
+    if row.state != "owned":
+        owner.append(f"{' ' if row.owner else ''}{row.state.upper()}", _STATE_STYLES[row.state])
+    names = (row.shippers, row.strippers, row.users)
+    return [_text(row.name), owner, *(_text(listing(apps, _NAMES_IN_A_CELL)) for apps in names)]
+
+
+def _changes(verdict: Verdict) -> Iterator[RenderableType]:
+    if verdict.changes is None:
+        return
+    yield _text(f"Since the base: {counted(len(verdict.changes), 'CRD change')}", "bold")
+    rows = [(item.crd, item.cluster, item.kind, listing(item.before), listing(item.after)) for item in verdict.changes]
+    header = ("CRD", "Cluster", "Change", "Before", "After")
+    yield _table(header, ([_text(cell) for cell in row] for row in rows)) if rows else Text()
+
+
+def _gaps(verdict: Verdict) -> Iterator[RenderableType]:
+    if gaps := verdict.survey.gaps:
+        yield _text("Not audited", "bold yellow")
+        for gap in gaps:
+            place = f"  ({gap.file})" if gap.file and gap.file != gap.app else ""
+            yield _text(f"  {gap.app}: {gap.reason}{place}")
+        yield Text()
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> Table:
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in columns:
+        table.add_column(column[0], overflow="fold")
+    for cells in zip(*(column[1:] for column in columns), strict=True):
+        table.add_row(*cells)
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Never a plain string, in which rich would read square brackets as markup."""
+    return Text(one_line(text), style)

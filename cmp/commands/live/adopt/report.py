@@ -1,0 +1,148 @@
+"""An adoption plan as text and as JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cmp.clients.cluster import Object
+from cmp.commands.live.adopt.changes import HIDDEN, Change
+from cmp.commands.live.adopt.ignoring import RESPECT, proposal
+from cmp.commands.live.adopt.model import Adoption, Item
+from cmp.commands.live.adopt.paths import pointer, readable
+from cmp.commands.live.adopt.stages import risk_of
+from cmp.findings import SCHEMA_VERSION, Finding
+from cmp.output.escape import one_line
+from cmp.output.text import finding_line
+from cmp.output.wording import columns, counted
+from cmp.yamltext import emitter
+
+_LONGEST_VALUE = 90
+_MOST_CHANGES = 12
+
+
+def adoption_json(adoption: Adoption, findings: Sequence[Finding]) -> Object:
+    stage_of = {item.key: stage.name for stage in adoption.stages for item in stage.items}
+    entries = _ignore_differences(adoption)
+    destroyed = [{"object": str(key), **key._asdict(), "action": "destroy"} for key in adoption.destroyed]
+    return {
+        "schemaVersion": SCHEMA_VERSION,
+        "app": adoption.app,
+        "summary": adoption.summary,
+        "complete": adoption.is_certain and adoption.is_destroy_known,
+        "objects": [*destroyed, *(_item_json(item, stage_of.get(item.key)) for item in adoption.items)],
+        "ignoreDifferences": entries,
+        "syncOptions": [RESPECT] if entries else [],
+        "stages": [
+            {"name": stage.name, "objects": [str(item.key) for item in stage.items], "only": stage.so_far}
+            for stage in adoption.stages
+        ],
+        "only": adoption.only,
+        "marked": [str(key) for key in adoption.marked or ()],
+        "findings": [finding.to_json() for finding in findings],
+    }
+
+
+def adoption_text(adoption: Adoption, findings: Sequence[Finding], cluster: str) -> str:
+    sections = [
+        [f"The first sync of {adoption.app} on {cluster}, widest blast radius first:"],
+        [
+            *(f"  destroy    {key}" for key in adoption.destroyed),
+            *(line for item in adoption.items for line in _item(item)),
+        ],
+        list(_ignoring(adoption)),
+        list(_stages(adoption)),
+        [finding_line(finding) for finding in findings],
+        list(_verdict(adoption)),
+    ]
+    return "\n\n".join("\n".join(map(one_line, section)) for section in sections if section) + "\n"
+
+
+def _ignore_differences(adoption: Adoption) -> list[Object]:
+    items = sorted(adoption.items, key=lambda item: item.key)
+    return [entry for item in items if not item.is_generated and (entry := proposal(item.key, item.ignorable))]
+
+
+def _item_json(item: Item, stage: str | None) -> Object:
+    risk = risk_of(item)
+    return {
+        "object": str(item.key),
+        **item.key._asdict(),
+        "action": item.action,
+        "refused": item.is_refused,
+        "estimated": bool(item.doubt),
+        "stage": stage,
+        "risk": {"level": risk.level, "reasons": risk.reasons},
+        "heldBy": [rival.to_json() for rival in item.rivals],
+        "changes": [
+            {
+                "field": readable(change.path),
+                "pointer": pointer(change.path),
+                "live": change.live,
+                "rendered": change.synced,
+                "managers": _managers(change),
+            }
+            for change in item.changes
+        ],
+    }
+
+
+def _item(item: Item) -> Iterator[str]:
+    if item.action == "unchanged":
+        return
+    notes = [*(["REFUSED"] if item.is_refused else []), *risk_of(item).reasons]
+    notes += ["estimated"] if item.doubt and item.live else []
+    yield f"  {item.action:<9}  {item.key}" + (f"  ({'; '.join(notes)})" if notes else "")
+    for change in item.changes[:_MOST_CHANGES]:
+        managers = f"  [managed by {', '.join(_managers(change))}]" if change.managers else ""
+        yield f"               {readable(change.path)}: {_value(change.live)} -> {_value(change.synced)}{managers}"
+    if len(item.changes) > _MOST_CHANGES:
+        yield f"               and {len(item.changes) - _MOST_CHANGES:,} more; --format json lists them all"
+
+
+def _ignoring(adoption: Adoption) -> Iterator[str]:
+    if entries := _ignore_differences(adoption):
+        yield "Others write some of these fields. Put the live values in Git, or add this to the Application:"
+        spec = {"spec": {"ignoreDifferences": entries, "syncPolicy": {"syncOptions": [RESPECT]}}}
+        yield from (f"  {line}" for line in emitter.dump(spec).decode().splitlines())
+
+
+def _stages(adoption: Adoption) -> Iterator[str]:
+    if len(adoption.stages) < 2 or not any(adoption.summary.values()):
+        return
+    yield "Stages. Pick one with --only, and add its selectors to the plugin's `only` parameter to sync it:"
+    rows = [
+        [f"{number}. {stage.name}", counted(len(stage.items), "object"), ", ".join(stage.selectors)]
+        for number, stage in enumerate(adoption.stages, 1)
+    ]
+    yield from columns(rows, "  ")
+
+
+def _verdict(adoption: Adoption) -> Iterator[str]:
+    counts = ", ".join(f"{number} to {action}" for action, number in adoption.summary.items())
+    others = {
+        "adopted already": adoption.count("unchanged"),
+        "refused": sum(item.is_refused for item in adoption.items),
+        "left to an operator": sum(item.is_generated for item in adoption.items),
+        "unknown": adoption.count("unknown"),
+    }
+    aside = ", ".join(f"{number} {what}" for what, number in others.items() if number)
+    yield f"Plan: {counts}" + (f" ({aside})." if aside else ".")
+    if not (adoption.is_certain and adoption.is_destroy_known):
+        yield "Some of this is unknown or estimated: see the warnings."
+    elif not any(adoption.summary.values()):
+        yield "No changes."
+    if adoption.marked is not None:
+        yield f"Set ownership metadata on {counted(len(adoption.marked), 'object')}. Nothing else was written."
+    elif adoption.summary["adopt"]:
+        yield "Nothing was written. --apply sets ownership metadata only."
+
+
+def _managers(change: Change) -> list[str]:
+    return sorted({manager.name for manager in change.managers})
+
+
+def _value(value: Any) -> str:
+    if value is None or value == HIDDEN:
+        return value or "(absent)"
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."

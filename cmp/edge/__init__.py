@@ -1,1 +1,0 @@
-"""Everything that touches the outside: files, programs, HTTP, Git and the cluster, each behind one module."""

@@ -1,0 +1,103 @@
+"""What a workload's pods are made of, and what they refer to."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from cmp.kube.fields import mapping, mappings, string, strings
+from cmp.kube.resource import Resource
+
+# Where each kind keeps its pod. A CronJob is left out: a sync neither starts it nor waits for it.
+WORKLOADS: dict[tuple[str, str], tuple[str, ...]] = {
+    ("", "Pod"): (),
+    ("apps", "DaemonSet"): ("spec", "template"),
+    ("apps", "Deployment"): ("spec", "template"),
+    ("apps", "ReplicaSet"): ("spec", "template"),
+    ("apps", "StatefulSet"): ("spec", "template"),
+    ("batch", "Job"): ("spec", "template"),
+}
+
+# The fields of a volume, a projection or a variable that name another object.
+_REFERENCES = {
+    "configMap": "ConfigMap",
+    "configMapKeyRef": "ConfigMap",
+    "configMapRef": "ConfigMap",
+    "persistentVolumeClaim": "PersistentVolumeClaim",
+    "secret": "Secret",
+    "secretKeyRef": "Secret",
+    "secretRef": "Secret",
+}
+_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*")
+
+
+class Reference(NamedTuple):
+    kind: str
+    name: str
+    is_optional: bool = False
+
+
+class Workload:
+    """An object of one of the `WORKLOADS` kinds, in the namespace where it will run."""
+
+    def __init__(self, resource: Resource, namespace: str) -> None:
+        self.resource = resource
+        self.namespace = namespace
+
+    @cached_property
+    def _template(self) -> dict[str, Any]:
+        return self._parse_template()
+
+    def _parse_template(self) -> dict[str, Any]:
+        return mapping(self.resource.load(), *WORKLOADS[self.resource.group_kind])
+
+    @property
+    def pod(self) -> dict[str, Any]:
+        return mapping(self._template, "spec")
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return mapping(self._template, "metadata", "labels")
+
+    @property
+    def containers(self) -> list[dict[str, Any]]:
+        return mappings(self.pod, "initContainers") + mappings(self.pod, "containers")
+
+    @cached_property
+    def account(self) -> str:
+        """Its ServiceAccount. Most workloads are asked nothing else, so the parsed template is not kept."""
+        pod = mapping(self._parse_template(), "spec")
+        return string(pod, "serviceAccountName") or string(pod, "serviceAccount") or "default"
+
+    @property
+    def on_host_network(self) -> bool:
+        return self.pod.get("hostNetwork") is True
+
+    @property
+    def installs_cni(self) -> bool:
+        """Whether it mounts one of the node's CNI folders, wherever the distribution keeps them."""
+        return any("/cni" in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))
+
+    def references(self) -> Iterator[Reference]:
+        """The objects in its namespace that the kubelet reads before it starts the pod."""
+        yield Reference("ServiceAccount", self.account)
+        yield from (Reference("Secret", string(item, "name"), True) for item in mappings(self.pod, "imagePullSecrets"))
+        holders = []
+        for volume in mappings(self.pod, "volumes"):
+            holders += [volume, *mappings(volume, "projected", "sources")]
+        for container in self.containers:
+            holders += mappings(container, "envFrom")
+            holders += [mapping(variable, "valueFrom") for variable in mappings(container, "env")]
+        for holder in holders:
+            for field in filter(_REFERENCES.__contains__, holder):
+                target = mapping(holder, field)
+                if name := string(target, "name") or string(target, "secretName") or string(target, "claimName"):
+                    yield Reference(_REFERENCES[field], name, target.get("optional") is True)
+
+    def words(self) -> list[str]:
+        """Whatever in its commands and variables could be the name of an object."""
+        texts = []
+        for container in self.containers:
+            texts += [*strings(container, "command"), *strings(container, "args")]
+            texts += [string(variable, "value") for variable in mappings(container, "env")]
+        return list(dict.fromkeys(_WORD.findall(" ".join(texts))))

@@ -1,1 +1,0 @@
-"""Which CRDs and Namespaces an app applies, and how each is protected or let go."""

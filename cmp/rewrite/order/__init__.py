@@ -1,0 +1,1 @@
+"""Which objects must be running before which, and the fewest sync waves that say so. See `arrange`."""

@@ -1,0 +1,138 @@
+"""Answers "who provides this kind?" for one app. The render, the audit and the plan all ask here.
+
+What is written down, in the render or the policy, beats what is inferred from RBAC.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from cmp.argocd.tracking import AppRef
+from cmp.kube.crd import covers_kind, group_of, name_among
+from cmp.kube.resource import GroupKind, ResourceKey
+from cmp.policy.model import OwnerRule, Policy
+from cmp.policy.patterns import is_literal
+from cmp.rewrite.installers import AppCrds, Operator
+
+Source = Literal[
+    "rendered",  # the app applies the CRD
+    "operator",  # an object of the app, usually an operator, installs the CRD at run time
+    "definition",  # a controller makes the CRD from a resource of the app, such as a ConstraintTemplate
+    "aggregated",  # an APIService of the app serves the kind, with no CRD
+    "owner",  # the app does not provide it, and the policy names its owner
+    "unknown",
+]
+
+
+class CrdProvider(NamedTuple):
+    """Where a custom kind comes from, as one app sees it."""
+
+    group: str
+    kind: str
+    source: Source
+    # The CRD's name, if it is written down somewhere. A plural is never guessed.
+    name: str = ""
+    rule: OwnerRule | None = None
+    # The app's objects that make the kind exist: the CRD itself, operators, a defining resource or APIServices.
+    installers: tuple[ResourceKey, ...] = ()
+    # False when the kind may turn out to be served with no CRD, so that waiting for one might never end.
+    is_surely_crd: bool = True
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return self.group, self.kind
+
+    @property
+    def label(self) -> str:
+        """The CRD's name, or else `Kind.group`."""
+        return self.name or f"{self.kind}.{self.group}"
+
+    @property
+    def is_this_app(self) -> bool:
+        """Whether a sync of the app makes the kind exist."""
+        return bool(self.installers)
+
+
+def find_provider(group: str, kind: str, crds: AppCrds, policy: Policy, app: AppRef) -> CrdProvider:
+    """Who provides a kind, given what `app` ships and installs. The app need not render any object of the kind."""
+    if crd := crds.applied.get((group, kind)):
+        return CrdProvider(group, kind, "rendered", crd.crd, policy.owner_of_crd(crd.crd), (crd.key,))
+    stripped = crds.left_out.get((group, kind), "")
+    rule = policy.owner_of_crd(stripped) if stripped else policy.owner_of_kind(group, kind)
+    name = stripped or name_among(rule.crds if rule else (), group, kind)
+    outside = CrdProvider(group, kind, "owner" if rule else "unknown", name, rule)
+
+    if declared := _declared(outside, crds):
+        return declared
+    if definition := crds.defined.get((group, kind)):
+        return outside._replace(source="definition", name=definition.crd, installers=(definition.key,))
+    if rule and rule.kind == "operator" and rule.is_app(app):
+        return _installed(outside, _likely_operators(group, crds), crds)
+    if api_services := crds.api_services.get(group):
+        return outside._replace(source="aggregated", installers=api_services)
+    # `crds: ["*"]` says that no release applies CRDs, not that an operator stops installing its own.
+    if stripped or not (rule is None or rule.is_app(app) or rule.crds == ("*",)):
+        return outside
+    return _installed(outside, [each for each in _crd_creators(crds) if _installs(each, group, crds)], crds)
+
+
+def _declared(outside: CrdProvider, crds: AppCrds) -> CrdProvider | None:
+    matches = [each for each in crds.declared if covers_kind(each.crd, outside.group, outside.kind)]
+    if not matches:
+        return None
+    keys = tuple(dict.fromkeys(each.key for each in matches))
+    name = next((each.crd for each in matches if is_literal(each.crd)), outside.name)
+    operators = [each for each in crds.operators if each.key in keys]
+    return outside._replace(source="operator", name=name or _name_in_roles(outside, operators, crds), installers=keys)
+
+
+def _installed(outside: CrdProvider, operators: Sequence[Operator], crds: AppCrds) -> CrdProvider:
+    if not operators:
+        return outside
+    return outside._replace(
+        source="operator",
+        name=outside.name or _name_in_roles(outside, operators, crds),
+        installers=tuple(dict.fromkeys(each.key for each in operators)),
+        is_surely_crd=bool(outside.name) or not any(_may_aggregate(each, outside.group) for each in operators),
+    )
+
+
+def _crd_creators(crds: AppCrds) -> list[Operator]:
+    """The workloads that may create CRDs in time for the sync, which a PostSync hook does not."""
+    return [each for each in crds.operators if crds.infers and each.creates_crds and each.phases != {"PostSync"}]
+
+
+def _installs(operator: Operator, group: str, crds: AppCrds) -> bool:
+    """Whether an operator that may create CRDs is taken to install this group.
+
+    One whose chart ships its own CRDs is only a client of other projects' groups, such as volume snapshots.
+    """
+    if group not in operator.writable_groups:
+        return False
+    shipped = {group for group, _ in (*crds.applied, *crds.left_out)} & operator.writable_groups
+    return group in map(group_of, operator.writable_crds) or not shipped or _domain(group) in map(_domain, shipped)
+
+
+def _likely_operators(group: str, crds: AppCrds) -> list[Operator]:
+    """The best candidates, when the policy says that the app's operator installs a group but not which workload."""
+    creators = _crd_creators(crds)
+    return (
+        [each for each in creators if group in each.writable_groups]
+        or creators
+        or [each for each in crds.operators if group in each.named_groups]
+        or [each for each in crds.operators if each.key.kind in ("Deployment", "StatefulSet")]
+    )
+
+
+def _name_in_roles(provider: CrdProvider, operators: Sequence[Operator], crds: AppCrds) -> str:
+    names = {name for each in operators for name in each.named_resources}
+    names.update(name for each in _crd_creators(crds) if each in operators for name in each.writable_crds)
+    return name_among(names, provider.group, provider.kind)
+
+
+def _may_aggregate(operator: Operator, group: str) -> bool:
+    """Whether the operator may serve the group through an APIService. A group that it is the controller of has CRDs."""
+    return operator.registers_api_services and not group.startswith("crd.") and group not in operator.controlled_groups
+
+
+def _domain(group: str) -> tuple[str, ...]:
+    return tuple(group.split(".")[-2:])

@@ -1,0 +1,101 @@
+"""The result of a rewrite, and the ConfigMap that shows it in Argo CD's UI, which a plugin's stderr never reaches."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from cmp.argocd import sync
+from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, is_ours, object_name
+from cmp.argocd.tracking import AppRef
+from cmp.findings import Finding
+from cmp.kube.resource import Resource
+from cmp.policy.model import OwnerRule, Policy
+from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.draft import Addition, Edit
+from cmp.rewrite.order.arrange import Placement
+from cmp.rewrite.ownership import Action
+from cmp.rewrite.providers import CrdProvider
+
+_MOST_LINES = 200
+_LONGEST_LINE = 600
+
+
+class CrdRecord(NamedTuple):
+    """A CRD that the app renders, or `required` by its resources. One of unknown name goes by `Kind.group`."""
+
+    name: str
+    owner: str
+    action: Action | Literal["required"]
+
+
+class Rewrite(NamedTuple):
+    """The output, and an account of every way in which it differs from the input."""
+
+    app: AppRef
+    policy: Policy
+    resources: list[Resource]
+    edits: list[Edit]
+    additions: list[Addition]
+    crds: list[CrdRecord]
+    providers: list[CrdProvider]
+    placements: list[Placement]
+    findings: list[Finding]
+
+
+def crd_records(app: RenderedApp) -> list[CrdRecord]:
+    def record(name: str, rule: OwnerRule | None, action: Action | Literal["required"]) -> CrdRecord:
+        return CrdRecord(name, rule.label if rule else "", action)
+
+    used = (each for each in app.providers.values() if each.source != "aggregated")
+    records = [record(each.label, each.rule, "required") for each in used]
+    records += (record(each.crd.name, each.rule, each.action) for each in app.decisions)
+    return sorted({each.name: each for each in records}.values())
+
+
+def with_summary(result: Rewrite, app: RenderedApp, suffix: str) -> Rewrite:
+    """Add the summary ConfigMap, unless there is nothing to report, no namespace for it, or one already."""
+    settings = app.settings.report
+    has_news = result.edits or result.crds or any(finding.severity != "info" for finding in result.findings)
+    if not has_news or not settings.enabled or any(map(is_ours, app.index.of_kind("", "ConfigMap"))):
+        return result
+    namespace = settings.namespace or sync.home_namespace(app.index)
+    if namespace is None:
+        return result
+
+    metadata: dict[str, object] = {
+        "name": settings.name or object_name(PLUGIN_NAME, app.ref.instance or "report", suffix)
+    }
+    if namespace:
+        metadata["namespace"] = namespace
+    metadata["labels"] = {MANAGED_BY: PLUGIN_NAME}
+    # It joins the last wave, as one of its own would make Argo CD wait for the wave before.
+    if wave := max((placement.wave for placement in result.placements), default=0):
+        metadata["annotations"] = {sync.SYNC_WAVE: str(wave)}
+    summary = Resource.from_object(
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": _data(result)}
+    )
+    return result._replace(
+        resources=[*result.resources, summary],
+        additions=[*result.additions, Addition(summary, "the summary of this report")],
+        placements=[*result.placements, Placement(summary, "main", wave)],
+    )
+
+
+def _data(result: Rewrite) -> dict[str, str]:
+    """The summary's text. It holds no file's path, which would differ between a checkout and the sidecar."""
+    data = {"app": result.app.name}
+    for action in ("kept", "stripped", "skipped", "required"):
+        records = (record for record in result.crds if record.action == action)
+        data[action] = _lines(f"{each.name} (owner: {each.owner})" if each.owner else each.name for each in records)
+    moved = Counter((each.wave, each.stage) for each in result.placements)
+    if len({wave for wave, _ in moved}) > 1:
+        data["waves"] = _lines(f"{wave}: {count} in {stage}" for (wave, stage), count in sorted(moved.items()))
+    data["edits"] = str(len(result.edits))
+    data["findings"] = _lines(f"{f.severity} {f.rule}: {f.subject}: {f.message}" for f in result.findings)
+    return {key: value for key, value in data.items() if value}
+
+
+def _lines(items: Iterable[str]) -> str:
+    lines: Sequence[str] = list(items)
+    rest = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+    return "".join(f"{line[:_LONGEST_LINE]}\n" for line in (*lines[:_MOST_LINES], *rest))
