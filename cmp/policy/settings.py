@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# Upstream's own build. It holds kubectl and no shell.
-GATE_IMAGE = "registry.k8s.io/kubectl:v1.34.3"
+# It holds Python and no shell, and its user is the number 65532.
+GATE_IMAGE = "gcr.io/distroless/python3-debian13:nonroot"
+_GATE_FIELDS = {"pythonImage": "python_image", "networkPolicy": "network_policy"}
 
 
 class Installer(NamedTuple):
@@ -22,8 +23,13 @@ class OrderSettings(NamedTuple):
 
 
 class GateSettings(NamedTuple):
+    """`image` chooses the kubectl gate. `roles` and `network_policy` are None where the render decides."""
+
     enabled: bool = True
-    image: str = GATE_IMAGE
+    python_image: str = GATE_IMAGE
+    image: str = ""
+    roles: bool | None = None
+    network_policy: bool | None = None
     timeout: int = 300
     namespace: str = ""
 
@@ -76,10 +82,11 @@ def combine(entries: Iterable[AppEntry]) -> AppSettings:
         order["installs"] = settings.order.installs + installs
         for name in ("bootstrap", "main"):
             order[name] = (*getattr(settings.order, name), *order.get(name, ()))
+        gate = {_GATE_FIELDS.get(key, key): value for key, value in entry.values.get("gate", {}).items()}
         settings = AppSettings(
             entry.values.get("allowEmpty", settings.allow_empty),
             settings.order._replace(**order),
-            settings.gate._replace(**entry.values.get("gate", {})),
+            settings.gate._replace(**gate),
             settings.report._replace(**entry.values.get("report", {})),
             settings.crd_sources + entry.crd_sources,
             settings.patches + entry.patches,

@@ -1,17 +1,18 @@
 """Faults in a render that no edit of ours can fix. Each is one function, which reports it and changes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cmp.argocd import sync
 from cmp.argocd.health import waits_for_others
 from cmp.argocd.plugin import is_ours
-from cmp.findings import Checks, Problem
+from cmp.findings import Checks, Finding, Problem
 from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
 from cmp.kube.workloads import WORKLOADS
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order import webhooks
+from cmp.rewrite.order.arrange import Placement
 
 HAZARDS: Checks[[RenderedApp], Problem] = Checks()
 
@@ -105,6 +106,19 @@ def wave_blocked(app: RenderedApp) -> Iterator[Problem]:
                 resource.subject,
                 f"It is {what}, and {waiting} waits until it is healthy. If it cannot be on a cold cluster, {fix}.",
             )
+
+
+def blocked_across_sources(sources: Sequence[Sequence[Placement]]) -> Iterator[Finding]:
+    """`wave-blocked` for what is last in its own source, and awaited because another source has a later wave."""
+    lasts = [max((each.wave for each in source), default=0) for source in sources]
+    for source, last in zip(sources, lasts, strict=True):
+        for resource, _, wave, _ in source if last < max(lasts) else ():
+            if wave == last and (what := waits_for_others(resource)):
+                message = (
+                    f"It is {what}, and wave {max(lasts)} of another source waits until it is healthy. If it cannot "
+                    "be on a cold cluster, give it that wave too."
+                )
+                yield wave_blocked.finding(Problem(resource.subject, message))
 
 
 @HAZARDS.rule(

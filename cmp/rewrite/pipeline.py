@@ -10,6 +10,7 @@ from cmp.kube.resource import Resource
 from cmp.policy.model import Policy
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Draft
+from cmp.rewrite.gate.build import build_gates
 from cmp.rewrite.hazards import HAZARDS
 from cmp.rewrite.order.arrange import arrange
 from cmp.rewrite.ownership import OWNERSHIP_CHECKS, decide_ownership
@@ -57,13 +58,14 @@ def rewrite(
     # 3. Find each custom kind's provider, then give out waves and gates.
     decisions = [each._replace(crd=draft.latest(each.crd)) for each in ownership.crds]
     app = RenderedApp(draft.resources, decisions, policy, ref, destination)
-    order = arrange(app, suffix)
+    order = arrange(app)
+    gates, races = build_gates(order, app, suffix)
     draft.apply([*skip_dry_runs(app), *apply_large_server_side(app), *order.changes])
-    for addition in order.additions:
-        draft.add(*addition)
+    for placement in gates:
+        draft.add(placement.resource, f"the gate {placement.reason}")
 
     # 4. Report.
-    findings += [*OWNERSHIP_CHECKS(ownership), *order.findings, *HAZARDS(app)]
+    findings += [*OWNERSHIP_CHECKS(ownership), *order.findings, *races, *HAZARDS(app)]
     apps = (ref.name,) if ref.name else ()
     result = Rewrite(
         ref,
@@ -73,7 +75,7 @@ def rewrite(
         draft.additions,
         crd_records(app),
         list(app.providers.values()),
-        [placement._replace(resource=draft.latest(placement.resource)) for placement in order.placements],
+        [each._replace(resource=draft.latest(each.resource)) for each in (*order.placements, *gates)],
         sort_findings(policy.review(finding._replace(apps=apps) for finding in findings)),
     )
     return with_summary(result, app, suffix)

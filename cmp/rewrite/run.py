@@ -10,6 +10,7 @@ from cmp.findings import sort_findings
 from cmp.kube.resource import Resource
 from cmp.policy.layers import FILE_NAME, load_policy
 from cmp.policy.model import Policy
+from cmp.rewrite.hazards import blocked_across_sources
 from cmp.rewrite.order.arrange import Placement
 from cmp.rewrite.pipeline import rewrite
 from cmp.rewrite.result import Rewrite
@@ -64,14 +65,17 @@ def _join(parts: Sequence[Rewrite], destination: str) -> Rewrite:
     resources = sync.merge_sources((part.resources for part in parts), destination)
     present = set(resources)
     records = sorted((record for part in parts for record in part.crds), key=lambda record: record.action == "kept")
+    app, policy = parts[0].app, next((part.policy for part in parts if part.policy.files), parts[0].policy)
+    blocked = blocked_across_sources([part.placements for part in parts])
+    across = policy.review(finding._replace(apps=(app.name,)) for finding in blocked)
     return Rewrite(
-        parts[0].app,
-        next((part.policy for part in parts if part.policy.files), parts[0].policy),
+        app,
+        policy,
         resources,
         [edit for part in parts for edit in part.edits],
         [addition for part in parts for addition in part.additions if addition.resource in present],
         sorted({record.name: record for record in records}.values()),
         [provider for part in parts for provider in part.providers],
         [placement for part in parts for placement in part.placements if placement.resource in present],
-        sort_findings(finding for part in parts for finding in part.findings),
+        sort_findings([*across, *(finding for part in parts for finding in part.findings)]),
     )

@@ -45,10 +45,13 @@ def test_in_sarif(audit):
 
 @pytest.mark.parametrize("plural", ["--server=elsewhere", "$(TOKEN)", "a b"])
 def test_in_the_gates_arguments(plural):
-    """The name cannot be a CRD's, so no gate is made for it."""
+    """The name cannot be a CRD's, so no gate is given it."""
     spec = {"group": "example.com", "names": {"kind": "Widget", "plural": plural}}
     definition = resource("apiextensions.crossplane.io/v1", "CompositeResourceDefinition", "widgets", spec=spec)
-    result = rewritten([*deployment("web"), definition, resource("example.com/v1", "Widget", "first")])
+    objects = [*deployment("web"), definition, resource("example.com/v1", "Widget", "first")]
+    added = [item for name, item in rewritten(objects).objects.items() if "-gate" in name]
+    assert added and plural not in str(added)
+    result = rewritten(objects, "apps: {shop: {gate: {image: kubectl}}}")
     assert (result.gates, "no-gate" in result.rules) == ([], True)
 
 

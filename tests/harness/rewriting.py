@@ -27,6 +27,10 @@ class Rewritten:
     def wave(self, name: str) -> int:
         return int(self.annotations(name).get(WAVE, 0))
 
+    def lead(self, name: str) -> int:
+        """How many waves the object is ahead of the last."""
+        return max(map(self.wave, self.objects)) - self.wave(name)
+
     def waves(self, *kinds: str) -> dict[str, int]:
         return {name: self.wave(name) for name, item in self.objects.items() if item["kind"] in kinds}
 
@@ -40,6 +44,11 @@ class Rewritten:
     @property
     def gates(self) -> list[dict]:
         return [item for name, item in self.objects.items() if name.startswith("Job/crd-steward")]
+
+    @property
+    def gate(self) -> str:
+        """The first gate's Job, as Kind/name."""
+        return f"Job/{self.gates[0]['metadata']['name']}"
 
 
 def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace=NAMESPACE, **options) -> Rewritten:

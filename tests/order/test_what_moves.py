@@ -50,7 +50,7 @@ def test_only_what_is_needed_moves():
     result = rewritten([*OPERATOR, WIDGET, *others])
     moved = {name: result.wave(name) for name in result.objects if "crd-steward" not in name and result.wave(name)}
     early = ["ServiceAccount/operator", "ClusterRole/operator", "ClusterRoleBinding/operator", "Deployment/operator"]
-    assert moved == dict.fromkeys([*early, "ServiceAccount/web", "ConfigMap/flags"], -2)
+    assert moved == dict.fromkeys([*early, "ServiceAccount/web", "ConfigMap/flags"], -1)
 
 
 @pytest.mark.parametrize(
@@ -75,13 +75,13 @@ def test_an_operator_that_ships_its_crds_does_not_install_another_projects():
 
 
 @pytest.mark.parametrize(
-    ("entry", "wave"),
+    ("entry", "lead"),
     [
-        ({}, -1),
+        ({}, 1),
         ({"failurePolicy": "Ignore"}, 0),
         ({"objectSelector": {"matchLabels": {"checked": "yes"}}}, 0),
-        ({"objectSelector": {"matchExpressions": [{"key": "exempt", "operator": "DoesNotExist"}]}}, -1),
-        ({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": NAMESPACE}}}, -1),
+        ({"objectSelector": {"matchExpressions": [{"key": "exempt", "operator": "DoesNotExist"}]}}, 1),
+        ({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": NAMESPACE}}}, 1),
         ({"namespaceSelector": {"matchLabels": {"injection": "enabled"}}}, 0),
         ({"rules": [{"apiGroups": ["*"], "operations": ["DELETE"], "resources": ["*"]}]}, 0),
         ({"rules": [{"apiGroups": [GROUP], "operations": ["*"], "resources": ["widgets/status"]}]}, 0),
@@ -89,25 +89,22 @@ def test_an_operator_that_ships_its_crds_does_not_install_another_projects():
         ({"clientConfig": {"url": "https://example.com"}}, 0),
     ],
 )
-def test_a_webhooks_rules_and_selectors_are_evaluated(entry, wave):
+def test_a_webhooks_rules_and_selectors_are_evaluated(entry, lead):
     result = rewritten(admitted(**entry))
-    assert result.wave("Deployment/admission") == result.wave("ValidatingWebhookConfiguration/admission") == wave
+    assert result.lead("Deployment/admission") == result.lead("ValidatingWebhookConfiguration/admission") == lead
 
 
 def test_whoever_fills_a_secret_or_injects_a_ca_goes_along():
-    assert rewritten(made_up.secret_operator().text).waves("Deployment") == {
-        "Deployment/admission": -1,
-        "Deployment/rotator": -1,
-        "Deployment/fetcher": -1,
-    }
-    assert rewritten(made_up.address_operator().text).wave("Deployment/speaker") == 0
+    lead = rewritten(made_up.secret_operator().text).lead
+    assert [lead(f"Deployment/{name}") for name in ("admission", "rotator", "fetcher")] == [1, 1, 1]
+    assert rewritten(made_up.address_operator().text).lead("Deployment/speaker") == 0
 
 
 def test_an_issuer_comes_after_the_certificate_that_it_signs_with():
     wave = rewritten(made_up.certificate_chain().text).wave
     assert wave("Deployment/admission") < wave("ClusterIssuer/self-signed") <= wave("Certificate/scaler-ca")
     assert wave("Certificate/scaler-ca") < wave("Issuer/scaler-issuer") <= wave("Certificate/scaler-tls")
-    assert wave("Certificate/scaler-tls") == wave("Deployment/scaler") < wave("Scaler/web") == 0
+    assert wave("Certificate/scaler-tls") == wave("Deployment/scaler") < wave("Scaler/web")
 
 
 @pytest.mark.parametrize(
@@ -123,24 +120,29 @@ def test_an_issuer_comes_after_the_certificate_that_it_signs_with():
 def test_what_produces_a_mounted_secret_shares_the_wave(producer):
     account = deployment("maker", WRITES_SECRETS)[:-1]
     result = rewritten([*admitted(server=deployment("admission", secret="tls")), *account, producer])
-    assert result.waves(producer["kind"]).popitem()[1] == result.wave("Deployment/admission") == -1
+    name = f"{producer['kind']}/{producer['metadata']['name']}"
+    assert result.lead(name) == result.lead("Deployment/admission") == 1
 
 
 def test_a_conversion_crd_and_a_claim_share_their_workloads_wave():
     result = rewritten(made_up.conversion_and_claim().text)
     assert result.waves("CustomResourceDefinition", "Deployment", "PersistentVolumeClaim") == {
-        "CustomResourceDefinition/volumes.storage.example.com": -1,
-        "Deployment/converter": -1,
-        "PersistentVolumeClaim/state": -1,
-        "PersistentVolumeClaim/unused": 0,
+        "CustomResourceDefinition/volumes.storage.example.com": 0,
+        "Deployment/converter": 0,
+        "PersistentVolumeClaim/state": 0,
+        "PersistentVolumeClaim/unused": 1,
     }
 
 
-def test_an_aggregated_kind_waits_for_its_server_and_gets_no_gate():
+def test_an_aggregated_kind_waits_for_its_server_and_a_gate():
     spec = {"group": GROUP, "version": "v1", "service": {"name": "api", "namespace": NAMESPACE}}
     registration = resource("apiregistration.k8s.io/v1", "APIService", f"v1.{GROUP}", spec=spec)
     result = rewritten([*deployment("api"), service("api"), registration, WIDGET])
-    assert (result.wave("Deployment/api"), result.wave(f"APIService/v1.{GROUP}"), result.gates) == (-1, -1, [])
+    assert (result.wave("Deployment/api"), result.wave(f"APIService/v1.{GROUP}"), result.wave(result.gate)) == (
+        -1,
+        -1,
+        -1,
+    )
     assert result.options("Widget/first") == ["SkipDryRunOnMissingResource=true"]
 
 
@@ -148,14 +150,17 @@ def test_an_operator_that_registers_its_own_webhooks_goes_first():
     registers = {**WRITES_WEBHOOKS, "verbs": ["create"]}
     operator = deployment("engine", registers, rule(GROUP, "widgets widgets/status"))
     result = rewritten([crd(GROUP, "Widget"), *operator, service("engine"), WIDGET])
-    assert (result.wave("Deployment/engine"), result.rules) == (-1, ["needs-retries"])
+    assert (result.lead("Deployment/engine"), result.rules) == (1, ["needs-retries"])
 
 
-def test_an_operators_own_resource_comes_before_the_gate():
+def test_an_operators_own_resource_comes_no_later_than_the_gate():
     operator = deployment("operator", WRITES_CRDS, rule(GROUP, "widgets engines"))
     result = rewritten([crd(GROUP, "Engine"), *operator, resource(f"{GROUP}/v1", "Engine", "main"), WIDGET])
     assert (
-        result.wave("Deployment/operator") <= result.wave("Engine/main") < result.wave("Job/crd-steward-shop-gate") < 0
+        result.wave("Deployment/operator")
+        <= result.wave("Engine/main")
+        <= result.wave(result.gate)
+        < result.wave("Widget/first")
     )
 
 
@@ -164,37 +169,37 @@ def test_an_operators_own_resource_comes_before_the_gate():
 )
 def test_the_network_comes_no_later_than_a_pod_that_needs_it(rendered_crds):
     wave = rewritten(manifests.load(made_up.network_and_certificates().text) + rendered_crds).wave
-    assert wave("Deployment/network-operator") <= wave("Fabric/default") <= wave("Deployment/admission") < 0
+    assert wave("Deployment/network-operator") <= wave("Fabric/default") <= wave("Deployment/admission")
+    assert wave("Deployment/admission") < wave("ClusterIssuer/self-signed")
 
 
 def test_the_network_comes_before_a_webhook_that_would_refuse_it():
     guard = [*deployment("guard"), *webhook("guard", "*", "*")]
-    wave = rewritten(manifests.load(made_up.network_operator().text) + guard).wave
-    assert wave("Job/crd-steward-shop-gate") < wave("Fabric/default") < wave("ValidatingWebhookConfiguration/guard")
+    result = rewritten(manifests.load(made_up.network_operator().text) + guard)
+    wave = result.wave
+    assert wave(result.gate) < wave("Fabric/default") < wave("ValidatingWebhookConfiguration/guard")
 
 
 def test_an_operators_own_resource_is_not_taken_for_the_maker_of_its_secret():
     widget = resource(f"{GROUP}/v1", "Widget", "first", spec={"secretName": "licence"})
     result = rewritten([*deployment("operator", *INSTALLS, secret="licence"), widget])
-    assert (result.wave("Deployment/operator"), result.wave("Widget/first")) == (-2, 0)
+    assert (result.wave("Deployment/operator"), result.wave("Widget/first")) == (-1, 0)
 
 
 def test_a_webhook_for_workloads_does_not_collapse_the_chain_that_it_needs():
     objects = manifests.load(made_up.certificate_chain().text)
     objects[-2]["webhooks"][0]["rules"].append({"apiGroups": ["apps"], "operations": ["*"], "resources": ["*"]})
     wave = rewritten(objects).wave
-    assert wave("Deployment/admission") < wave("Certificate/scaler-tls") == wave("Deployment/scaler") < 0
+    assert (
+        wave("Deployment/admission") < wave("Certificate/scaler-tls") == wave("Deployment/scaler") < wave("Scaler/web")
+    )
 
 
 def test_a_cycle_shares_one_wave():
     made = resource("cert-manager.io/v1", "Certificate", "tls", spec={"secretName": "tls"})
     everything = {"rules": [{"apiGroups": ["*"], "operations": ["*"], "resources": ["*"]}]}
     result = rewritten([*admitted(server=deployment("admission", secret="tls"), **everything), made])
-    assert (result.wave("Certificate/tls"), result.wave("Deployment/admission"), result.wave("Widget/first")) == (
-        -1,
-        -1,
-        0,
-    )
+    assert list(map(result.lead, ("Certificate/tls", "Deployment/admission", "Widget/first"))) == [1, 1, 0]
 
 
 def test_nothing_moves_for_a_ca_that_comes_at_postsync():
@@ -213,7 +218,7 @@ def test_nothing_moves_for_a_server_that_names_a_load_balancer():
 def test_the_authors_waves_keep_their_numbers_where_there_is_room():
     flags = [at(wave, resource("v1", "ConfigMap", f"at{wave}")) for wave in (-10, -1, 3)]
     result = rewritten([*OPERATOR, WIDGET, *flags])
-    assert [result.wave(f"ConfigMap/at{wave}") for wave in (-10, -1, 3)] == [-10, -3, 3]
+    assert [result.wave(f"ConfigMap/at{wave}") for wave in (-10, -1, 3)] == [-10, -2, 3]
 
 
 def test_a_hook_weight_counts_as_a_wave():
@@ -227,12 +232,12 @@ def test_an_unowned_crd_keeps_its_written_wave():
     assert [
         result.wave(name)
         for name in ("CustomResourceDefinition/gadgets.other.test", "Deployment/operator", "Widget/first")
-    ] == [-1, 0, 2]
+    ] == [-1, 0, 1]
 
 
 def test_an_order_that_is_right_already_only_gains_its_gate():
     result = rewritten([*OPERATOR, at(5, WIDGET)])
-    assert (result.wave("Deployment/operator"), result.wave("Job/crd-steward-shop-gate")) == (0, 4)
+    assert (result.wave("Deployment/operator"), result.wave(result.gate), result.wave("Widget/first")) == (0, 0, 5)
 
 
 def test_a_postsync_resource_is_gated_without_a_new_wave():
@@ -251,7 +256,7 @@ def test_an_order_that_is_wrong_is_kept_and_reported():
         ("{order: {infer: false}}", 0, 0),
         ("{order: {main: [Deployment/operator]}}", 0, 0),
         ("{order: {infer: false, bootstrap: [Deployment/operator]}}", -1, 0),
-        ("{order: {infer: false, installs: [{by: Deployment/operator, crds: [widgets.example.com]}]}}", -2, 1),
+        ("{order: {infer: false, installs: [{by: Deployment/operator, crds: [widgets.example.com]}]}}", -1, 1),
         ("{order: {infer: false, bootstrap: [Deployment/operator], main: [ServiceAccount]}}", 0, 0),
         ("{gate: {enabled: false}}", -1, 0),
     ],
@@ -267,17 +272,18 @@ def test_the_policy_overrides_inference(settings, wave, gates):
 
 @pytest.mark.parametrize(
     ("annotations", "wave"),
-    [({"crd-steward/installs-crds": "widgets.example.com"}, -2), ({"crd-steward/stage": "bootstrap"}, -1)],
+    [({"crd-steward/installs-crds": "widgets.example.com"}, -1), ({"crd-steward/stage": "bootstrap"}, -1)],
 )
 def test_an_annotation_overrides_inference(annotations, wave):
     assert rewritten([*deployment("operator", annotations=annotations), WIDGET]).wave("Deployment/operator") == wave
 
 
-def test_a_gate_never_waits_for_a_guessed_name():
+def test_the_kubectl_gate_never_waits_for_a_guessed_name():
     operator = deployment("operator", WRITES_CRDS, rule(GROUP, "*"))
-    result = rewritten([*operator, WIDGET])
+    kubectl = "apps: {shop: {gate: {image: kubectl}}}\n"
+    result = rewritten([*operator, WIDGET], kubectl)
     assert (result.wave("Deployment/operator"), result.gates, result.rules) == (-1, [], ["no-gate"])
-    assert len(rewritten([*operator, WIDGET], "owners: [{crds: [widgets.example.com], operator: shop}]").gates) == 1
+    assert rewritten([*operator, WIDGET], kubectl + "owners: [{crds: [widgets.example.com], operator: shop}]").gates
 
 
 def test_crd_waves_can_be_switched_off():
@@ -289,3 +295,25 @@ def test_hazards_in_the_authors_own_waves_are_reported():
     claim = at(-1, resource("v1", "PersistentVolumeClaim", "state"))
     user = deployment("web", volumes=[{"name": "state", "persistentVolumeClaim": {"claimName": "state"}}])
     assert rewritten([claim, *user, at(-1, ingress("web"))]).rules == ["claim-before-consumer", "wave-blocked"]
+
+
+def test_a_postsync_resource_waits_for_its_webhook_without_a_new_wave():
+    result = rewritten(admitted(resource(f"{GROUP}/v1", "Widget", "late", {"helm.sh/hook": "post-install"})))
+    assert (len(result.gates), {result.wave(name) for name in result.objects}) == (1, {0})
+
+
+def test_a_gate_with_no_operator_here_comes_no_earlier_than_the_network():
+    network = [crd(made_up.NETWORK, "Fabric"), crd(made_up.NETWORK, "Policy", "policies")]
+    network += manifests.load(made_up.network_operator().text)
+    result = rewritten([*network, *made_up.template_and_constraint()])
+    assert result.wave("Fabric/default") <= result.wave(result.gate) < result.wave("RequiredOwner/owners")
+
+
+def test_a_gate_asks_only_about_what_can_be_ready_by_its_wave():
+    result = rewritten(made_up.certificate_chain().text)
+    asked = {
+        result.wave(f"Job/{gate['metadata']['name']}"): gate["spec"]["template"]["spec"]["containers"][0]["command"][-1]
+        for gate in result.gates
+    }
+    first, second = (asked.pop(result.wave(f"Deployment/{name}")) for name in ("admission", "scaler"))
+    assert "self-signed" in first and "scaler-tls" not in first and "Scaler" in second and not asked

@@ -60,14 +60,14 @@ def test_a_release_that_needs_nothing_gets_no_edit(release):
     assert result.text.startswith(release.text)
 
 
-def test_calico_goes_operator_then_gate_then_resources():
+def test_calico_goes_operator_and_gate_then_resources():
     result = rewritten(corpus.release("tigera-operator").text, "", "calico", "tigera-operator")
     [gate] = result.gates
     pod = gate["spec"]["template"]["spec"]
-    assert result.waves("Deployment", "Installation") == {"Deployment/tigera-operator": -2, "Installation/default": 0}
-    assert (result.wave("Job/crd-steward-calico-gate"), pod["hostNetwork"]) == (-1, True)
+    assert result.waves("Deployment", "Installation") == {"Deployment/tigera-operator": -1, "Installation/default": 0}
+    assert (result.wave(result.gate), pod["hostNetwork"]) == (-1, True)
     assert pod["containers"][0]["envFrom"][0]["configMapRef"]["name"] == "kubernetes-services-endpoint"
-    assert len(pod["initContainers"]) == 4
+    assert len(result.objects["ClusterRole/crd-steward-calico-gate-dry-run"]["rules"]) == 4
     assert result.rules == ["pre-delete-hook"]
 
 

@@ -22,7 +22,6 @@ def test_a_kept_crd_is_protected_and_stamped_only_where_a_rule_names_it():
     assert rewritten(source, OURS).annotations(WIDGETS) == {
         OPTIONS: "Validate=false,Prune=false,ServerSideApply=true,Delete=false",
         "crd-steward/owner": "shop",
-        WAVE: "-1000",
     }
     assert "crd-steward/owner" not in rewritten(source).annotations(WIDGETS)
 
@@ -53,7 +52,7 @@ def test_a_true_value_and_a_real_ca_stay():
 
 def test_a_hook_crd_becomes_an_ordinary_object():
     marks = {"helm.sh/hook": "pre-install", "helm.sh/hook-weight": "5", "helm.sh/hook-delete-policy": "hook-failed"}
-    assert set(rewritten([widgets(annotations=marks)]).annotations(WIDGETS)) == {OPTIONS, WAVE}
+    assert set(rewritten([widgets(annotations=marks)]).annotations(WIDGETS)) == {OPTIONS}
 
 
 def test_a_hook_crd_that_a_presync_job_may_need_is_left_and_reported():

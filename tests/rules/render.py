@@ -119,9 +119,17 @@ CASES = [
         "no-gate",
         "Widget.toys.test",
         ["Deployment/operator"],
-        render([*deployment("operator", WRITES_CRDS, rule("toys.test", "*")), WIDGET]),
+        render(
+            [*deployment("operator", WRITES_CRDS, rule("toys.test", "*")), WIDGET],
+            "apps: {shop: {gate: {image: kubectl}}}",
+        ),
     ),
-    Case("needs-retries", "Deployment/admission", ["retry"], render([*ADMITTED, *deployment("admission")])),
+    Case(
+        "needs-retries",
+        "Deployment/admission",
+        ["retry"],
+        render([*ADMITTED, *deployment("admission")], "apps: {shop: {gate: {enabled: false}}}"),
+    ),
     Case(
         "override-unmatched", "Job/absent", ["order"], render([SETTINGS], "apps: {shop: {order: {main: [Job/absent]}}}")
     ),

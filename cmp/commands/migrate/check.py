@@ -60,5 +60,5 @@ def _additions(app: Application, rewrite: Rewrite) -> Iterator[Finding]:
     for job in (each for each in added if each.kind == "Job"):
         image = dig(job.data, "spec", "template", "spec", "containers")[0]["image"]
         yield rules.ADDS.finding(
-            app.name, f"The gate runs {image}. The cluster must be able to pull it, or set 'gate.image'."
+            app.name, f"The gate runs {image}. The cluster must be able to pull it, or set 'gate.pythonImage'."
         )

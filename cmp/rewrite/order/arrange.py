@@ -5,22 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import PLUGIN_NAME, is_ours, object_name
+from cmp.argocd.plugin import is_ours
 from cmp.errors import StewardError, suggestion
-from cmp.findings import Finding, Problem, rule
+from cmp.findings import Finding
 from cmp.kube.crd import conversion_client
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.draft import Addition, Change
+from cmp.rewrite.draft import Change
 from cmp.rewrite.order.dependencies import Dependency, find_dependencies
-from cmp.rewrite.order.gate import Gate, choose_gates, gate_objects
-from cmp.rewrite.order.planner import Level, WavePlanner, number_levels
+from cmp.rewrite.order.gates import Gate, in_levels_of_their_own, operator_of, place_gates
+from cmp.rewrite.order.planner import WavePlanner
 from cmp.rewrite.order.prerequisites import Prerequisites
+from cmp.rewrite.order.waves import MAIN, Level, first_levels, number_levels
 
 STAGE = "crd-steward/stage"
-# One number for every app, so that two apps that ship a CRD write the same annotation.
-CRD_WAVE = -1000
 
 Stage = Literal["crds", "bootstrap", "gate", "main"]
 _CHOSEN_STAGES = ("bootstrap", "main")
@@ -36,55 +35,55 @@ class Placement(NamedTuple):
 
 
 class Order(NamedTuple):
-    """The waves to write, the gates' objects to add, and where everything then stands."""
+    """The waves to write, where everything then stands, the gates with their waves, and the dependencies met."""
 
     changes: list[Change]
-    additions: list[Addition]
     placements: list[Placement]
+    gates: list[tuple[Gate, int]]
+    met: list[Dependency]
     findings: list[Finding]
 
 
-def arrange(app: RenderedApp, suffix: str) -> Order:
-    """Order an app. `suffix` tells its gates from those of the app's other sources."""
+def arrange(app: RenderedApp) -> Order:
+    """Order an app."""
     stages = _chosen_stages(app)
     resources = list(filter(sync.in_sync_phase, app.index.resources))
-    owned = {decision.crd.name for decision in app.decisions if decision.rule}
-    converted = [each for each in resources if each.is_crd and _follows_its_server(each, app, owned)]
-    first = _first_wave(_without(resources, converted), stages) if app.settings.order.crds else []
+    # These share the wave of their conversion webhook. While that is down, one can stall Argo CD's whole cache.
+    converted = [each for each in resources if each.is_crd and app.index.servers(conversion_client(each))]
+    first = _unplaced(_without(resources, converted), stages) if app.settings.order.crds else []
     planner = WavePlanner(app, Prerequisites(app, converted), _without(resources, first), stages)
 
     met = list(filter(None, map(planner.meet, find_dependencies(app))))
-    gates, findings = choose_gates(met, app)
-    for gate, dependencies in gates.items():
-        planner.add_gate(gate, dependencies)
+    for dependency in met if app.settings.gate.enabled else ():
+        if dependency.provider and operator_of(dependency, app) is None:
+            planner.pull_pod_network(dependency)
     for resource, stage in stages.items():
         if stage == "bootstrap":
             planner.bootstrap(resource)
 
     levels = planner.levels()
-    unowned = [each for each in resources if each.is_crd and each.name not in owned and each in levels]
-    fixed = [levels[crd] for crd in unowned if sync.written_wave(crd) is not None and crd not in converted]
-    numbers = number_levels(levels.values(), fixed)
-    placements = list(_placements(planner, levels, numbers))
-    if any(each.is_crd for each in first) or converted or any(level.depth for level in levels.values()):
-        placements += (Placement(each, "crds", CRD_WAVE, "goes ahead of the workloads") for each in first)
-    else:
-        placements += (Placement(each, "crds", 0) for each in first)  # Argo CD applies a Namespace first anyway
+    gates, findings = place_gates(met, levels, app)
+    if app.settings.gate.image:
+        gates, levels = in_levels_of_their_own(gates, levels)
+    levels |= first_levels(first, levels, (gate.level for gate in gates), app)
+
+    # Two apps that ship an unowned CRD must write the same object, so it keeps its wave and the rest makes room.
+    owned = {decision.crd.name for decision in app.decisions if decision.rule}
+    unowned = {each: sync.wave(each) for each in resources if each.is_crd and each.name not in owned}
+    if not app.settings.order.crds:
+        unowned = {crd: wave for crd, wave in unowned.items() if sync.written_wave(crd) is not None}
+    floors = {levels[crd]: unowned[crd] for crd in sorted(unowned, key=unowned.__getitem__)}
+    numbers = number_levels({*levels.values(), *(gate.level for gate in gates)}, floors)
+    pinned = {crd: unowned[crd] for crd in _without(list(unowned), converted) if stages.get(crd) != "main"}
+
+    placements = list(_placements(planner, levels, numbers, pinned))
     changes = [
         Change(resource, *_move(wave, reason))
         for resource, _, wave, reason in placements
-        if reason and wave != sync.written_wave(resource)
+        if reason and wave != sync.wave(resource)
     ]
-    additions: list[Addition] = []
-    for count, gate in enumerate(gates, 1):
-        name = object_name(
-            PLUGIN_NAME, app.ref.instance or gate.crds[0], suffix, "gate", str(count) if count > 1 else ""
-        )
-        wave, reason = numbers[levels[gate]], f"waits for {', '.join(gate.crds)}"
-        for each in gate_objects(gate, name, wave, app.settings.gate, app.index):
-            placements.append(Placement(each, "gate", wave, reason))
-            additions.append(Addition(each, f"the gate {reason}"))
-    return Order(changes, additions, placements, [*findings, *planner.findings, *needs_retries(met)])
+    waves = [(gate, numbers[gate.level]) for gate in gates]
+    return Order(changes, placements, waves, met, [*findings, *planner.findings])
 
 
 def _chosen_stages(app: RenderedApp) -> dict[Resource, str]:
@@ -103,17 +102,7 @@ def _chosen_stages(app: RenderedApp) -> dict[Resource, str]:
     return chosen
 
 
-def _follows_its_server(crd: Resource, app: RenderedApp, owned: set[str]) -> bool:
-    """Whether a CRD shares the wave of its conversion webhook. While that is down, it can stall Argo CD's whole cache.
-
-    An unowned one stays out of the first wave even where the server is not rendered: another app that ships it may
-    render the server, and the two should agree.
-    """
-    client = conversion_client(crd)
-    return bool(client) and (crd.name not in owned or bool(app.index.servers(client)))
-
-
-def _first_wave(resources: Sequence[Resource], stages: Mapping[Resource, str]) -> list[Resource]:
+def _unplaced(resources: Sequence[Resource], stages: Mapping[Resource, str]) -> list[Resource]:
     """The CRDs and Namespaces that nobody has placed."""
     candidates = (each for each in resources if each.is_crd or each.is_namespace)
     return [each for each in candidates if sync.written_wave(each) is None and stages.get(each) != "main"]
@@ -125,39 +114,33 @@ def _without(resources: Sequence[Resource], others: Sequence[Resource]) -> list[
 
 
 def _placements(
-    planner: WavePlanner, levels: Mapping[Resource | Gate, Level], numbers: Mapping[Level, int]
+    planner: WavePlanner, levels: Mapping[Resource, Level], numbers: Mapping[Level, int], pinned: Mapping[Resource, int]
 ) -> Iterator[Placement]:
     ahead = (
-        level for node, level in levels.items() if node in planner.awaited or (level.depth and node in planner.reasons)
+        level for each, level in levels.items() if each in planner.awaited or (level.depth and each in planner.reasons)
     )
     last_bootstrap = max((numbers[level] for level in ahead), default=None)
     for resource, level in levels.items():
-        if isinstance(resource, Gate):
-            continue
-        wave = numbers[level]
+        wave = pinned.get(resource, numbers[level])
         stage: Stage = "bootstrap" if last_bootstrap is not None and wave <= last_bootstrap else "main"
         if resource.is_crd or resource.is_namespace:
             stage = "crds"
         elif is_ours(resource) and resource.kind != "ConfigMap":
             stage = "gate"
-        if level.depth:
-            yield Placement(resource, stage, wave, planner.reasons.get(resource, "comes before a moved object"))
+        if level.depth and resource in planner.reasons:
+            reason = planner.reasons[resource]
+        elif wave == sync.wave(resource):
+            reason = ""
+        elif stage == "crds" and level != MAIN:
+            reason = "goes with the first objects that may need it"
+        elif level.depth:
+            reason = "comes before a moved object"
         else:
-            yield Placement(resource, stage, wave, "" if wave == level.written else "renumbered, in the same order")
+            reason = "comes after the CRDs' wave" if level == MAIN else "renumbered, in the same order"
+        yield Placement(resource, stage, wave, reason)
 
 
 @functools.lru_cache
 def _move(wave: int, reason: str) -> tuple[str, Mapping[str, str]]:
     """The reason and annotation of a change of wave, shared between the many objects that move together."""
     return f"wave {wave}: {reason}", {sync.SYNC_WAVE: str(wave)}
-
-
-@rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")
-def needs_retries(met: Sequence[Dependency]) -> Iterator[Problem]:
-    for dependency in met:
-        if dependency.race:
-            yield Problem(
-                dependency.first[0].subject,
-                f"It can be ready a moment before its webhook works, as {dependency.race}. "
-                "Give the Application a retry policy.",
-            )

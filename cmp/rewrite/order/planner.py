@@ -1,7 +1,6 @@
 """Meets dependencies by moving objects earlier, with their prerequisites, within the wave that their author wrote."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cmp.argocd import sync
 from cmp.argocd.health import waits_for_others
@@ -9,20 +8,13 @@ from cmp.findings import Finding, Problem, rule
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.gate import Gate
 from cmp.rewrite.order.graph import Graph
 from cmp.rewrite.order.prerequisites import SUPPORTING_KINDS, Prerequisite, Prerequisites
+from cmp.rewrite.order.waves import Level
 from cmp.rewrite.order.webhooks import CONFIGURATIONS
 
 # None stands for the rest of the render.
-Node = Resource | Gate | None
-
-
-class Level(NamedTuple):
-    """A place in the sync before it has a number: `depth` steps ahead of the rest of the author's wave `written`."""
-
-    written: int
-    depth: int
+Node = Resource | None
 
 
 class WavePlanner:
@@ -39,7 +31,7 @@ class WavePlanner:
         stages: Mapping[Resource, str],
     ) -> None:
         self._app, self._prerequisites, self._stages = app, prerequisites, stages
-        self._written: dict[Resource | Gate, int] = {resource: sync.wave(resource) for resource in movable}
+        self._written: dict[Resource, int] = {resource: sync.wave(resource) for resource in movable}
         self._graph: Graph[Node] = Graph()
         self._expanded: set[Resource] = set()
         self._dependents: set[Resource] = set()
@@ -55,9 +47,10 @@ class WavePlanner:
         dependents = []
         for each in dependency.dependents:
             is_too_early = "PreSync" in sync.phases(each) and not sync.is_hook(dependency.first[0])
+            is_late_resource = each.group_kind in self._app.providers and sync.phases(each) == {"PostSync"}
             if is_too_early or (latest is not None and self._written.get(each, latest) < latest):
                 self.findings += author_order_conflict(dependency, each)
-            elif sync.in_sync_phase(each) or (dependency.provider and sync.phases(each) == {"PostSync"}):
+            elif sync.in_sync_phase(each) or is_late_resource:
                 dependents.append(each)
         pairs = [(a, b) for a in first for b in dependents if self._written[a] == self._written.get(b)]
         moving = list(dict.fromkeys(earlier for earlier, _ in pairs))
@@ -80,23 +73,13 @@ class WavePlanner:
         self.awaited.update(first)
         return dependency._replace(first=tuple(first), dependents=tuple(dependents))
 
-    def add_gate(self, gate: Gate, dependencies: Sequence[Dependency]) -> None:
-        """Put a gate between the two sides of its dependencies."""
-        waves = [self._written[each] for it in dependencies for each in it.dependents if each in self._written]
-        # For PostSync resources alone, the gate joins the last wave, which is awaited already.
-        wave = self._written[gate] = min(waves) if waves else max(self._written.values())
-        for dependency in dependencies if waves else ():
-            for each in dependency.first:
-                if self._written[each] == wave:
-                    self._graph.add(each, gate, is_strict=True)
-                    self._pull(each, dependency.reason)
-            for each in dependency.dependents:
-                if self._written.get(each) == wave:
-                    self._graph.add(gate, each, is_strict=True)
-        for prerequisite in self._prerequisites.pod_network if waves and gate.operator is None else ():
-            if self._can_follow(prerequisite, wave):
-                self._graph.add(prerequisite.resource, gate, is_strict=False)
-                self._pull(prerequisite.resource, prerequisite.reason)
+    def pull_pod_network(self, dependency: Dependency) -> None:
+        """Put the network plugin ahead of the dependents, for a gate that has no operator to run beside."""
+        for each in filter(self._written.__contains__, dependency.dependents):
+            for prerequisite in self._prerequisites.pod_network:
+                if self._can_follow(prerequisite, self._written[each]):
+                    self._graph.prefer(prerequisite.resource, each)
+                    self._pull(prerequisite.resource, prerequisite.reason)
 
     def bootstrap(self, resource: Resource) -> None:
         """Move an object that the user declared as bootstrap ahead of the rest, unless it has a wave of its own."""
@@ -110,7 +93,7 @@ class WavePlanner:
             self._pull(resource, "is declared as bootstrap")
         self.awaited.add(resource)
 
-    def levels(self) -> dict[Resource | Gate, Level]:
+    def levels(self) -> dict[Resource, Level]:
         """The level of every object. The supporting kinds go with the earliest workload of their wave."""
         depths = self._graph.depths()
         earliest: dict[int, tuple[int, str]] = {}
@@ -118,7 +101,7 @@ class WavePlanner:
             if (depth := depths.get(workload, 0)) > earliest.get(self._written.get(workload, 0), (0,))[0]:
                 earliest[self._written[workload]] = depth, f"may be read by {workload.key}"
         for node, wave in self._written.items():
-            if wave in earliest and isinstance(node, Resource) and self._goes_with_workloads(node):
+            if wave in earliest and self._goes_with_workloads(node):
                 depth, reason = earliest[wave]
                 depths[node] = max(depth, depths.get(node, 0))
                 self.reasons.setdefault(node, reason)
@@ -171,34 +154,6 @@ class WavePlanner:
                     seen.add(prerequisite.resource)
                     reached.append(prerequisite.resource)
         return ""
-
-
-def number_levels(levels: Collection[Level], fixed: Collection[Level] = ()) -> dict[Level, int]:
-    """Give each level a wave. The author's waves keep their numbers unless the levels ahead of them need the room.
-
-    Wave 0 stays put, so that most objects need no edit, unless that would renumber one of the `fixed` levels.
-    """
-    numbers = _number_around(levels, Level(0, 0))
-    if any(numbers[level] != level.written for level in fixed):
-        numbers = _number_around(levels, max(fixed, key=_position))
-    return numbers
-
-
-def _number_around(levels: Collection[Level], anchor: Level) -> dict[Level, int]:
-    ordered = sorted({*levels, anchor}, key=_position)
-    at = ordered.index(anchor)
-    numbers = {anchor: anchor.written}
-    previous = anchor.written
-    for level in ordered[at + 1 :]:
-        numbers[level] = previous = max(level.written - level.depth, previous + 1)
-    previous = anchor.written
-    for level in reversed(ordered[:at]):
-        numbers[level] = previous = min(level.written - level.depth, previous - 1)
-    return numbers
-
-
-def _position(level: Level) -> tuple[int, int]:
-    return level.written, -level.depth
 
 
 @rule("cannot-move", "warning", "Other objects need a workload running, and moving it earlier could hang the sync.")

@@ -1,59 +1,41 @@
-"""Runs the plugin's gate for real: each container's own kubectl command, in order, as the Job's ServiceAccount."""
+"""Plays the Job controller for the plugin's gate, whose containers run for real."""
 
 import time
 from pathlib import Path
 
 from tests.harness.cluster import Cluster
-from tests.harness.manifests import dig
-from tests.harness.processes import Server
+from tests.harness.gate import start_container
 from tests.harness.standin import status
 from tests.harness.standin.pod import Pod
-from tests.harness.tools import require
-
-
-def is_gate(workload: dict) -> bool:
-    manager = dig(workload, "metadata", "labels", "app.kubernetes.io/managed-by")
-    return workload["kind"] == "Job" and manager == "crd-steward"
 
 
 class GateRun:
     def __init__(self, pod: Pod, cluster: Cluster, folder: Path):
-        self.log = ""
-        self._pod = pod
-        self._log_file = folder / f"{pod.workload['metadata']['uid']}.log"
-        kubeconfig = cluster.kubeconfig_for(pod.service_account, pod.namespace)
-        self._env = {"KUBECONFIG": str(kubeconfig), "HOME": str(folder)}
-        job = pod.workload["spec"]
-        self._deadline = pod.scheduled_at + job.get("activeDeadlineSeconds", float("inf"))
-        self._retries = job["backoffLimit"]
-        self._start(0)
+        self._pod, self._cluster, self._folder = pod, cluster, folder
+        self._containers = []
+        self._deadline = pod.scheduled_at + pod.workload["spec"]["activeDeadlineSeconds"]
+        self._start_next()
+
+    @property
+    def log(self) -> str:
+        return "".join(container.log.read_text() for container in self._containers)
 
     def poll(self) -> dict | None:
         """The Job's final status, once it has one."""
         if time.monotonic() > self._deadline:
             self.stop()
             return status.job_failed("DeadlineExceeded")
-        exit_status = self._container.process.poll()
-        if exit_status is None:
-            return None
-        self.log += self._log_file.read_text()
-        if exit_status == 0 and self._index + 1 == len(self._pod.containers):
-            return status.job_complete()
-        if exit_status == 0:
-            self._start(self._index + 1)
-        elif self._retries:
-            self._retries -= 1
-            self._start(0)
-        else:
+        if exit_status := self._containers[-1].process.poll():
             return status.job_failed("BackoffLimitExceeded")
+        if exit_status == 0:
+            if len(self._containers) == len(self._pod.containers):
+                return status.job_complete()
+            self._start_next()
         return None
 
     def stop(self) -> None:
-        self._container.stop()
+        self._containers[-1].stop()
 
-    def _start(self, index: int) -> None:
-        container = self._pod.containers[index]
-        program, *args = container["command"] + container.get("args", [])
-        assert program == "kubectl", f"the gate's image has kubectl and no {program}"
-        self._index = index
-        self._container = Server([require("kubectl"), *args], self._log_file, self._env)
+    def _start_next(self) -> None:
+        container = self._pod.containers[len(self._containers)]
+        self._containers.append(start_container(self._cluster, self._pod.workload, container, self._folder))

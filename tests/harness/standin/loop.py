@@ -10,11 +10,12 @@ from pathlib import Path
 
 from tests.harness.api import Api, ApiError
 from tests.harness.cluster import Cluster
+from tests.harness.gate import is_gate
 from tests.harness.manifests import dig
 from tests.harness.processes import wait_for
 from tests.harness.standin import status
 from tests.harness.standin.authority import Authority
-from tests.harness.standin.gate import GateRun, is_gate
+from tests.harness.standin.gate import GateRun
 from tests.harness.standin.network import Network
 from tests.harness.standin.pod import NotYetError, Pod, Program
 
@@ -65,11 +66,11 @@ class StandIn:
         for gate in self._gates.values():
             gate.stop()
         self._network.close()
+        if failure:
+            failure.add_note(f"waiting: {self.waiting}\ngate: {self.gate_log}")
         self._folder.cleanup()
         if self._crash:
             raise self._crash
-        if failure:
-            failure.add_note(f"waiting: {self.waiting}\ngate: {self.gate_log}")
 
     @property
     def reviewed(self) -> list[str]:

@@ -120,7 +120,8 @@ def _finish(site: Worksite, source: Source, rendered: Rendered) -> tuple[Part, P
         for finding in rewrite.findings
         if finding.rule not in _ANSWERED_BY_THE_AUDIT
     ]
-    waits = len({placement.stage for placement in rewrite.placements}) > 1
+    last = max((each.wave for each in rewrite.placements), default=0)
+    waits = any(each.wave < last and each.stage != "main" for each in rewrite.placements)
     return Part(origin, rendered.resources, rewrite.resources, findings, waits), rewrite.policy
 
 

@@ -1,0 +1,46 @@
+"""Builds the gates that ordering has placed, and reports the races that they leave open."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from cmp.argocd.plugin import PLUGIN_NAME, object_name
+from cmp.findings import Finding, Problem, rule
+from cmp.kube.resource import Resource
+from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.gate.checks import question_of
+from cmp.rewrite.gate.objects import GateObjects
+from cmp.rewrite.order.arrange import Order, Placement
+from cmp.rewrite.order.dependencies import Dependency
+from cmp.rewrite.order.gates import crd_name
+from cmp.rewrite.order.webhooks import CONFIGURATIONS
+
+
+def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Placement], list[Finding]]:
+    """The gates' objects, each in its wave. `suffix` tells them from those of the app's other sources."""
+    placements: list[Placement] = []
+    dry_run: set[Resource] = set()
+    for count, (gate, wave) in enumerate(order.gates, 1):
+        crds = sorted(set(filter(None, map(crd_name, gate.dependencies))))
+        owner = app.ref.instance or (crds[0] if crds else gate.awaited[0].name)
+        name = object_name(PLUGIN_NAME, owner, suffix, "gate", str(count) if count > 1 else "")
+        objects = GateObjects(gate, name, wave, app)
+        if app.settings.gate.image:
+            added, kinds = objects.with_kubectl(crds), crds
+        else:
+            question = question_of(gate, app)
+            added, kinds = objects.asking(question), question.kinds
+            dry_run.update(question.dry_runs)
+        placements += (Placement(each, "gate", wave, f"waits for {', '.join(kinds)}") for each in added)
+    return placements, needs_retries(order.met, dry_run)
+
+
+@rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")
+def needs_retries(met: Sequence[Dependency], dry_run: Collection[Resource]) -> Iterator[Problem]:
+    for dependency in met:
+        # A dry run proves nothing before the webhook is registered, and a gate can wait only for a rendered object.
+        is_rendered = any(each.is_crd or each.kind in CONFIGURATIONS for each in dependency.first)
+        if dependency.race and not (is_rendered and any(each in dry_run for each in dependency.dependents)):
+            yield Problem(
+                dependency.first[0].subject,
+                f"It can be ready a moment before its webhook works, as {dependency.race}. "
+                "Give the Application a retry policy.",
+            )

@@ -1,0 +1,69 @@
+"""Turns levels into wave numbers, and decides which level CRDs and Namespaces share."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from cmp.kube.resource import Resource
+from cmp.rewrite.app import RenderedApp
+
+
+class Level(NamedTuple):
+    """A place in the sync before it has a number: `depth` steps ahead of the rest of the author's wave `written`."""
+
+    written: int
+    depth: int
+
+    def position(self) -> tuple[int, int]:
+        """Sorts levels in the order of the sync."""
+        return self.written, -self.depth
+
+
+MAIN = Level(0, 0)
+
+
+def first_levels(
+    first: Sequence[Resource], levels: Mapping[Resource, Level], gates: Iterable[Level], app: RenderedApp
+) -> dict[Resource, Level]:
+    """The levels of the CRDs and Namespaces in `first`: the earliest that holds something which may need them.
+
+    CRDs get no level to themselves. Argo CD's cache sees a new one as Established many seconds late, and up to 3.5
+    only an event on a tracked object wakes a sync. CRDs are not tracked, so their wave would stand still until the
+    periodic refresh. Within a wave they are applied ahead of workloads anyway.
+    """
+    shipped = {kind for kind, provider in app.providers.items() if provider.source == "rendered"}
+    early = {each: level for each, level in levels.items() if level.position() < MAIN.position()} if first else {}
+    users = (level for each, level in early.items() if each in app.index.workloads or each.group_kind in shipped)
+    for_crds = min([MAIN, *users, *gates], key=Level.position)
+    # Where we move nothing, Namespaces are left to Argo CD, which pulls one forward to its first user.
+    has_moved = any(level.depth for level in early.values()) or (for_crds != MAIN and any(it.is_crd for it in first))
+    for_namespaces = min([for_crds, *early.values()], key=Level.position) if has_moved else MAIN
+    return {each: for_crds if each.is_crd else for_namespaces for each in first}
+
+
+def number_levels(levels: Collection[Level], floors: Mapping[Level, int]) -> dict[Level, int]:
+    """Give each level a wave. The author's waves keep their numbers unless the levels ahead of them need the room.
+
+    Wave 0 stays put, so that most objects need no edit. But a level may have a floor, the wave of a CRD that cannot
+    move, and then the rest is arranged around that.
+
+    >>> number_levels([Level(0, 1), MAIN], {})
+    {Level(written=0, depth=1): -1, Level(written=0, depth=0): 0}
+    >>> number_levels([Level(0, 1), MAIN], {Level(0, 1): 0})
+    {Level(written=0, depth=1): 0, Level(written=0, depth=0): 1}
+    """
+    numbers = _number_around(levels, MAIN, {MAIN: 0})
+    if any(numbers[level] != floor for level, floor in floors.items()):
+        numbers = _number_around(levels, min(floors, key=Level.position), floors)
+    return numbers
+
+
+def _number_around(levels: Collection[Level], anchor: Level, floors: Mapping[Level, int]) -> dict[Level, int]:
+    ordered = sorted({*levels, anchor}, key=Level.position)
+    at = ordered.index(anchor)
+    numbers = dict.fromkeys(ordered, previous := floors[anchor])
+    for level in ordered[at + 1 :]:
+        numbers[level] = previous = max(floors.get(level, level.written - level.depth), previous + 1)
+    previous = floors[anchor]
+    for level in reversed(ordered[:at]):
+        numbers[level] = previous = min(level.written - level.depth, previous - 1)
+    return numbers
