@@ -1,4 +1,4 @@
-"""RFC 6902 patches on plain data."""
+"""JSON patches (RFC 6902) and merge patches (RFC 7386) on plain data."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -38,6 +38,23 @@ def patched(data: Any, operation: Operation) -> Any:
     if operation["op"] in ("add", "replace", "remove") and _is_key_of_mappings(data, path, operation["op"] == "add"):
         return _with_key(data, path, operation)
     return _patched_by_library(data, operation)
+
+
+def merge_patch(target: Any, patch: Any) -> Any:
+    """A copy of `target` with a merge patch applied: mappings merge, null removes a key, and anything else replaces.
+
+    >>> merge_patch({"a": {"b": 1, "c": 2}, "d": [1]}, {"a": {"b": None}, "d": [2]})
+    {'a': {'c': 2}, 'd': [2]}
+    """
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = merge_patch(merged.get(key), value)
+    return merged
 
 
 def _is_key_of_mappings(data: Any, path: Sequence[str], may_be_new: bool) -> bool:
