@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cmp.cli.options import context_option, examples, format_option, print_json
-from cmp.cli.survey_options import progress_bar, repository_and_options, survey_options
+from cmp.cli.repository_options import progress_bar, repository_and_options, repository_options
 from cmp.clients.files import write_stdout
 from cmp.commands.audit import rules
-from cmp.commands.audit.model import Survey
-from cmp.commands.audit.options import SurveyOptions
 from cmp.commands.audit.report import kept
 from cmp.commands.audit.report.data import report_json
-from cmp.commands.audit.survey import survey_repository
-from cmp.commands.audit.verdict import Verdict, judge, judge_change
+from cmp.commands.audit.verdict import AuditResult, judge, judge_change
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
 from cmp.output.wording import counted
+from cmp.repository.load import load_repository
+from cmp.repository.model import Repository
+from cmp.repository.options import RepositoryOptions
 
 if TYPE_CHECKING:
     from cmp.clients.cluster import Cluster
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     )
 )
 @click.argument("repo", default=".")
-@survey_options
+@repository_options
 @click.option("--base", metavar="REF", help="Also report what has changed since this Git revision.")
 @click.option("--write", is_flag=True, help="Keep OWNERSHIP.md and ownership.json up to date.")
 @click.option("--check", is_flag=True, help="Exit 1 if OWNERSHIP.md or ownership.json is out of date.")
@@ -56,8 +56,8 @@ def command(repo: str, output_format: str, **options: Any) -> int:
     cluster = _connect(options["context"]) if options["live"] else None
     commit = _base_commit(root, options["base"])
     with progress_bar("Rendering apps") as progress:
-        survey = survey_repository(root, chosen, progress)
-    if not (survey.clusters or survey.gaps or cluster):
+        survey = load_repository(root, chosen, progress)
+    if not (survey.clusters or survey.failures or cluster):
         raise StewardError(f"no Application was found in {repo}. Name the entry point with --root")
 
     verdict = _keep_files(judge(survey), options["report_dir"] or Path(repo), options)
@@ -73,10 +73,9 @@ def command(repo: str, output_format: str, **options: Any) -> int:
         publish(options["publish"], _json(verdict, live))
     if live and not live.was_read:
         raise StewardError(f"the CRDs of {live.cluster} could not be read; the finding live-unknown says why")
-    if survey.gaps and not options["allow_incomplete"]:
-        raise StewardError(
-            f"the audit has {counted(len(survey.gaps), 'gap')}; fix what the report names, or give --allow-incomplete"
-        )
+    if survey.failures and not options["allow_incomplete"]:
+        gaps = counted(len(survey.failures), "gap")
+        raise StewardError(f"the audit has {gaps}; fix what the report names, or give --allow-incomplete")
     return exit_status(verdict.findings)
 
 
@@ -98,27 +97,27 @@ def _connect(context: str | None) -> "Cluster":
 
 
 def _base_commit(root: Path, ref: str | None) -> str:
-    from cmp.commands.audit.base import resolve_base
+    from cmp.repository.base import resolve_base
 
     return resolve_base(root, ref) if ref else ""
 
 
-def _since(verdict: Verdict, commit: str, options: SurveyOptions) -> Verdict:
-    from cmp.commands.audit.base import survey_base
+def _since(verdict: AuditResult, commit: str, options: RepositoryOptions) -> AuditResult:
+    from cmp.repository.base import load_base
 
     with progress_bar("Rendering the base") as progress:
-        return judge_change(verdict, survey_base(verdict.survey.root, commit, options, progress))
+        return judge_change(verdict, load_base(verdict.survey.root, commit, options, progress))
 
 
-def _keep_files(verdict: Verdict, folder: Path, options: dict[str, Any]) -> Verdict:
+def _keep_files(verdict: AuditResult, folder: Path, options: dict[str, Any]) -> AuditResult:
     """A report with gaps would drop apps from the files, so it replaces them only when gaps are accepted."""
-    if options["write"] and (options["allow_incomplete"] or not verdict.survey.gaps):
+    if options["write"] and (options["allow_incomplete"] or not verdict.survey.failures):
         for path in kept.write(verdict, folder):
             click.echo(f"wrote {path}", err=True)
     return verdict.with_findings(kept.check(verdict, folder)) if options["check"] else verdict
 
 
-def _ask(cluster: "Cluster", survey: Survey, options: dict[str, Any]) -> "LiveAudit":
+def _ask(cluster: "Cluster", survey: Repository, options: dict[str, Any]) -> "LiveAudit":
     from cmp.commands.live.audit import audit_cluster
     from cmp.commands.live.from_git import choose_cluster, git_apps
 
@@ -126,11 +125,11 @@ def _ask(cluster: "Cluster", survey: Survey, options: dict[str, Any]) -> "LiveAu
     return audit_cluster(cluster, apps, survey.policy, helm_secrets=options["helm_secrets"])
 
 
-def _json(verdict: Verdict, live: "LiveAudit | None") -> dict[str, Any]:
+def _json(verdict: AuditResult, live: "LiveAudit | None") -> dict[str, Any]:
     return {**report_json(verdict), **({"live": live.to_json()} if live else {})}
 
 
-def _print(verdict: Verdict, live: "LiveAudit | None", output_format: str) -> None:
+def _print(verdict: AuditResult, live: "LiveAudit | None", output_format: str) -> None:
     if output_format == "json":
         print_json(_json(verdict, live))
     elif output_format == "markdown":
@@ -141,7 +140,9 @@ def _print(verdict: Verdict, live: "LiveAudit | None", output_format: str) -> No
         from cmp.catalogue import all_rules
         from cmp.output.sarif import findings_sarif
 
-        gaps = [rules.APP_NOT_AUDITED.finding(g.app, g.reason, file=g.file, line=g.line) for g in verdict.survey.gaps]
+        gaps = [
+            rules.APP_NOT_AUDITED.finding(g.app, g.reason, file=g.file, line=g.line) for g in verdict.survey.failures
+        ]
         print_json(findings_sarif([*verdict.findings, *gaps], all_rules(), root=verdict.survey.root))
     else:
         from cmp.commands.audit.report.terminal import report_text

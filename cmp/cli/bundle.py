@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from cmp.cli.coverage import require_coverage
 from cmp.cli.options import examples, format_option, print_json
-from cmp.cli.survey_options import survey_from_options, survey_options
+from cmp.cli.repository_options import repository_from_options, repository_options, require_coverage
 from cmp.clients.files import write_stdout
 from cmp.commands.bundle.directory import open_bundle
 from cmp.commands.bundle.record import Settings
@@ -53,7 +52,7 @@ def _parse_choices(_: click.Context, __: click.Parameter, values: tuple[str, ...
 )
 @click.option("--update-policy", is_flag=True, help="Make the bundle the only owner in REPO/.cmp.yaml.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if the bundle is out of date.")
-@survey_options
+@repository_options
 @format_option()
 def command(
     repo: Path,
@@ -79,7 +78,7 @@ def command(
     )
     settings.check()
 
-    survey = survey_from_options(repo, options)
+    survey = repository_from_options(repo, options)
     require_coverage(survey, options["allow_incomplete"])
     if check:
         report = check_bundle(survey, settings, stored)

@@ -6,13 +6,12 @@ from typing import Any
 
 import click
 
-from cmp.cli.coverage import require_coverage
 from cmp.cli.options import examples, format_option, print_json
-from cmp.cli.survey_options import survey_from_options, survey_options
+from cmp.cli.repository_options import repository_from_options, repository_options, require_coverage
 from cmp.clients.files import write_atomic, write_stdout
-from cmp.commands.audit.propose.policy_text import policy_text
-from cmp.commands.audit.propose.proposal import findings_of, propose
-from cmp.commands.audit.propose.report import proposal_json, proposal_text
+from cmp.commands.init.policy_text import policy_text
+from cmp.commands.init.proposal import findings_of, propose
+from cmp.commands.init.report import proposal_json, proposal_text
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
@@ -23,7 +22,7 @@ from cmp.policy.layers import FILE_NAME
 @click.argument("repo", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--all", "everything", is_flag=True, help="Also name the owners of CRDs that only one app ships.")
 @click.option("--dry-run", is_flag=True, help="Print the policy and write nothing. Works beside an existing policy.")
-@survey_options
+@repository_options
 @format_option()
 def command(repo: Path, everything: bool, dry_run: bool, output_format: str, **options: Any) -> int:
     """Write REPO/.cmp.yaml, giving one owner to each CRD and Namespace that several apps ship.
@@ -33,7 +32,7 @@ def command(repo: Path, everything: bool, dry_run: bool, output_format: str, **o
     target = repo / FILE_NAME
     if not dry_run:
         _refuse_existing(target)
-    survey = survey_from_options(repo, options)
+    survey = repository_from_options(repo, options)
     require_coverage(survey, options["allow_incomplete"])
     proposal = propose(survey, everything=everything)
     policy, findings = policy_text(proposal), survey.policy.review(findings_of(proposal))

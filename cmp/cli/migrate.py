@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from cmp.argocd.clusters import read_clusters
 from cmp.cli.options import examples, format_option, policy_option, print_json
+from cmp.cli.repository_options import clusters_option
 from cmp.cli.source_options import api_versions, capability_options, repo_map_option
-from cmp.cli.survey_options import clusters_option
 from cmp.clients.files import read_bytes, read_stdin, write_atomic, write_stdout
-from cmp.commands.audit.clusters import read_clusters
 from cmp.commands.migrate import rules
 from cmp.commands.migrate.convert import Choices
 from cmp.commands.migrate.run import Checking, Migration, migrate

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from cmp.commands.audit.ledger import Entry, Ledger
-from cmp.commands.audit.model import Copy, Gap
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import Copy, RenderFailure
 
 Kind = Literal["added", "dropped", "moved", "changed"]
 
@@ -19,7 +19,9 @@ class Change(NamedTuple):
     new: Copy | None
 
 
-def changes(before: Sequence[Ledger], after: Sequence[Ledger], gaps: Sequence[Gap]) -> Iterator[Change]:
+def changes(
+    before: Sequence[ClusterCrds], after: Sequence[ClusterCrds], gaps: Sequence[RenderFailure]
+) -> Iterator[Change]:
     """An app that either survey missed has not changed as far as we know, so its CRDs are left out."""
     missed = {gap.app for gap in gaps}
     old, new = _supplied(before), _supplied(after)
@@ -39,8 +41,8 @@ def changes(before: Sequence[Ledger], after: Sequence[Ledger], gaps: Sequence[Ga
             yield Change(kind, cluster, name, were, are, first, last)
 
 
-def _supplied(ledgers: Sequence[Ledger]) -> dict[tuple[str, str], tuple[list[str], Entry | None]]:
-    found: dict[tuple[str, str], tuple[list[str], Entry | None]] = {}
+def _supplied(ledgers: Sequence[ClusterCrds]) -> dict[tuple[str, str], tuple[list[str], OwnershipEntry | None]]:
+    found: dict[tuple[str, str], tuple[list[str], OwnershipEntry | None]] = {}
     for ledger in ledgers:
         for entry in ledger.crds:
             outside = [ledger.owner(entry)] if entry.rule and entry.rule.kind != "app" else []
@@ -48,11 +50,11 @@ def _supplied(ledgers: Sequence[Ledger]) -> dict[tuple[str, str], tuple[list[str
     return found
 
 
-def _copy(entry: Entry | None, avoid: Sequence[str]) -> Copy | None:
+def _copy(entry: OwnershipEntry | None, avoid: Sequence[str]) -> Copy | None:
     """Preferably the copy of an app that is on one side of the change only."""
     return min(entry.applied if entry else [], key=lambda copy: copy.app.name in avoid, default=None)
 
 
-def _changed_copies(old: Entry | None, new: Entry | None) -> tuple[Copy | None, Copy | None]:
+def _changed_copies(old: OwnershipEntry | None, new: OwnershipEntry | None) -> tuple[Copy | None, Copy | None]:
     pairs = zip(old.applied if old else [], new.applied if new else [], strict=False)
     return next(((a, b) for a, b in pairs if a.shipped.digest != b.shipped.digest), (None, None))

@@ -83,18 +83,6 @@ NO_RETRY_POLICY = Rule(
     "warning",
     "An app that waits on another app, or on an early wave, has no retry policy. Set `syncPolicy.retry`.",
 )
-APP_CYCLE = Rule(
-    "app-cycle",
-    "warning",
-    "An Application is rendered by one of its own descendants, so deleting either deletes both. "
-    "Remove it from the descendant.",
-)
-APP_NAME_CLASH = Rule(
-    "app-name-clash",
-    "warning",
-    "Two different Applications have one name, which one Argo CD cannot hold. "
-    "Rename one, or audit each Argo CD on its own with `--root`.",
-)
 CRD_ADDED = Rule("crd-added", "info", "The change brings a new CRD to a cluster.")
 CRD_DROPPED = Rule(
     "crd-dropped",

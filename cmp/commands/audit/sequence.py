@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from cmp.commands.audit.ledger import Entry, Ledger
-from cmp.commands.audit.model import App
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import App
 
 
 class Dependency(NamedTuple):
     consumer: App
     supplier: App
-    entries: list[Entry]
+    entries: list[OwnershipEntry]
 
     @property
     def blocks_sync(self) -> bool:
@@ -42,7 +42,7 @@ class ColdStart(NamedTuple):
     cycles: list[list[str]]
 
 
-def dependencies(ledger: Ledger) -> list[Dependency]:
+def dependencies(ledger: ClusterCrds) -> list[Dependency]:
     found: dict[tuple[str, str], Dependency] = {}
     for entry in ledger.entries:
         consumers = entry.consumers
@@ -54,7 +54,7 @@ def dependencies(ledger: Ledger) -> list[Dependency]:
     return [found[pair] for pair in sorted(found)]
 
 
-def cold_start(ledger: Ledger, needs: Iterable[Dependency]) -> ColdStart:
+def cold_start(ledger: ClusterCrds, needs: Iterable[Dependency]) -> ColdStart:
     apps = {app.name: app for app in ledger.cluster.apps}
     graph: dict[str, set[str]] = {name: set() for name in apps}
     for need in needs:

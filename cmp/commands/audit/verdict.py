@@ -6,43 +6,43 @@ from typing import NamedTuple
 
 from cmp.commands.audit.changes import Change, changes
 from cmp.commands.audit.checks import conflicts, order, projects, pull_request, supply
-from cmp.commands.audit.ledger import Ledger, ledgers
-from cmp.commands.audit.model import Losses, Survey
 from cmp.commands.audit.sequence import ColdStart, Dependency, cold_start, dependencies
 from cmp.findings import Finding, sort_findings
+from cmp.repository.crds import ClusterCrds, ledgers
+from cmp.repository.model import Losses, Repository
 
 
-class ClusterVerdict(NamedTuple):
-    ledger: Ledger
+class ClusterResult(NamedTuple):
+    ledger: ClusterCrds
     needs: list[Dependency]
     start: ColdStart
 
 
-class Verdict(NamedTuple):
-    survey: Survey
-    clusters: list[ClusterVerdict]
+class AuditResult(NamedTuple):
+    survey: Repository
+    clusters: list[ClusterResult]
     losses: Losses
     findings: list[Finding]
     changes: list[Change] | None = None  # None without a base
 
-    def with_findings(self, more: Iterable[Finding]) -> "Verdict":
+    def with_findings(self, more: Iterable[Finding]) -> "AuditResult":
         return self._replace(findings=sort_findings([*self.findings, *_reviewed(self.survey, more)]))
 
 
-def judge(survey: Survey) -> Verdict:
+def judge(survey: Repository) -> AuditResult:
     clusters = []
     for ledger in ledgers(survey):
         needs = dependencies(ledger)
-        clusters.append(ClusterVerdict(ledger, needs, cold_start(ledger, needs)))
+        clusters.append(ClusterResult(ledger, needs, cold_start(ledger, needs)))
     losses = survey.compare(entry.rivals for each in clusters for entry in each.ledger.crds)
-    verdict = Verdict(survey, clusters, losses, sort_findings(_from_rewrites(survey)))
+    verdict = AuditResult(survey, clusters, losses, sort_findings(_from_rewrites(survey)))
     return verdict.with_findings(_findings(survey, clusters, losses))
 
 
-def judge_change(verdict: Verdict, base: Survey) -> Verdict:
+def judge_change(verdict: AuditResult, base: Repository) -> AuditResult:
     """`verdict`, with what has changed since `base`."""
     head = verdict.survey
-    found = list(changes(ledgers(base), [each.ledger for each in verdict.clusters], [*base.gaps, *head.gaps]))
+    found = list(changes(ledgers(base), [each.ledger for each in verdict.clusters], [*base.failures, *head.failures]))
     findings = [
         *pull_request.describe(found),
         *pull_request.breaking_changes(found, base, head),
@@ -52,7 +52,7 @@ def judge_change(verdict: Verdict, base: Survey) -> Verdict:
     return verdict._replace(changes=found).with_findings(findings)
 
 
-def _findings(survey: Survey, clusters: list[ClusterVerdict], losses: Losses) -> Iterator[Finding]:
+def _findings(survey: Repository, clusters: list[ClusterResult], losses: Losses) -> Iterator[Finding]:
     yield from survey.findings
     for ledger, needs, start in clusters:
         yield from conflicts.multiple_owners(ledger, losses)
@@ -71,14 +71,14 @@ def _findings(survey: Survey, clusters: list[ClusterVerdict], losses: Losses) ->
     yield from projects.forbidden_objects(survey)
 
 
-def _from_rewrites(survey: Survey) -> Iterator[Finding]:
+def _from_rewrites(survey: Repository) -> Iterator[Finding]:
     """These have been through their app's policy already."""
     for app in survey.apps:
         for finding in app.contents.findings:
             yield finding._replace(apps=(app.name,), file=app.file, line=app.line)
 
 
-def _reviewed(survey: Survey, findings: Iterable[Finding]) -> Iterator[Finding]:
+def _reviewed(survey: Repository, findings: Iterable[Finding]) -> Iterator[Finding]:
     """A finding about one app follows that app's policy, and any other the repository's."""
     policies = {app.name: app.policy for app in survey.apps if any(o.sees_repository_policy for o in app.origins)}
     for finding in findings:

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from cmp.argocd.tracking import AppRef
-from cmp.commands.audit.model import CRD_KIND, Survey
 from cmp.commands.bundle import layout, rules
 from cmp.commands.bundle.cautions import cautions, conversion_target
 from cmp.commands.bundle.directory import Stored, sha256, strays
@@ -19,6 +18,7 @@ from cmp.findings import Finding, exit_status
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.model import OwnerRule
+from cmp.repository.model import CRD_KIND, Repository
 
 
 class Bundle(NamedTuple):
@@ -34,7 +34,7 @@ class Bundle(NamedTuple):
         return [entry.name for entry in self.record.entries if entry.kind == CRD_KIND]
 
 
-def build_bundle(survey: Survey, settings: Settings, stored: Stored, *, may_raise_version: bool) -> Bundle:
+def build_bundle(survey: Repository, settings: Settings, stored: Stored, *, may_raise_version: bool) -> Bundle:
     settings.check()
     offers = gather_offers(survey, settings)
     _refuse_idle_patterns(offers, settings, stored.record.settings if stored.record else Settings())
@@ -59,7 +59,7 @@ def build_bundle(survey: Survey, settings: Settings, stored: Stored, *, may_rais
     return Bundle(record, files | layout.supporting_files(record, webhooks), findings, is_whole)
 
 
-def owned_by_others(survey: Survey, bundle: Bundle) -> dict[str, OwnerRule | None]:
+def owned_by_others(survey: Repository, bundle: Bundle) -> dict[str, OwnerRule | None]:
     """The bundled CRDs that the repository's policy does not give to the bundle, with the rule that it has instead."""
     rules_found = ((name, cluster.owner_of_crd(name)) for name in bundle.crds for cluster in survey.clusters)
     return {name: rule for name, rule in rules_found if not is_bundle_rule(rule, bundle.record.settings)}

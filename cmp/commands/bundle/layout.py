@@ -9,12 +9,12 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from cmp.commands.audit.model import CRD_KIND
 from cmp.commands.bundle import record
 from cmp.commands.bundle.record import Record, Settings
 from cmp.kube.resource import ResourceKey
 from cmp.output.escape import markdown_code, markdown_text
 from cmp.output.markdown import markdown_table
+from cmp.repository.model import CRD_KIND
 from cmp.yamltext.emitter import block_scalar, dump
 
 CHART = "Chart.yaml"

@@ -8,18 +8,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cmp.clients.urls import redact
-from cmp.commands.audit.model import App, Shipped, Survey
 from cmp.commands.bundle.record import Settings, Source
 from cmp.errors import StewardError, suggestion
 from cmp.kube.resource import Resource
 from cmp.policy.model import OwnerRule
+from cmp.repository.model import App, Repository, ShippedResource
 
 
 @dataclass(frozen=True, eq=False)
 class Offer:
     app: App
-    shipped: Shipped
-    load: Callable[[Shipped], Resource]
+    shipped: ShippedResource
+    load: Callable[[ShippedResource], Resource]
 
     @cached_property
     def resource(self) -> Resource:
@@ -40,7 +40,7 @@ class Offers(NamedTuple):
     owners: dict[str, OwnerRule]
 
 
-def gather_offers(survey: Survey, settings: Settings) -> Offers:
+def gather_offers(survey: Repository, settings: Settings) -> Offers:
     known = [cluster.name for cluster in survey.clusters]
     for name in settings.clusters:
         if name not in known:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cmp.commands.audit.model import CRD_KIND, Gap
 from cmp.commands.bundle.build import Bundle
 from cmp.commands.bundle.layout import apply_command
 from cmp.commands.bundle.record import OBJECTS
@@ -14,6 +13,7 @@ from cmp.findings import Finding
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
 from cmp.output.wording import counted
+from cmp.repository.model import CRD_KIND, RenderFailure
 
 State = Literal["written", "current", "stale", "refused"]
 
@@ -31,7 +31,7 @@ class Report(NamedTuple):
     bundle: Bundle
     changes: Mapping[str, str]
     findings: Sequence[Finding]
-    gaps: Sequence[Gap]
+    gaps: Sequence[RenderFailure]
     updated_policy: Path | None = None
 
     def to_json(self) -> dict[str, Any]:

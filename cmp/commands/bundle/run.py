@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from cmp.clients.files import read_bytes, write_atomic
-from cmp.commands.audit.model import Survey
 from cmp.commands.bundle import rules
 from cmp.commands.bundle.build import Bundle, build_bundle, owned_by_others, policy_pending
 from cmp.commands.bundle.directory import Stored, drift, write_bundle
@@ -11,9 +10,10 @@ from cmp.commands.bundle.policy_update import updated_policy
 from cmp.commands.bundle.record import Settings
 from cmp.commands.bundle.report import Report, State
 from cmp.findings import exit_status, sort_findings
+from cmp.repository.model import Repository
 
 
-def check_bundle(survey: Survey, settings: Settings, stored: Stored) -> Report:
+def check_bundle(survey: Repository, settings: Settings, stored: Stored) -> Report:
     bundle = build_bundle(survey, settings, stored, may_raise_version=False)
     changes = drift(stored, bundle.files) if bundle.is_whole else {}
     drifted = [
@@ -25,11 +25,11 @@ def check_bundle(survey: Survey, settings: Settings, stored: Stored) -> Report:
     pending = policy_pending(owned_by_others(survey, bundle), bundle, tried=False)
     findings = sort_findings(survey.policy.review([*bundle.findings, *drifted, *pending]))
     state: State = "current" if bundle.is_whole and not changes else "stale"
-    return Report(state, stored.directory, bundle, changes, findings, survey.gaps)
+    return Report(state, stored.directory, bundle, changes, findings, survey.failures)
 
 
 def make_bundle(
-    survey: Survey, settings: Settings, stored: Stored, *, may_raise_version: bool, policy_file: Path | None
+    survey: Repository, settings: Settings, stored: Stored, *, may_raise_version: bool, policy_file: Path | None
 ) -> Report:
     """With `policy_file`, that policy is made to give the bundle its CRDs."""
     bundle = build_bundle(survey, settings, stored, may_raise_version=may_raise_version)
@@ -37,7 +37,7 @@ def make_bundle(
     if not bundle.is_whole or exit_status(findings):
         # No waiver can supply a missing CRD, so those errors stand.
         errors = [] if exit_status(findings) else [item for item in bundle.findings if item.severity == "error"]
-        return Report("refused", stored.directory, bundle, {}, sort_findings([*findings, *errors]), survey.gaps)
+        return Report("refused", stored.directory, bundle, {}, sort_findings([*findings, *errors]), survey.failures)
 
     new_policy = _new_policy(survey, bundle, policy_file) if policy_file else None
     changes = drift(stored, bundle.files)
@@ -56,10 +56,10 @@ def make_bundle(
     findings += survey.policy.review(policy_pending(pending, bundle, tried=policy_file is not None))
     state: State = "written" if changes else "current"
     updated_file = policy_file if new_policy else None
-    return Report(state, stored.directory, bundle, changes, sort_findings(findings), survey.gaps, updated_file)
+    return Report(state, stored.directory, bundle, changes, sort_findings(findings), survey.failures, updated_file)
 
 
-def _new_policy(survey: Survey, bundle: Bundle, policy_file: Path) -> bytes | None:
+def _new_policy(survey: Repository, bundle: Bundle, policy_file: Path) -> bytes | None:
     old = read_bytes(policy_file) if policy_file.exists() else b""
     shipped = {name for cluster in survey.clusters for name in cluster.crds}
     new = updated_policy(old, str(policy_file), bundle.record.settings, bundle.crds, shipped)

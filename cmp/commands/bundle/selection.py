@@ -9,7 +9,6 @@ from typing import NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import BUNDLE_LABEL
 from cmp.argocd.tracking import AppRef
-from cmp.commands.audit.model import CRD_KIND
 from cmp.commands.bundle import rules
 from cmp.commands.bundle.offers import Offer, Offers
 from cmp.commands.bundle.record import Entry, Record, Settings
@@ -17,6 +16,7 @@ from cmp.findings import Finding
 from cmp.kube.fields import mappings
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.policy.model import OwnerRule
+from cmp.repository.model import CRD_KIND
 from cmp.review.losses import same_definition, what_is_lost
 from cmp.review.releases import release_of
 

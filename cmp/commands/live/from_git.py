@@ -1,13 +1,13 @@
 """Picks, from a survey of Git, the apps that are aimed at a live cluster."""
 
-from cmp.commands.audit.model import App, Cluster, Survey
 from cmp.commands.live.standing import GitApp
 from cmp.errors import StewardError, suggestion
 from cmp.kube.resource import Resource
+from cmp.repository.model import App, ClusterApps, Repository
 from cmp.rewrite.draft import skip, to_patch
 
 
-def choose_cluster(survey: Survey, wanted: str | None, server: str, context: str) -> Cluster | None:
+def choose_cluster(survey: Repository, wanted: str | None, server: str, context: str) -> ClusterApps | None:
     """Comparing a cluster with another's apps would call every CRD orphaned, so a doubt is an error."""
     names = [cluster.name for cluster in survey.clusters]
     if wanted is None and len(names) <= 1:
@@ -20,13 +20,13 @@ def choose_cluster(survey: Survey, wanted: str | None, server: str, context: str
     raise StewardError(f"the repository deploys to {', '.join(names)}; say which of them {server} is with --cluster")
 
 
-def git_apps(survey: Survey, cluster: Cluster | None) -> list[GitApp]:
+def git_apps(survey: Repository, cluster: ClusterApps | None) -> list[GitApp]:
     here = ("", cluster.name) if cluster else ("",)
-    missed = [GitApp(gap.app, None) for gap in survey.gaps if gap.cluster in here or cluster is None]
+    missed = [GitApp(gap.app, None) for gap in survey.failures if gap.cluster in here or cluster is None]
     return [*(_git_app(app, survey) for app in (cluster.apps if cluster else ())), *missed]
 
 
-def _git_app(app: App, survey: Survey) -> GitApp:
+def _git_app(app: App, survey: Repository) -> GitApp:
     shipped = [item for item in app.contents.shipped if item.is_crd or item.is_namespace]
     resources = [
         _skipped(survey.resource(item)) if item.action == "skipped" else survey.resource(item)

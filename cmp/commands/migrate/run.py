@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmp.argocd.application import Application
+from cmp.argocd.appset.expand import expand
+from cmp.argocd.clusters import ArgoCluster
 from cmp.clients.files import scratch_directory
-from cmp.commands.audit.appset.expand import expand
-from cmp.commands.audit.appset.outside import helm_template, open_tree
-from cmp.commands.audit.clusters import Registration
 from cmp.commands.migrate.check import Render, check
 from cmp.commands.migrate.convert import Choices, convert
 from cmp.commands.migrate.text import replace_source
@@ -21,6 +20,7 @@ from cmp.kube.fields import dig, fields_of, mapping
 from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.layers import FILE_NAME
+from cmp.repository.application_sets import helm_template, open_tree
 from cmp.source.parameters import TOOLS
 from cmp.source.rendered import Rendered
 from cmp.source.repositories import Repositories
@@ -32,7 +32,7 @@ _KINDS = {("argoproj.io", "Application"): ("spec",), ("argoproj.io", "Applicatio
 class Checking(NamedTuple):
     kube_version: str = ""
     api_versions: Sequence[str] = ()
-    clusters: Sequence[Registration] | None = None
+    clusters: Sequence[ArgoCluster] | None = None
     policy_file: Path | None = None
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from cmp.commands.audit import rules
-from cmp.commands.audit.ledger import Entry, Ledger
-from cmp.commands.audit.model import App, Copy, Losses, Writer
 from cmp.findings import Finding
 from cmp.output.wording import counted, listing
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import App, Copy, Losses, Writer
 
 
-def multiple_owners(ledger: Ledger, losses: Losses) -> Iterator[Finding]:
+def multiple_owners(ledger: ClusterCrds, losses: Losses) -> Iterator[Finding]:
     for entry in ledger.entries:
         apps = entry.shippers
         if len(apps) < 2:
@@ -25,7 +25,7 @@ def multiple_owners(ledger: Ledger, losses: Losses) -> Iterator[Finding]:
         yield rule.finding(entry.name, message, names, culprit.file, culprit.line)
 
 
-def _what_each_loses(entry: Entry, losses: Losses) -> str:
+def _what_each_loses(entry: OwnershipEntry, losses: Losses) -> str:
     if len(entry.rivals) == 1:
         return "The copies are identical today, so nothing is lost until one app upgrades."
     if entry.rivals not in losses:
@@ -38,7 +38,7 @@ def _what_each_loses(entry: Entry, losses: Losses) -> str:
     return " ".join(f"If {listing(apps, 2)} wins, the cluster loses {lost}." for lost, apps in outcomes.items())
 
 
-def _fix(entry: Entry) -> str:
+def _fix(entry: OwnershipEntry) -> str:
     if entry.rule is None:
         return "Name one owner in .cmp.yaml (`cmp init` proposes one), then `cmp migrate` the other apps."
     others = [app.name for app in entry.shippers if not app.is_named_by(entry.rule)]
@@ -47,7 +47,7 @@ def _fix(entry: Entry) -> str:
     return f"The policy gives it to {entry.rule.title}: make {listing(others)} let go."
 
 
-def shared_objects(ledger: Ledger) -> Iterator[Finding]:
+def shared_objects(ledger: ClusterCrds) -> Iterator[Finding]:
     """Cluster-scoped objects other than CRDs and Namespaces, custom resources included."""
     shippers: dict[str, list[App]] = {}
     for key, copies in ledger.cluster.copies.items():
@@ -72,7 +72,7 @@ def shared_objects(ledger: Ledger) -> Iterator[Finding]:
         yield rules.OBJECT_MULTIPLE_OWNERS.finding(subject, message, names, apps[-1].file, apps[-1].line)
 
 
-def non_owners(ledger: Ledger) -> Iterator[Finding]:
+def non_owners(ledger: ClusterCrds) -> Iterator[Finding]:
     for entry in ledger.entries:
         for copy in entry.applied:
             app, rule = copy.app, entry.rule
@@ -97,8 +97,8 @@ def _release(copy: Copy) -> str:
     )
 
 
-def second_writers(ledger: Ledger) -> Iterator[Finding]:
-    written: dict[tuple[App, Writer], list[Entry]] = {}
+def second_writers(ledger: ClusterCrds) -> Iterator[Finding]:
+    written: dict[tuple[App, Writer], list[OwnershipEntry]] = {}
     for entry in ledger.crds:
         for app, writer in entry.writers:
             is_owned_elsewhere = not app.is_named_by(entry.rule) if entry.rule else app not in entry.shippers
@@ -108,7 +108,7 @@ def second_writers(ledger: Ledger) -> Iterator[Finding]:
         yield _second_writer(ledger, app, writer, entries)
 
 
-def _second_writer(ledger: Ledger, app: App, writer: Writer, entries: Sequence[Entry]) -> Finding:
+def _second_writer(ledger: ClusterCrds, app: App, writer: Writer, entries: Sequence[OwnershipEntry]) -> Finding:
     owners = listing(ledger.owner(entry) or "other apps" for entry in entries)
     what, switch = ("hook", "that hook") if writer.is_hook else ("operator", "its CRD management")
     message = (

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from cmp.commands.audit import rules
-from cmp.commands.audit.ledger import Ledger
-from cmp.commands.audit.model import App, Survey
 from cmp.commands.audit.sequence import ColdStart, Dependency
 from cmp.findings import Finding, Severity
 from cmp.kube.fields import dig
 from cmp.output.wording import listing
+from cmp.repository.crds import ClusterCrds
+from cmp.repository.model import App, Repository
 
 _RETRY = "`spec.syncPolicy.retry: {limit: 10, backoff: {duration: 10s, factor: 2, maxDuration: 3m}}`"
 
 
-def consumers_ahead(ledger: Ledger, needs: Sequence[Dependency], start: ColdStart) -> Iterator[Finding]:
+def consumers_ahead(ledger: ClusterCrds, needs: Sequence[Dependency], start: ColdStart) -> Iterator[Finding]:
     cycle_of = {name: number for number, cycle in enumerate(start.cycles) for name in cycle}
     for need in needs:
         app, supplier = need.consumer, need.supplier
@@ -44,7 +44,7 @@ def _how_to_order(app: App, supplier: App) -> str:
     )
 
 
-def cycles(ledger: Ledger, needs: Sequence[Dependency], start: ColdStart) -> Iterator[Finding]:
+def cycles(ledger: ClusterCrds, needs: Sequence[Dependency], start: ColdStart) -> Iterator[Finding]:
     for names in start.cycles:
         links = [need for need in needs if need.consumer.name in names and need.supplier.name in names]
         story = listing(f"{n.consumer.name} needs {n.entries[0].name} from {n.supplier.name}" for n in links)
@@ -57,7 +57,7 @@ def cycles(ledger: Ledger, needs: Sequence[Dependency], start: ColdStart) -> Ite
         yield rules.DEPENDENCY_CYCLE.finding(", ".join(names), message, names, first.file, first.line, severity)
 
 
-def missing_retries(ledger: Ledger, needs: Sequence[Dependency]) -> Iterator[Finding]:
+def missing_retries(ledger: ClusterCrds, needs: Sequence[Dependency]) -> Iterator[Finding]:
     suppliers: dict[App, list[str]] = {}
     for need in needs:
         if need.supplier.mode != "release":
@@ -75,7 +75,7 @@ def missing_retries(ledger: Ledger, needs: Sequence[Dependency]) -> Iterator[Fin
         yield rules.NO_RETRY_POLICY.finding(app.name, message, [app.name], app.file, app.line)
 
 
-def waves_that_do_not_wait(survey: Survey) -> Iterator[Finding]:
+def waves_that_do_not_wait(survey: Repository) -> Iterator[Finding]:
     if survey.argo.has_application_health:
         return
     # Only child Applications are affected: Argo CD has health checks for the other kinds, ApplicationSets included.

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from cmp.commands.audit import rules
 from cmp.commands.audit.changes import Change
-from cmp.commands.audit.model import App, Shipped, Survey
 from cmp.findings import Finding
 from cmp.kube.fields import dig, strings
 from cmp.output.wording import listing
+from cmp.repository.model import App, Repository, ShippedResource
 from cmp.review.compare import compare_crds
 
 _ROLLBACK = (
@@ -35,7 +35,7 @@ def describe(changes: Sequence[Change]) -> Iterator[Finding]:
             yield rules.CRD_MOVED.finding(change.crd, _sequence(change), apps, *place)
 
 
-def breaking_changes(changes: Sequence[Change], base: Survey, head: Survey) -> Iterator[Finding]:
+def breaking_changes(changes: Sequence[Change], base: Repository, head: Repository) -> Iterator[Finding]:
     """Clusters often share a change, which is compared once."""
     upgrades = {(c.old.shipped.digest, c.new.shipped.digest): (c.old, c.new) for c in changes if c.old and c.new}
     for old, new in upgrades.values():
@@ -54,11 +54,11 @@ def _sequence(change: Change) -> str:
     )
 
 
-def prunes(base: Survey, head: Survey) -> Iterator[Finding]:
+def prunes(base: Repository, head: Repository) -> Iterator[Finding]:
     """Protection is read from the live object, so only what the base already applied counts."""
     now = {(app.cluster, app.name): app for app in head.apps}
     names = {app.name for app in now.values()}
-    missed = {gap.app for gap in head.gaps}
+    missed = {gap.app for gap in head.failures}
     for old in base.apps:
         if old.name in missed or any(step.name in missed for step in old.lineage):
             continue
@@ -73,7 +73,7 @@ def prunes(base: Survey, head: Survey) -> Iterator[Finding]:
                 yield rules.CHANGE_COULD_PRUNE.finding(item.name, message, [old.name], place.file, place.line)
 
 
-def _danger(old: App, before: Shipped, new: App | None, after: Shipped | None) -> str:
+def _danger(old: App, before: ShippedResource, new: App | None, after: ShippedResource | None) -> str:
     stakes = "every object of its kind" if before.is_crd else "all that it holds"
     handover = f"`cmp handover {'' if before.is_crd else 'Namespace/'}{before.name} --apply`"
     if new is None:
@@ -99,9 +99,9 @@ def _danger(old: App, before: Shipped, new: App | None, after: Shipped | None) -
     )
 
 
-def not_compared(base: Survey, head: Survey) -> Iterator[Finding]:
-    still_missed = {gap.app for gap in head.gaps}
-    for gap in base.gaps:
+def not_compared(base: Repository, head: Repository) -> Iterator[Finding]:
+    still_missed = {gap.app for gap in head.failures}
+    for gap in base.failures:
         if gap.app not in still_missed:
             message = f"It could not be rendered at the base, so review its change yourself: {gap.reason}"
             yield rules.CHANGE_NOT_COMPARED.finding(gap.app, message, [gap.app], gap.file, gap.line)

@@ -10,16 +10,16 @@ from fnmatch import fnmatchcase
 
 from cmp.argocd.tracking import AppRef
 from cmp.commands.audit import rules
-from cmp.commands.audit.ledger import Entry, Ledger
-from cmp.commands.audit.model import Survey
 from cmp.findings import Finding
 from cmp.kube.crd import plurals
 from cmp.output.wording import listing
 from cmp.policy.model import OwnerRule
 from cmp.policy.patterns import is_literal
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import Repository
 
 
-def missing_crds(ledger: Ledger) -> Iterator[Finding]:
+def missing_crds(ledger: ClusterCrds) -> Iterator[Finding]:
     for entry in ledger.crds:
         if not entry.consumers or ledger.suppliers(entry) or (entry.rule and entry.rule.kind == "external"):
             continue
@@ -36,7 +36,7 @@ def missing_crds(ledger: Ledger) -> Iterator[Finding]:
         yield finding if is_certain else _unsure(finding)
 
 
-def _how_to_supply(entry: Entry) -> str:
+def _how_to_supply(entry: OwnershipEntry) -> str:
     if entry.rule:
         return f"The policy gives it to {entry.rule.title}: deploy that there with this CRD, or name another owner."
     return (
@@ -45,10 +45,10 @@ def _how_to_supply(entry: Entry) -> str:
     )
 
 
-def absent_from_owner(ledger: Ledger) -> Iterator[Finding]:
+def absent_from_owner(ledger: ClusterCrds) -> Iterator[Finding]:
     known = {(entry.is_crd, entry.name) for entry in ledger.entries}
     promised = [
-        Entry(name, rule, is_crd)
+        OwnershipEntry(name, rule, is_crd)
         for rule in _rules([ledger])
         for is_crd, names in ((True, rule.crds), (False, rule.namespaces))
         for name in names
@@ -70,12 +70,12 @@ def absent_from_owner(ledger: Ledger) -> Iterator[Finding]:
         yield rules.OWNER_DOES_NOT_SHIP.finding(entry.name, message, names, rule.file, rule.line)
 
 
-def unknown_owners(all_ledgers: Sequence[Ledger], survey: Survey) -> Iterator[Finding]:
+def unknown_owners(all_ledgers: Sequence[ClusterCrds], survey: Repository) -> Iterator[Finding]:
     apps = list(survey.apps)
     for rule in _rules(all_ledgers, survey):
         if rule.kind == "external" or any(app.is_named_by(rule) for app in apps):
             continue
-        if any(rule.is_app(AppRef.parse(gap.app)) for gap in survey.gaps):
+        if any(rule.is_app(AppRef.parse(gap.app)) for gap in survey.failures):
             continue
         near = get_close_matches(rule.names[0], [app.name for app in apps], n=1)
         message = (
@@ -83,11 +83,11 @@ def unknown_owners(all_ledgers: Sequence[Ledger], survey: Survey) -> Iterator[Fi
             f"app or release. {f'Did you mean {near[0]}? ' if near else ''}Correct the name, or use `external`."
         )
         finding = rules.OWNER_NOT_FOUND.finding(", ".join(rule.names), message, (), rule.file, rule.line)
-        yield _unsure(finding) if survey.gaps else finding
+        yield _unsure(finding) if survey.failures else finding
 
 
-def unused_rules(all_ledgers: Sequence[Ledger], survey: Survey) -> Iterator[Finding]:
-    if survey.gaps or not any(survey.apps):
+def unused_rules(all_ledgers: Sequence[ClusterCrds], survey: Repository) -> Iterator[Finding]:
+    if survey.failures or not any(survey.apps):
         return
     crds = {entry.name for ledger in all_ledgers for entry in ledger.crds}
     crds |= {
@@ -107,7 +107,7 @@ def unused_rules(all_ledgers: Sequence[Ledger], survey: Survey) -> Iterator[Find
                     yield rules.POLICY_RULE_UNUSED.finding(pattern, message, (), rule.file, rule.line)
 
 
-def _rules(all_ledgers: Sequence[Ledger], survey: Survey | None = None) -> list[OwnerRule]:
+def _rules(all_ledgers: Sequence[ClusterCrds], survey: Repository | None = None) -> list[OwnerRule]:
     policies = [*([survey.policy] if survey else []), *(p for ledger in all_ledgers for p in ledger.cluster.policies)]
     found = {
         (rule.kind, rule.names, rule.crds, rule.namespaces): rule

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cmp.commands.audit.ledger import Entry, Ledger
-from cmp.commands.audit.model import App, Losses
-from cmp.commands.audit.verdict import ClusterVerdict, Verdict
+from cmp.commands.audit.verdict import AuditResult, ClusterResult
 from cmp.findings import SCHEMA_VERSION
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import App, Losses
 
 
-def report_json(verdict: Verdict) -> dict[str, Any]:
+def report_json(verdict: AuditResult) -> dict[str, Any]:
     survey = verdict.survey
     report: dict[str, Any] = {
         "schemaVersion": SCHEMA_VERSION,
@@ -17,7 +17,7 @@ def report_json(verdict: Verdict) -> dict[str, Any]:
             "rendered": sorted({app.name for app in survey.apps}),
             "missed": [
                 {"app": gap.app, "reason": gap.reason, **_present(cluster=gap.cluster, file=gap.file, line=gap.line)}
-                for gap in survey.gaps
+                for gap in survey.failures
             ],
         },
         "clusters": [_cluster(each, verdict.losses) for each in verdict.clusters],
@@ -31,10 +31,10 @@ def report_json(verdict: Verdict) -> dict[str, Any]:
     return report
 
 
-def ownership_json(verdict: Verdict) -> dict[str, Any]:
+def ownership_json(verdict: AuditResult) -> dict[str, Any]:
     """What a repository keeps. A tool's error text and a line number change without ownership changing."""
     report = report_json(verdict)
-    report["coverage"]["missed"] = [{"app": name} for name in sorted({gap.app for gap in verdict.survey.gaps})]
+    report["coverage"]["missed"] = [{"app": name} for name in sorted({gap.app for gap in verdict.survey.failures})]
     for finding in report["findings"]:
         finding.pop("line", None)
         if finding.get("file", "").startswith("/"):
@@ -42,7 +42,7 @@ def ownership_json(verdict: Verdict) -> dict[str, Any]:
     return report
 
 
-def _cluster(each: ClusterVerdict, losses: Losses) -> dict[str, Any]:
+def _cluster(each: ClusterResult, losses: Losses) -> dict[str, Any]:
     ledger = each.ledger
     needs: dict[App, list[str]] = {}
     for need in each.needs:
@@ -67,7 +67,7 @@ def _cluster(each: ClusterVerdict, losses: Losses) -> dict[str, Any]:
     }
 
 
-def _entry(ledger: Ledger, entry: Entry) -> dict[str, Any]:
+def _entry(ledger: ClusterCrds, entry: OwnershipEntry) -> dict[str, Any]:
     return {
         "name": entry.name,
         "owner": ledger.owner(entry) or None,
@@ -77,7 +77,7 @@ def _entry(ledger: Ledger, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _crd(entry: Entry, losses: Losses) -> dict[str, Any]:
+def _crd(entry: OwnershipEntry, losses: Losses) -> dict[str, Any]:
     lost = losses.get(entry.rivals, {})
     copies = [
         {"app": app.name, "versions": list(loss.versions), "fields": list(loss.fields)}

@@ -8,7 +8,7 @@ from cmp.clients.files import read_bytes, write_atomic
 from cmp.commands.audit import rules
 from cmp.commands.audit.report.data import ownership_json
 from cmp.commands.audit.report.markdown import ownership_markdown
-from cmp.commands.audit.verdict import Verdict
+from cmp.commands.audit.verdict import AuditResult
 from cmp.errors import StewardError
 from cmp.findings import Finding
 from cmp.yamltext.encoding import to_utf8
@@ -16,7 +16,7 @@ from cmp.yamltext.encoding import to_utf8
 MARKDOWN, JSON = "OWNERSHIP.md", "ownership.json"
 
 
-def write(verdict: Verdict, directory: Path) -> list[Path]:
+def write(verdict: AuditResult, directory: Path) -> list[Path]:
     """Returns the files that had to change."""
     stale = _stale(verdict, directory)
     for path in stale:
@@ -27,14 +27,14 @@ def write(verdict: Verdict, directory: Path) -> list[Path]:
     return list(stale)
 
 
-def check(verdict: Verdict, directory: Path) -> Iterator[Finding]:
+def check(verdict: AuditResult, directory: Path) -> Iterator[Finding]:
     for path in _stale(verdict, directory):
         state = "differs from what the repository renders" if path.exists() else "does not exist"
         message = f"It {state}. Run `cmp audit --write` and commit the result."
         yield rules.OWNERSHIP_STALE.finding(path.name, message, file=str(path))
 
 
-def _stale(verdict: Verdict, directory: Path) -> dict[Path, str]:
+def _stale(verdict: AuditResult, directory: Path) -> dict[Path, str]:
     wanted = {
         directory / MARKDOWN: ownership_markdown(verdict),
         directory / JSON: json.dumps(ownership_json(verdict), indent=2) + "\n",

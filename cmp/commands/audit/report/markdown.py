@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cmp.commands.audit.report.mermaid import graph
 from cmp.commands.audit.report.rows import Row, coverage_line, grouped_rows, row
-from cmp.commands.audit.verdict import ClusterVerdict, Verdict
+from cmp.commands.audit.verdict import AuditResult, ClusterResult
 from cmp.output.escape import markdown_code, markdown_message, markdown_text
 from cmp.output.markdown import findings_markdown, markdown_table
 from cmp.output.wording import listing
@@ -15,11 +15,11 @@ _NAMES_IN_A_CELL = 6
 _NAMES_IN_A_STEP = 30
 
 
-def report_markdown(verdict: Verdict) -> str:
+def report_markdown(verdict: AuditResult) -> str:
     """What needs action comes first, since a comment is read from the top and may be cut short."""
     blocks = ["# CRD audit", coverage_line(verdict.survey)]
-    if verdict.survey.gaps:
-        rows = [(_code(gap.app), markdown_message(gap.reason, in_table=True)) for gap in verdict.survey.gaps]
+    if verdict.survey.failures:
+        rows = [(_code(gap.app), markdown_message(gap.reason, in_table=True)) for gap in verdict.survey.failures]
         blocks += ["## Not audited", markdown_table(("App", "Reason"), rows)]
     if verdict.changes is not None:
         changes = [
@@ -34,16 +34,16 @@ def report_markdown(verdict: Verdict) -> str:
     return _join(blocks)
 
 
-def ownership_markdown(verdict: Verdict) -> str:
+def ownership_markdown(verdict: AuditResult) -> str:
     blocks = [GENERATED, "# CRD ownership"]
-    if missed := sorted({gap.app for gap in verdict.survey.gaps}):
+    if missed := sorted({gap.app for gap in verdict.survey.failures}):
         blocks.append(f"**Incomplete:** {_names(missed, len(missed))} could not be audited.")
     for each in verdict.clusters:
         blocks += _cluster(each, [row(each.ledger, entry) for entry in each.ledger.crds])
     return _join(blocks)
 
 
-def _cluster(each: ClusterVerdict, crds: Sequence[Row]) -> Iterator[str]:
+def _cluster(each: ClusterResult, crds: Sequence[Row]) -> Iterator[str]:
     ledger = each.ledger
     yield f"## Cluster {markdown_text(ledger.cluster.name)}"
     if picture := graph(ledger):

@@ -8,9 +8,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from cmp.commands.audit.ledger import Entry, Ledger
 from cmp.output.escape import mermaid_label
 from cmp.output.wording import counted, listing
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
 
 _NAMES_IN_A_BOX = 12
 _BOX_WIDTH = 44
@@ -19,9 +19,9 @@ _CONFLICT_STYLE = "classDef conflict stroke:#cf222e,stroke-width:3px"
 _HEADER = ['%%{init: {"flowchart": {"wrappingWidth": 420, "nodeSpacing": 16}}}%%', "flowchart LR"]
 
 
-def graph(ledger: Ledger) -> str:
+def graph(ledger: ClusterCrds) -> str:
     """Empty when no app depends on another."""
-    supplied: dict[str, list[Entry]] = {}
+    supplied: dict[str, list[OwnershipEntry]] = {}
     consumers: dict[str, set[str]] = {}
     rivals: set[tuple[str, str]] = set()
     for entry in ledger.crds:
@@ -45,7 +45,7 @@ def graph(ledger: Ledger) -> str:
     return "\n".join([*_HEADER, *(f"  {line}" for line in lines)]) + "\n"
 
 
-def _supplier(name: str, entries: Sequence[Entry], consumers: set[str], ids: dict[str, str]) -> Iterator[str]:
+def _supplier(name: str, entries: Sequence[OwnershipEntry], consumers: set[str], ids: dict[str, str]) -> Iterator[str]:
     groups = listing(sorted({entry.group for entry in entries}), 1)
     title = f"<b>{mermaid_label(name)[1:-1]}</b>"
     yield f'{ids[name]}["{title}<br/>{_label([counted(len(entries), "CRD") + " in " + groups])}"]'

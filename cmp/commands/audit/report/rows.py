@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from cmp.commands.audit.ledger import Entry, Ledger
-from cmp.commands.audit.model import Survey
 from cmp.output.wording import counted
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import Repository
 
 # Up to this many CRDs of one group are named one by one.
 _NAMED = 3
@@ -22,7 +22,7 @@ class Row(NamedTuple):
     users: tuple[str, ...]
 
 
-def row(ledger: Ledger, entry: Entry) -> Row:
+def row(ledger: ClusterCrds, entry: OwnershipEntry) -> Row:
     is_supplied = bool(ledger.suppliers(entry)) or (entry.rule is not None and entry.rule.kind == "external")
     return Row(
         entry.name,
@@ -34,7 +34,7 @@ def row(ledger: Ledger, entry: Entry) -> Row:
     )
 
 
-def grouped_rows(ledger: Ledger) -> list[Row]:
+def grouped_rows(ledger: ClusterCrds) -> list[Row]:
     """CRDs of one API group that fare alike share a row."""
     groups: dict[tuple[str, Row], list[Row]] = {}
     for entry in ledger.crds:
@@ -50,9 +50,9 @@ def _merge(group: str, rows: Sequence[Row]) -> Sequence[Row]:
     return [rows[0]._replace(name=f"*.{group} ({len(rows)})", users=users)]
 
 
-def coverage_line(survey: Survey) -> str:
+def coverage_line(survey: Repository) -> str:
     apps = sum(1 for _ in survey.apps)
     crds = len({name for cluster in survey.clusters for name in cluster.crds})
-    missed = f"; {len(survey.gaps)} missed, so this audit is incomplete" if survey.gaps else ""
+    missed = f"; {len(survey.failures)} missed, so this audit is incomplete" if survey.failures else ""
     clusters = counted(len(survey.clusters), "cluster")
     return f"Rendered {counted(apps, 'app')} with {counted(crds, 'CRD')} on {clusters}{missed}."

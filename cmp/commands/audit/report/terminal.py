@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cmp.commands.audit.report.rows import Row, coverage_line, grouped_rows
-from cmp.commands.audit.verdict import ClusterVerdict, Verdict
+from cmp.commands.audit.verdict import AuditResult, ClusterResult
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
 from cmp.output.wording import counted, listing
@@ -21,7 +21,7 @@ _NAMES_IN_A_CELL = 3
 _NAMES_IN_A_STEP = 12
 
 
-def report_text(verdict: Verdict, colour: bool, live: str = "") -> str:
+def report_text(verdict: AuditResult, colour: bool, live: str = "") -> str:
     width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=colour, color_system="standard" if colour else None)
@@ -32,7 +32,7 @@ def report_text(verdict: Verdict, colour: bool, live: str = "") -> str:
     return tables + (live.rstrip("\n") + "\n\n" if live else "") + findings
 
 
-def _cluster(each: ClusterVerdict) -> Iterator[RenderableType]:
+def _cluster(each: ClusterResult) -> Iterator[RenderableType]:
     cluster = each.ledger.cluster
     yield _text(
         f"Cluster {cluster.name}: {counted(len(cluster.apps), 'app')}, {counted(len(cluster.crds), 'CRD')}", "bold"
@@ -55,7 +55,7 @@ def _cells(row: Row) -> list[Text]:
     return [_text(row.name), owner, *(_text(listing(apps, _NAMES_IN_A_CELL)) for apps in names)]
 
 
-def _changes(verdict: Verdict) -> Iterator[RenderableType]:
+def _changes(verdict: AuditResult) -> Iterator[RenderableType]:
     if verdict.changes is None:
         return
     yield _text(f"Since the base: {counted(len(verdict.changes), 'CRD change')}", "bold")
@@ -64,8 +64,8 @@ def _changes(verdict: Verdict) -> Iterator[RenderableType]:
     yield _table(header, ([_text(cell) for cell in row] for row in rows)) if rows else Text()
 
 
-def _gaps(verdict: Verdict) -> Iterator[RenderableType]:
-    if gaps := verdict.survey.gaps:
+def _gaps(verdict: AuditResult) -> Iterator[RenderableType]:
+    if gaps := verdict.survey.failures:
         yield _text("Not audited", "bold yellow")
         for gap in gaps:
             place = f"  ({gap.file})" if gap.file and gap.file != gap.app else ""

@@ -1,0 +1,101 @@
+"""A proposal as a `.cmp.yaml` that its reviewers can follow: each rule says why, and what it costs."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from cmp.commands.init.proposal import Choice, Decision, Proposal
+from cmp.output.escape import one_line
+from cmp.repository.model import CRD_KIND
+from cmp.yamltext.emitter import block_scalar
+
+WIDTH = 100
+EXPLAINED_CLUSTERS = 5
+
+_HEADER = """\
+# Who owns each CRD. Apps that use the crd-steward plugin stop applying what a rule gives to another.
+# Proposed by `cmp init`; review it, and check it with `cmp audit`.
+version: 1
+
+# A copy that an app does not own stays in its render as `hook: Skip`, so that Argo CD cannot prune
+# a CRD that it still tracks. `cmp audit --live` says when `strip: auto` is safe.
+strip: skip
+
+# A CRD that no rule names is kept. `fail` makes it an error.
+unowned: keep
+"""
+
+
+def policy_text(proposal: Proposal) -> str:
+    lines = [_HEADER]
+    if proposal.gaps:
+        names = ", ".join(sorted({gap.app for gap in proposal.gaps}))
+        lines += [*_comment(f"Not rendered, so what they ship is unknown: {names}."), ""]
+    if not proposal.decisions:
+        lines += [*_comment("No CRD is shipped twice. `cmp init --all` names an owner for every one."), "owners: []"]
+    else:
+        lines += _comment(
+            "A rule holds on every cluster, so `app` lists one owner for each. When you add a cluster, add its owner, "
+            'or use a pattern such as "*-crds".'
+        )
+        lines.append("owners:")
+        for index, decisions in enumerate(grouped(proposal.decisions)):
+            lines += [*([""] if index else []), *_rule(decisions)]
+    if names := ", ".join(dict.fromkeys(yielder.app.name for yielder in proposal.migrations)):
+        lines += ["", *_comment(f"These apps go on applying their copies until `cmp migrate` is run on them: {names}.")]
+    return "\n".join(lines) + "\n"
+
+
+def grouped(decisions: Sequence[Decision]) -> list[list[Decision]]:
+    """Decisions of one API group that went the same way for the same reasons share a rule."""
+    groups: dict[object, list[Decision]] = {}
+    for decision in decisions:
+        story = tuple((choice.cluster, explanation(choice)) for choice in decision.choices)
+        group = (decision.key.kind, decision.key.name.partition(".")[2])
+        groups.setdefault((group, decision.apps, story), []).append(decision)
+    return list(groups.values())
+
+
+def explanation(choice: Choice) -> str:
+    rivals = ", ".join(sorted(rival.app.name for rival in choice.rivals))
+    return f"{choice.owner.app.name}: {choice.reason}." + (f" Also shipped by {rivals}." if rivals else "")
+
+
+def policy_key(decision: Decision) -> str:
+    return "crds" if decision.key.kind == CRD_KIND else "namespaces"
+
+
+def _rule(decisions: list[Decision]) -> Iterator[str]:
+    first = decisions[0]
+    choices = sorted(first.choices, key=lambda choice: (not choice.owner.lost, not choice.rivals))
+    for choice in choices[:EXPLAINED_CLUSTERS]:
+        yield from _comment((f"On {choice.cluster}, " if choices[1:] else "") + explanation(choice), "  ")
+    if rest := choices[EXPLAINED_CLUSTERS:]:
+        yield from _comment(f"The owners on {len(rest)} more clusters were chosen in the same way.", "  ")
+    if first.unrendered:
+        names = ", ".join(first.unrendered)
+        yield from _comment(
+            f"Not rendered, and named in case they are the only source on their cluster: {names}.", "  "
+        )
+
+    yield f"  - {policy_key(first)}:"
+    for decision in decisions:
+        losses = {item.description: item.app for choice in decision.choices for item in choice.owner.lost}
+        for description, app in losses.items():
+            yield from _comment(f"Loses {description} of the copy in {app}.", "      ")
+        yield f"      - {block_scalar(decision.key.name)}"
+    if first.apps[1:]:
+        yield from ["    app:", *(f"      - {block_scalar(app)}" for app in first.apps)]
+    else:
+        yield f"    app: {block_scalar(first.apps[0])}"
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    prefix = f"{indent}# "
+    return textwrap.wrap(
+        one_line(text),
+        WIDTH,
+        initial_indent=prefix,
+        subsequent_indent=prefix,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

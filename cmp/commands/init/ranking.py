@@ -1,0 +1,134 @@
+"""Orders the apps that ship one object on one cluster, best owner first.
+
+An app that exists to ship such objects comes first, then the copy that loses least. Ties go the same way for a whole
+API group, because CRDs that were released together should stay together.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cmp.argocd import sync
+from cmp.kube.resource import Resource, ResourceKey
+from cmp.repository.model import App, ClusterApps, Copy, ShippedResource
+from cmp.review.losses import what_is_lost
+from cmp.review.releases import is_older
+
+_RELEASE_PREFIXES = ("app.kubernetes.io/", "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/")
+
+
+class Lost(NamedTuple):
+    """What one app's copy has and the candidate's lacks."""
+
+    app: str
+    description: str
+    versions: int
+    fields: int
+
+
+class Candidate(NamedTuple):
+    app: App
+    shipped: ShippedResource
+    is_dedicated: bool
+    lost: tuple[Lost, ...]
+    newer_copies: int
+
+    @property
+    def cost(self) -> tuple[int, int]:
+        return sum(item.versions for item in self.lost), sum(item.fields for item in self.lost)
+
+
+class _Comparison(NamedTuple):
+    description: str = ""
+    versions: int = 0
+    fields: int = 0
+    is_older: bool = False
+
+
+class Ranker:
+    """Remembers each comparison of two texts: a fleet ships the same few copies on every cluster."""
+
+    def __init__(self, resource: Callable[[ShippedResource], Resource]) -> None:
+        self._document = resource
+        self._applied: dict[str, bool] = {}
+        self._compared: dict[tuple[str, str], _Comparison] = {}
+
+    def rank(self, cluster: ClusterApps) -> dict[ResourceKey, list[Candidate]]:
+        """The candidates for each CRD and Namespace that some app applies to the cluster."""
+        found = {}
+        for key, copies in cluster.copies.items():
+            if copies[0].shipped.is_crd or copies[0].shipped.is_namespace:
+                applied = list({copy.app.name: copy for copy in copies if self._is_applied(copy.shipped)}.values())
+                found[key] = [self._candidate(copy, applied) for copy in applied]
+
+        group_loss: Counter[tuple[str, str]] = Counter()
+        group_size: Counter[tuple[str, str]] = Counter()
+        for candidates in found.values():
+            for candidate in candidates:
+                group_loss[_team(candidate)] += sum(candidate.cost) + candidate.newer_copies
+                group_size[_team(candidate)] += candidate.shipped.is_crd
+
+        def merit(candidate: Candidate) -> tuple[object, ...]:
+            app, team = candidate.app, _team(candidate)
+            lives_there = candidate.shipped.is_namespace and app.namespace == candidate.shipped.name
+            return (
+                not candidate.is_dedicated,
+                candidate.cost,
+                candidate.shipped.is_hook,
+                group_loss[team] if candidate.shipped.is_crd else 0,
+                -group_size[team],
+                not lives_there,
+                app.mode != "release",  # nothing can strip a release's copy
+                app.mode == "plugin",  # a native owner is one app fewer to migrate
+                app.name,
+            )
+
+        return {key: sorted(candidates, key=merit) for key, candidates in found.items() if candidates}
+
+    def _is_applied(self, shipped: ShippedResource) -> bool:
+        """A test hook, or an object that its author marked Skip, supplies nothing."""
+        if shipped.digest not in self._applied:
+            self._applied[shipped.digest] = sync.is_applied(self._document(shipped))
+        return self._applied[shipped.digest]
+
+    def _candidate(self, copy: Copy, copies: list[Copy]) -> Candidate:
+        compared = [(other.app.name, self._compare(other.shipped, copy.shipped)) for other in copies]
+        lost = tuple(Lost(name, *result[:3]) for name, result in compared if result.description)
+        if copy.shipped.is_crd:
+            is_dedicated = copy.app.is_crd_only
+        else:
+            is_dedicated = sum(item.is_namespace for item in copy.app.contents.shipped) == copy.app.contents.objects
+        return Candidate(copy.app, copy.shipped, is_dedicated, lost, sum(result.is_older for _, result in compared))
+
+    def _compare(self, current: ShippedResource, replacement: ShippedResource) -> _Comparison:
+        pair = (current.digest, replacement.digest)
+        if pair[0] == pair[1]:
+            return _Comparison()
+        if pair not in self._compared:
+            compare = _compare_crds if current.is_crd else _compare_namespaces
+            self._compared[pair] = compare(self._document(current), self._document(replacement))
+        return self._compared[pair]
+
+
+def _team(candidate: Candidate) -> tuple[str, str]:
+    return candidate.app.name, candidate.shipped.group
+
+
+def _compare_crds(current: Resource, replacement: Resource) -> _Comparison:
+    loss = what_is_lost(current, replacement)
+    description = loss.describe() if loss else ""
+    return _Comparison(description, len(loss.versions), len(loss.fields), is_older(replacement, current))
+
+
+def _compare_namespaces(current: Resource, replacement: Resource) -> _Comparison:
+    """Labels on a Namespace switch on Pod Security, sidecar injection and network policies."""
+    lost = [
+        f"{noun} {name}"
+        for noun, had, has in (
+            ("label", current.labels, replacement.labels),
+            ("annotation", current.annotations, replacement.annotations),
+        )
+        for name, value in sorted(had.items())
+        if has.get(name) != value and not name.startswith(_RELEASE_PREFIXES)
+    ]
+    return _Comparison(", ".join(lost), fields=len(lost))

@@ -1,0 +1,73 @@
+"""What `cmp init` says once it has a proposal: the owners, the doubts and the next steps."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cmp.commands.init import rules
+from cmp.commands.init.policy_text import EXPLAINED_CLUSTERS, explanation, grouped, policy_key
+from cmp.commands.init.proposal import Decision, Proposal, Yielder
+from cmp.findings import SCHEMA_VERSION, Finding
+from cmp.kube.fields import string
+from cmp.output.escape import one_line
+from cmp.output.text import findings_text
+
+
+def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: Path) -> dict[str, Any]:
+    return {
+        "schemaVersion": SCHEMA_VERSION,
+        "owners": [_rule_json(decisions) for decisions in grouped(proposal.decisions)],
+        "migrate": [
+            {
+                "app": yielder.app.name,
+                "cluster": yielder.app.cluster,
+                "file": yielder.app.file,
+                "line": yielder.app.line,
+                "command": _migrate_command(yielder, repository),
+            }
+            for yielder in proposal.migrations
+        ],
+        "coverage": {"missed": [{"app": gap.app, "reason": gap.reason} for gap in proposal.gaps]},
+        "findings": [finding.to_json() for finding in findings],
+    }
+
+
+def proposal_text(proposal: Proposal, findings: Sequence[Finding], repository: Path, colour: bool) -> str:
+    lines = [] if proposal.decisions else ["No CRD or Namespace lacks an owner while two apps ship it."]
+    for decisions in grouped(proposal.decisions):
+        first = decisions[0]
+        lines.append(first.key.name + (f" and {len(decisions) - 1} more" if decisions[1:] else ""))
+        for choice in first.choices[:EXPLAINED_CLUSTERS]:
+            lines.append(f"  {f'on {choice.cluster}, ' if first.choices[1:] else ''}{explanation(choice)}")
+    if proposal.migrations:
+        lines += ["", "Native apps go on applying their copies. Migrate these:"]
+        lines += dict.fromkeys(f"  {_migrate_command(yielder, repository)}" for yielder in proposal.migrations)
+    listed = {(rules.NEEDS_MIGRATION.name, yielder.app.name) for yielder in proposal.migrations}
+    others = [finding for finding in findings if (finding.rule, finding.subject) not in listed]
+    return "\n".join(map(one_line, lines)) + "\n" + ("\n" + findings_text(others, colour=colour) if others else "")
+
+
+def _rule_json(decisions: list[Decision]) -> dict[str, Any]:
+    first = decisions[0]
+    return {
+        policy_key(first): [decision.key.name for decision in decisions],
+        "apps": list(first.apps),
+        "clusters": [
+            {
+                "cluster": choice.cluster,
+                "owner": choice.owner.app.name,
+                "reason": choice.reason,
+                "alsoShippedBy": sorted(rival.app.name for rival in choice.rivals),
+            }
+            for choice in first.choices
+        ],
+    }
+
+
+def _migrate_command(yielder: Yielder, repository: Path) -> str:
+    """What an ApplicationSet generates is migrated in the set's template."""
+    app = yielder.app
+    name = next((step.name for step in app.lineage[-2:-1] if step.kind == "ApplicationSet"), "")
+    name = name or string(dict(app.manifest), "metadata", "name") or app.name
+    return shlex.join(["cmp", "migrate", str(repository / app.file), "--app", name, "--write"])

@@ -1,0 +1,229 @@
+"""What a survey of a repository knows: for each cluster, the apps and what each ships and uses.
+
+A render can be megabytes and a repository has hundreds, so an app is reduced to a few facts as soon as it is
+rendered. The text of what it ships stays on disk until `Survey.document` asks for it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from cmp.argocd.projects import AppProject
+from cmp.argocd.tracking import AppRef
+from cmp.findings import Finding
+from cmp.kube.fields import strings
+from cmp.kube.resource import Resource, ResourceKey
+from cmp.policy.model import OwnerRule, Policy
+from cmp.review.losses import Loss
+
+CRD_KIND = "CustomResourceDefinition"
+
+Mode = Literal["native", "plugin", "release", "rendered"]
+Action = Literal["kept", "stripped", "skipped"]
+
+# The digests of differing copies of one CRD, sorted; and for each copy, what is lost when it replaces the others.
+ConflictingCopies = tuple[str, ...]
+Losses = Mapping[ConflictingCopies, Mapping[str, Loss]]
+
+
+class AppSource(NamedTuple):
+    """One source of an app, as its Application or release spells it."""
+
+    repo_url: str = ""
+    path: str = ""
+    chart: str = ""
+    revision: str = ""
+    is_plugin: bool = False
+    sees_repository_policy: bool = False  # false for a chart or another repository: no .cmp.yaml of ours reaches it
+    is_local: bool = False  # in this repository
+    is_pinned: bool = True  # false when it can change with no commit here: a branch, a range of versions
+
+
+class ShippedResource(NamedTuple):
+    """A cluster-scoped object in an app's render, whether or not the plugin lets it through."""
+
+    key: ResourceKey
+    action: Action  # only "kept" reaches the cluster
+    digest: str  # of the text before the rewrite; only CRDs, their companions and Namespaces have one
+    origin: AppSource
+    group: str = ""  # for a CRD, the group and kind that it defines
+    kind: str = ""
+    defines_cluster_scoped: bool = False
+    companion_of: tuple[str, ...] = ()  # the CRDs that this object travels with
+    is_hook: bool = False
+    tracked_by: str = ""  # why its deployer would delete it once it leaves the render; empty if it would not
+    survives_prune: bool = False
+    survives_app_deletion: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.key.name
+
+    @property
+    def is_crd(self) -> bool:
+        return self.key.kind == CRD_KIND
+
+    @property
+    def is_namespace(self) -> bool:
+        return self.key.kind == "Namespace" and not self.key.group
+
+
+class Use(NamedTuple):
+    """A kind that is not built into Kubernetes, of which an app renders objects."""
+
+    group: str
+    kind: str
+    names: tuple[str, ...] = ()  # of those objects, which clash between apps if the kind is cluster-scoped
+    wave: int = 0  # the earliest among them
+    skips_dry_run: bool = False
+
+
+class Writer(NamedTuple):
+    """Something in a render that makes CRDs once it runs: an operator, a hook Job, a ConstraintTemplate."""
+
+    object: str
+    groups: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()  # where these are known, nothing else in the groups is made
+    is_hook: bool = False
+
+    def makes(self, name: str, group: str, kind: str) -> bool:
+        if self.kinds:
+            return group in self.groups and kind in self.kinds
+        return name in self.names or group in self.groups
+
+
+class Contents(NamedTuple):
+    """All that the audit keeps of a render."""
+
+    shipped: tuple[ShippedResource, ...] = ()
+    uses: tuple[Use, ...] = ()
+    writers: tuple[Writer, ...] = ()
+    added: tuple[ResourceKey, ...] = ()  # the plugin's own objects
+    findings: tuple[Finding, ...] = ()  # from the rewrite
+    objects: int = 0  # how many the render has, before the rewrite
+    has_early_waves: bool = False  # the rewrite put a health gate ahead of the app's own objects
+
+
+class TreeNode(NamedTuple):
+    """One link in the chain from an entry point down to an app."""
+
+    kind: str  # Application, ApplicationSet or Release
+    name: str
+    wave: int  # within the link above: a sync wave, or the step of a RollingSync
+
+
+@dataclass(frozen=True, eq=False)
+class App:
+    name: str  # `namespace_name` where two Applications on a cluster share a name
+    instance: str  # as Argo CD tells it to the plugin
+    mode: Mode  # "release": Helm outside Argo CD; "rendered": known only from --rendered
+    cluster: str
+    namespace: str
+    file: str  # where to edit it, relative to the repository
+    line: int
+    manifest: Mapping[str, Any]  # the Application; empty for a release
+    lineage: tuple[TreeNode, ...]  # ends with the app itself
+    origins: tuple[AppSource, ...]
+    policy: Policy  # the layers that this app's render sees
+    contents: Contents
+
+    def is_named_by(self, rule: OwnerRule | None) -> bool:
+        return rule is not None and rule.is_app(AppRef.parse(self.instance))
+
+    def creates_namespace(self, name: str) -> bool:
+        options = strings(self.manifest, "spec", "syncPolicy", "syncOptions")
+        return name == self.namespace and (self.mode == "release" or "CreateNamespace=true" in options)
+
+    @cached_property
+    def crds(self) -> list[ShippedResource]:
+        return [item for item in self.contents.shipped if item.is_crd]
+
+    @cached_property
+    def is_crd_only(self) -> bool:
+        """Whether the app exists to ship CRDs: it renders some, and nothing but their companions beside them."""
+        related = [item for item in self.contents.shipped if item.is_crd or item.companion_of or item.is_namespace]
+        return bool(self.crds) and len(related) == self.contents.objects
+
+
+class Copy(NamedTuple):
+    """One app's copy of an object."""
+
+    app: App
+    shipped: ShippedResource
+
+
+class RenderFailure(NamedTuple):
+    """An app, ApplicationSet or entry point that could not be expanded or rendered."""
+
+    app: str
+    reason: str
+    cluster: str = ""  # empty where it is unknown, or where the gap may hide apps for any cluster
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterApps:
+    name: str
+    server: str
+    apps: tuple[App, ...]  # sorted by name, and no name twice
+    policy: Policy  # the repository's own
+    is_complete: bool  # no gap can hide one of its apps
+
+    @cached_property
+    def copies(self) -> dict[ResourceKey, list[Copy]]:
+        """Every cluster-scoped object that some app renders, stripped copies included."""
+        found: dict[ResourceKey, list[Copy]] = {}
+        for app in self.apps:
+            for item in app.contents.shipped:
+                found.setdefault(item.key, []).append(Copy(app, item))
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def crds(self) -> dict[str, list[Copy]]:
+        return {key.name: copies for key, copies in self.copies.items() if key.kind == CRD_KIND}
+
+    @cached_property
+    def policies(self) -> list[Policy]:
+        """The repository's policy, then each other one that an app here sees."""
+        return list({id(policy): policy for policy in (self.policy, *(app.policy for app in self.apps))}.values())
+
+    def owner_of_crd(self, name: str) -> OwnerRule | None:
+        return self._owner(self.crds.get(name, []), lambda policy: policy.owner_of_crd(name))
+
+    def owner_of_namespace(self, name: str) -> OwnerRule | None:
+        copies = self.copies.get(ResourceKey("", "Namespace", "", name), [])
+        return self._owner(copies, lambda policy: policy.owner_of_namespace(name))
+
+    def _owner(self, copies: list[Copy], ask: Callable[[Policy], OwnerRule | None]) -> OwnerRule | None:
+        # The shippers' policies come first: a deeper .cmp.yaml may be more specific than the root's.
+        policies = [*(copy.app.policy for copy in copies), *self.policies]
+        return next(filter(None, map(ask, policies)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Repository:
+    root: Path
+    policy: Policy  # the administrator's file and the repository's top .cmp.yaml, or --policy
+    clusters: tuple[ClusterApps, ...]
+    failures: tuple[RenderFailure, ...]
+    findings: tuple[Finding, ...]  # about the tree of apps itself: cycles, clashing names
+    projects: Mapping[str, AppProject]
+    argo: "ArgoSettings"
+    resource: Callable[[ShippedResource], Resource]  # the object as rendered, before the rewrite
+    compare: Callable[[Iterable[ConflictingCopies]], Losses]
+
+    @property
+    def apps(self) -> Iterator[App]:
+        return (app for cluster in self.clusters for app in cluster.apps)
+
+
+class ArgoSettings(NamedTuple):
+    """What the repository says of Argo CD's own configuration."""
+
+    is_known: bool = False
+    has_application_health: bool = False
+    file: str = ""
