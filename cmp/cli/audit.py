@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cmp.audit import rules
-from cmp.audit.model import Survey
-from cmp.audit.options import SurveyOptions
-from cmp.audit.report import kept
-from cmp.audit.report.data import report_json
-from cmp.audit.survey import survey_repository
-from cmp.audit.verdict import Verdict, judge, judge_change
 from cmp.cli.options import context_option, examples, format_option, print_json
-from cmp.cli.survey_options import progress_bar, repository_and_options, survey_options
-from cmp.edge.files import write_stdout
+from cmp.cli.repository_options import progress_bar, repository_and_options, repository_options
+from cmp.clients.files import write_stdout
+from cmp.commands.audit import rules
+from cmp.commands.audit.report import kept
+from cmp.commands.audit.report.data import report_json
+from cmp.commands.audit.verdict import AuditResult, judge, judge_change
 from cmp.errors import StewardError
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
 from cmp.output.wording import counted
+from cmp.repository.load import load_repository
+from cmp.repository.model import Repository
+from cmp.repository.options import RepositoryOptions
 
 if TYPE_CHECKING:
-    from cmp.edge.cluster import Cluster
-    from cmp.live.audit import LiveAudit
+    from cmp.clients.cluster import Cluster
+    from cmp.commands.live.audit import LiveAudit
 
 
 @click.command(
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     )
 )
 @click.argument("repo", default=".")
-@survey_options
+@repository_options
 @click.option("--base", metavar="REF", help="Also report what has changed since this Git revision.")
 @click.option("--write", is_flag=True, help="Keep OWNERSHIP.md and ownership.json up to date.")
 @click.option("--check", is_flag=True, help="Exit 1 if OWNERSHIP.md or ownership.json is out of date.")
@@ -56,8 +56,8 @@ def command(repo: str, output_format: str, **options: Any) -> int:
     cluster = _connect(options["context"]) if options["live"] else None
     commit = _base_commit(root, options["base"])
     with progress_bar("Rendering apps") as progress:
-        survey = survey_repository(root, chosen, progress)
-    if not (survey.clusters or survey.gaps or cluster):
+        survey = load_repository(root, chosen, progress)
+    if not (survey.clusters or survey.failures or cluster):
         raise StewardError(f"no Application was found in {repo}. Name the entry point with --root")
 
     verdict = _keep_files(judge(survey), options["report_dir"] or Path(repo), options)
@@ -68,15 +68,14 @@ def command(repo: str, output_format: str, **options: Any) -> int:
 
     _print(verdict, live, output_format)
     if options["publish"]:
-        from cmp.audit.report.publish import publish
+        from cmp.commands.audit.report.publish import publish
 
         publish(options["publish"], _json(verdict, live))
     if live and not live.was_read:
         raise StewardError(f"the CRDs of {live.cluster} could not be read; the finding live-unknown says why")
-    if survey.gaps and not options["allow_incomplete"]:
-        raise StewardError(
-            f"the audit has {counted(len(survey.gaps), 'gap')}; fix what the report names, or give --allow-incomplete"
-        )
+    if survey.failures and not options["allow_incomplete"]:
+        gaps = counted(len(survey.failures), "gap")
+        raise StewardError(f"the audit has {gaps}; fix what the report names, or give --allow-incomplete")
     return exit_status(verdict.findings)
 
 
@@ -86,64 +85,66 @@ def _check_usage(options: dict[str, Any]) -> None:
     if (options["context"] or options["cluster"]) and not options["live"]:
         raise click.UsageError("--context and --cluster need --live")
     if options["publish"]:
-        from cmp.audit.report.publish import check_destination
+        from cmp.commands.audit.report.publish import check_destination
 
         check_destination(options["publish"])
 
 
 def _connect(context: str | None) -> "Cluster":
-    from cmp.edge.cluster import connect
+    from cmp.clients.cluster import connect
 
     return connect(context)
 
 
 def _base_commit(root: Path, ref: str | None) -> str:
-    from cmp.audit.base import resolve_base
+    from cmp.repository.base import resolve_base
 
     return resolve_base(root, ref) if ref else ""
 
 
-def _since(verdict: Verdict, commit: str, options: SurveyOptions) -> Verdict:
-    from cmp.audit.base import survey_base
+def _since(verdict: AuditResult, commit: str, options: RepositoryOptions) -> AuditResult:
+    from cmp.repository.base import load_base
 
     with progress_bar("Rendering the base") as progress:
-        return judge_change(verdict, survey_base(verdict.survey.root, commit, options, progress))
+        return judge_change(verdict, load_base(verdict.survey.root, commit, options, progress))
 
 
-def _keep_files(verdict: Verdict, folder: Path, options: dict[str, Any]) -> Verdict:
+def _keep_files(verdict: AuditResult, folder: Path, options: dict[str, Any]) -> AuditResult:
     """A report with gaps would drop apps from the files, so it replaces them only when gaps are accepted."""
-    if options["write"] and (options["allow_incomplete"] or not verdict.survey.gaps):
+    if options["write"] and (options["allow_incomplete"] or not verdict.survey.failures):
         for path in kept.write(verdict, folder):
             click.echo(f"wrote {path}", err=True)
     return verdict.with_findings(kept.check(verdict, folder)) if options["check"] else verdict
 
 
-def _ask(cluster: "Cluster", survey: Survey, options: dict[str, Any]) -> "LiveAudit":
-    from cmp.live.audit import audit_cluster
-    from cmp.live.from_git import choose_cluster, git_apps
+def _ask(cluster: "Cluster", survey: Repository, options: dict[str, Any]) -> "LiveAudit":
+    from cmp.commands.live.audit import audit_cluster
+    from cmp.commands.live.from_git import choose_cluster, git_apps
 
     apps = git_apps(survey, choose_cluster(survey, options["cluster"], cluster.server, cluster.context))
     return audit_cluster(cluster, apps, survey.policy, helm_secrets=options["helm_secrets"])
 
 
-def _json(verdict: Verdict, live: "LiveAudit | None") -> dict[str, Any]:
+def _json(verdict: AuditResult, live: "LiveAudit | None") -> dict[str, Any]:
     return {**report_json(verdict), **({"live": live.to_json()} if live else {})}
 
 
-def _print(verdict: Verdict, live: "LiveAudit | None", output_format: str) -> None:
+def _print(verdict: AuditResult, live: "LiveAudit | None", output_format: str) -> None:
     if output_format == "json":
         print_json(_json(verdict, live))
     elif output_format == "markdown":
-        from cmp.audit.report.markdown import report_markdown
+        from cmp.commands.audit.report.markdown import report_markdown
 
         write_stdout(report_markdown(verdict) + (f"\n{live.to_markdown()}" if live else ""))
     elif output_format == "sarif":
         from cmp.catalogue import all_rules
         from cmp.output.sarif import findings_sarif
 
-        gaps = [rules.APP_NOT_AUDITED.finding(g.app, g.reason, file=g.file, line=g.line) for g in verdict.survey.gaps]
+        gaps = [
+            rules.APP_NOT_AUDITED.finding(g.app, g.reason, file=g.file, line=g.line) for g in verdict.survey.failures
+        ]
         print_json(findings_sarif([*verdict.findings, *gaps], all_rules(), root=verdict.survey.root))
     else:
-        from cmp.audit.report.terminal import report_text
+        from cmp.commands.audit.report.terminal import report_text
 
         write_stdout(report_text(verdict, wants_colour(sys.stdout), live.to_text() if live else ""))

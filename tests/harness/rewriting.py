@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import jsonpatch
 
-from cmp.documents.reader import read_documents
-from cmp.documents.writer import write_documents
+from cmp.argocd.tracking import AppRef
+from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.output.report import report_json
-from cmp.ownership.model import App
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite
 from tests.harness import manifests
@@ -28,6 +27,10 @@ class Rewritten:
     def wave(self, name: str) -> int:
         return int(self.annotations(name).get(WAVE, 0))
 
+    def lead(self, name: str) -> int:
+        """How many waves the object is ahead of the last."""
+        return max(map(self.wave, self.objects)) - self.wave(name)
+
     def waves(self, *kinds: str) -> dict[str, int]:
         return {name: self.wave(name) for name, item in self.objects.items() if item["kind"] in kinds}
 
@@ -42,6 +45,11 @@ class Rewritten:
     def gates(self) -> list[dict]:
         return [item for name, item in self.objects.items() if name.startswith("Job/crd-steward")]
 
+    @property
+    def gate(self) -> str:
+        """The first gate's Job, as Kind/name."""
+        return f"Job/{self.gates[0]['metadata']['name']}"
+
 
 def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace=NAMESPACE, **options) -> Rewritten:
     """Every call also checks two promises: only declared edits, and a second rewrite changes nothing."""
@@ -49,8 +57,8 @@ def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace
     loaded = load_policy(None, None, inline=policy and f"version: 1\n{policy}")
 
     def once(source: str):
-        result = rewrite(read_documents(source.encode(), "input"), loaded, App(app, namespace), **options)
-        return write_documents(result.documents).decode(), report_json(result)
+        result = rewrite(read_manifests(source.encode(), "input"), loaded, AppRef.parse(app), namespace, **options)
+        return write_manifests(result.resources).decode(), report_json(result)
 
     output, report = once(text)
     assert replay(manifests.load(text), report) == manifests.load(output)

@@ -1,0 +1,146 @@
+"""Gives each object its wave: pull prerequisites earlier, leave the rest where it is, and use the fewest waves."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from cmp.argocd import sync
+from cmp.argocd.plugin import is_ours
+from cmp.errors import StewardError, suggestion
+from cmp.findings import Finding
+from cmp.kube.crd import conversion_client
+from cmp.kube.resource import Resource
+from cmp.kube.selectors import selects
+from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.draft import Change
+from cmp.rewrite.order.dependencies import Dependency, find_dependencies
+from cmp.rewrite.order.gates import Gate, in_levels_of_their_own, operator_of, place_gates
+from cmp.rewrite.order.planner import WavePlanner
+from cmp.rewrite.order.prerequisites import Prerequisites
+from cmp.rewrite.order.waves import MAIN, Level, first_levels, number_levels
+
+STAGE = "crd-steward/stage"
+
+Stage = Literal["crds", "bootstrap", "gate", "main"]
+_CHOSEN_STAGES = ("bootstrap", "main")
+
+
+class Placement(NamedTuple):
+    """An object's place in the Sync phase. `reason` is empty for one that stays where its author put it."""
+
+    resource: Resource
+    stage: Stage
+    wave: int
+    reason: str = ""
+
+
+class Order(NamedTuple):
+    """The waves to write, where everything then stands, the gates with their waves, and the dependencies met."""
+
+    changes: list[Change]
+    placements: list[Placement]
+    gates: list[tuple[Gate, int]]
+    met: list[Dependency]
+    findings: list[Finding]
+
+
+def arrange(app: RenderedApp) -> Order:
+    """Order an app."""
+    stages = _chosen_stages(app)
+    resources = list(filter(sync.in_sync_phase, app.index.resources))
+    # These share the wave of their conversion webhook. While that is down, one can stall Argo CD's whole cache.
+    converted = [each for each in resources if each.is_crd and app.index.servers(conversion_client(each))]
+    first = _unplaced(_without(resources, converted), stages) if app.settings.order.crds else []
+    planner = WavePlanner(app, Prerequisites(app, converted), _without(resources, first), stages)
+
+    met = list(filter(None, map(planner.meet, find_dependencies(app))))
+    for dependency in met if app.settings.gate.enabled else ():
+        if dependency.provider and operator_of(dependency, app) is None:
+            planner.pull_pod_network(dependency)
+    for resource, stage in stages.items():
+        if stage == "bootstrap":
+            planner.bootstrap(resource)
+
+    levels = planner.levels()
+    gates, findings = place_gates(met, levels, app)
+    if app.settings.gate.image:
+        gates, levels = in_levels_of_their_own(gates, levels)
+    levels |= first_levels(first, levels, (gate.level for gate in gates), app)
+
+    # Two apps that ship an unowned CRD must write the same object, so it keeps its wave and the rest makes room.
+    owned = {decision.crd.name for decision in app.decisions if decision.rule}
+    unowned = {each: sync.wave(each) for each in resources if each.is_crd and each.name not in owned}
+    if not app.settings.order.crds:
+        unowned = {crd: wave for crd, wave in unowned.items() if sync.written_wave(crd) is not None}
+    floors = {levels[crd]: unowned[crd] for crd in sorted(unowned, key=unowned.__getitem__)}
+    numbers = number_levels({*levels.values(), *(gate.level for gate in gates)}, floors)
+    pinned = {crd: unowned[crd] for crd in _without(list(unowned), converted) if stages.get(crd) != "main"}
+
+    placements = list(_placements(planner, levels, numbers, pinned))
+    changes = [
+        Change(resource, *_move(wave, reason))
+        for resource, _, wave, reason in placements
+        if reason and wave != sync.wave(resource)
+    ]
+    waves = [(gate, numbers[gate.level]) for gate in gates]
+    return Order(changes, placements, waves, met, [*findings, *planner.findings])
+
+
+def _chosen_stages(app: RenderedApp) -> dict[Resource, str]:
+    """The stages that the user gave objects. The policy beats the annotation, and `main` beats `bootstrap`."""
+    chosen = {}
+    selected = [(stage, selectors) for stage in _CHOSEN_STAGES if (selectors := getattr(app.settings.order, stage))]
+    for resource in app.index.resources:
+        if (written := resource.annotations.get(STAGE)) is not None:
+            if written not in _CHOSEN_STAGES:
+                hint = suggestion(str(written), _CHOSEN_STAGES)
+                raise StewardError(f"{resource.place}: {resource.key} has {STAGE}: {written}; {hint}")
+            chosen[resource] = written
+        for stage, selectors in selected:
+            if selects(selectors, resource, app.index.default_namespace):
+                chosen[resource] = stage
+    return chosen
+
+
+def _unplaced(resources: Sequence[Resource], stages: Mapping[Resource, str]) -> list[Resource]:
+    """The CRDs and Namespaces that nobody has placed."""
+    candidates = (each for each in resources if each.is_crd or each.is_namespace)
+    return [each for each in candidates if sync.written_wave(each) is None and stages.get(each) != "main"]
+
+
+def _without(resources: Sequence[Resource], others: Sequence[Resource]) -> list[Resource]:
+    left_out = set(others)
+    return [each for each in resources if each not in left_out]
+
+
+def _placements(
+    planner: WavePlanner, levels: Mapping[Resource, Level], numbers: Mapping[Level, int], pinned: Mapping[Resource, int]
+) -> Iterator[Placement]:
+    ahead = (
+        level for each, level in levels.items() if each in planner.awaited or (level.depth and each in planner.reasons)
+    )
+    last_bootstrap = max((numbers[level] for level in ahead), default=None)
+    for resource, level in levels.items():
+        wave = pinned.get(resource, numbers[level])
+        stage: Stage = "bootstrap" if last_bootstrap is not None and wave <= last_bootstrap else "main"
+        if resource.is_crd or resource.is_namespace:
+            stage = "crds"
+        elif is_ours(resource) and resource.kind != "ConfigMap":
+            stage = "gate"
+        if level.depth and resource in planner.reasons:
+            reason = planner.reasons[resource]
+        elif wave == sync.wave(resource):
+            reason = ""
+        elif stage == "crds" and level != MAIN:
+            reason = "goes with the first objects that may need it"
+        elif level.depth:
+            reason = "comes before a moved object"
+        else:
+            reason = "comes after the CRDs' wave" if level == MAIN else "renumbered, in the same order"
+        yield Placement(resource, stage, wave, reason)
+
+
+@functools.lru_cache
+def _move(wave: int, reason: str) -> tuple[str, Mapping[str, str]]:
+    """The reason and annotation of a change of wave, shared between the many objects that move together."""
+    return f"wave {wave}: {reason}", {sync.SYNC_WAVE: str(wave)}
