@@ -25,9 +25,10 @@ def test_with_the_plugin_it_passes_under_restricted_pod_security_and_leaves_noth
     shop = Widgets()
     app = new_app("shop", NAMESPACE).commit(shop.with_resources())
 
-    [gate] = checks.gate_pods(app.sync().ok())
+    pods = [pod["spec"] for pod in checks.gate_pods(app.sync().ok())]
 
-    contexts = [part.get("securityContext", {}) for part in (gate["spec"], *gate["spec"]["containers"])]
+    contexts = [part.get("securityContext", {}) for pod in pods for part in (pod, *pod["containers"])]
+    assert contexts
     assert not any("runAsUser" in context for context in contexts)
     assert cold.api.get(f"{shop.run_time_group}/v1", "Gadget", "first")["spec"] == {"colour": "red"}
     assert cold.api.get(f"{shop.group}/v1", "Widget", "first", NAMESPACE)["spec"] == {"size": 1}
