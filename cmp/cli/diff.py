@@ -8,7 +8,7 @@ import click
 from cmp.cli.options import examples
 from cmp.cli.review_options import helm_flags, policy_for, print_review, review_options
 from cmp.errors import StewardError
-from cmp.review.upgrade import Request, review_upgrade
+from cmp.review.upgrade import DiffRequest, review_upgrade
 
 
 @click.command(
@@ -36,7 +36,7 @@ def command(old: str, new: str, resources: tuple[Path, ...], no_resources: bool,
     """
     policy = policy_for(new, options)
     paths = resources or (() if no_resources else None)
-    review = review_upgrade(Request(old, new, paths, live, options["context"], helm_flags(options)))
+    review = review_upgrade(DiffRequest(old, new, paths, live, options["context"], helm_flags(options)))
     exact_lines = options["output_format"] == "sarif"
     status = print_review(review, policy, options, title=f"CRD changes from {old} to {new}", exact_lines=exact_lines)
     if not review.is_complete:

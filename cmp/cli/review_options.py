@@ -12,8 +12,8 @@ from cmp.output.text import wants_colour
 from cmp.policy.layers import load_policy
 from cmp.policy.model import Policy
 from cmp.review.inputs.sides import home_of
+from cmp.review.report.entries import Review, review_entries
 from cmp.review.report.formats import FORMATS, format_review
-from cmp.review.report.model import Review, judge
 
 if TYPE_CHECKING:
     from cmp.source.job import HelmFlags
@@ -47,7 +47,7 @@ def policy_for(side: str, options: dict[str, Any]) -> Policy:
 
 def print_review(review: Review, policy: Policy, options: dict[str, Any], *, title: str, exact_lines: bool) -> int:
     """Returns the exit status."""
-    entries = judge(review, policy, exact_lines=exact_lines)
+    entries = review_entries(review, policy, exact_lines=exact_lines)
     colour = sys.stdout is not None and wants_colour(sys.stdout)
     everything, output_format = options["everything"], options["output_format"]
     write_stdout(format_review(review, entries, output_format, title=title, everything=everything, colour=colour))

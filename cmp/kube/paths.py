@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from enum import Enum
 from typing import Any, NamedTuple
 
 from cmp.yamltext import patches
@@ -18,11 +19,18 @@ class ListItem(NamedTuple):
     position: int
 
 
+class Every(Enum):
+    """A step of a path through a schema that stands for all the items of a list, or all the values of a map."""
+
+    ITEMS = "[*]"
+    VALUES = ".*"
+
+
 Step = str | int | ListItem
 FieldPath = tuple[Step, ...]
 
 
-def path_text(path: FieldPath) -> str:
+def path_text(path: Sequence[Step | Every]) -> str:
     """The path as a message shows it.
 
     >>> path_text(("spec", "containers", ListItem((("name", "web"),), 0), "ports", 1))
@@ -32,7 +40,9 @@ def path_text(path: FieldPath) -> str:
     """
     parts = []
     for step in path:
-        if isinstance(step, ListItem):
+        if isinstance(step, Every):
+            parts.append(step.value)
+        elif isinstance(step, ListItem):
             parts.append(f"[{','.join(f'{name}={value}' for name, value in step.key)}]")
         else:
             parts.append(f".{step}" if isinstance(step, str) and _WORD.fullmatch(step) else f"[{json.dumps(step)}]")

@@ -204,6 +204,10 @@ class Resource:
         """False only if `word` is nowhere in the object. It lets a caller skip a parse."""
         return not self.is_text or word in self._text
 
+    def is_same_text(self, other: "Resource") -> bool:
+        """Whether the two were given as the same text. It lets a caller skip a comparison."""
+        return self.is_text and other.is_text and self._text == other._text
+
     def check_syntax(self) -> None:
         """Raise if any part of the text is not YAML."""
         if self.is_text and len(self._text) >= _SMALL:  # a small one was parsed whole for its metadata

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cmp.review.schema import FieldPath, Schema, Step, children
+from cmp.kube.paths import Every
+from cmp.review.schema import Schema, SchemaPath, children
 
 _TOKEN = re.compile(
     r"""//[^\n]*
@@ -16,11 +17,11 @@ _TOKEN = re.compile(
 _MACROS = frozenset({"all", "exists", "exists_one", "existsOne", "filter", "map", "sortBy", "transformList"})
 _ESCAPES = {"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}
 
-Place = tuple[FieldPath, Schema]
+_Value = tuple[SchemaPath, Schema]
 
 
 def tokens(rule: str) -> list[str]:
-    """Two rules with the same tokens differ only in spacing, comments and the choice of quotes."""
+    """Split a rule into tokens. Two with the same tokens differ only in spacing, comments and the choice of quotes."""
     found = (match["token"] for match in _TOKEN.finditer(rule) if match["token"])
     return [f"'{token[1:-1]}'" if re.fullmatch(r'"[^\'"]*"', token) else token for token in found]
 
@@ -29,10 +30,10 @@ def compares_with_empty_string(rule: str) -> bool:
     return any("''" in pair and ("==" in pair or "!=" in pair) for pair in pairwise(tokens(rule)))
 
 
-def values_used(rule: str, schema: Schema, path: FieldPath) -> Iterator[Place]:
+def values_used(rule: str, schema: Schema, path: SchemaPath) -> Iterator[_Value]:
     """The values that a rule on this schema reads. `has(self.a)` reads none."""
     words = [*tokens(rule), "", "", "", ""]
-    variables: dict[str, Place] = {"self": (path, schema), "oldSelf": (path, schema)}
+    variables: dict[str, _Value] = {"self": (path, schema), "oldSelf": (path, schema)}
     for start, word in enumerate(words):
         if word not in variables or words[start - 1] in (".", ".?") or _is_declaration(words, start):
             continue
@@ -40,7 +41,7 @@ def values_used(rule: str, schema: Schema, path: FieldPath) -> Iterator[Place]:
         yield from places[:-1] if words[max(start - 2, 0) : start] == ["has", "("] else places
         if words[end] == "." and words[end + 1] in _MACROS and words[end + 2] == "(":
             variables.pop(words[end + 3], None)
-            if element := _child(places[-1], Step.ITEMS):
+            if element := _child(places[-1], Every.ITEMS):
                 variables[words[end + 3]] = element
 
 
@@ -48,15 +49,15 @@ def _is_declaration(words: list[str], index: int) -> bool:
     return words[index - 1] == "(" and words[index - 2] in _MACROS and words[index + 1] == ","
 
 
-def _follow(words: list[str], index: int, start: Place) -> tuple[list[Place], int]:
+def _follow(words: list[str], index: int, start: _Value) -> tuple[list[_Value], int]:
     """Follow `.field` and `[index]` as far as the schema goes. Returns the places passed, and the next token."""
     places = [start]
     while True:
         if words[index] in (".", ".?") and words[index + 2] != "(":
-            place = _child(places[-1], _field_name(words[index + 1])) or _child(places[-1], Step.VALUES)
+            place = _child(places[-1], _field_name(words[index + 1])) or _child(places[-1], Every.VALUES)
             after = index + 2
         elif words[index] == "[" and "]" in words[index:]:
-            place = _child(places[-1], Step.ITEMS) or _child(places[-1], Step.VALUES)
+            place = _child(places[-1], Every.ITEMS) or _child(places[-1], Every.VALUES)
             after = words.index("]", index) + 1
         else:
             place = None
@@ -66,7 +67,7 @@ def _follow(words: list[str], index: int, start: Place) -> tuple[list[Place], in
         index = after
 
 
-def _child(place: Place, step: str | Step) -> Place | None:
+def _child(place: _Value, step: str | Every) -> _Value | None:
     child = children(place[1]).get(step)
     return None if child is None else ((*place[0], step), child)
 

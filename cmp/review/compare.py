@@ -1,22 +1,20 @@
 """The one comparison of CRDs, behind `cmp diff`, `audit --base`, `bundle` and `handover`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from cmp.findings import Finding
+from cmp.findings import Finding, Problem, rule
 from cmp.kube.resource import Resource
-from cmp.review import rules
-from cmp.review.definition import Crd, crds_by_name, read_crd
-from cmp.review.diff.identity import compare_identity
-from cmp.review.diff.versions import compare_versions
-from cmp.review.remark import CrdReview, Remark, merge_versions
+from cmp.review.definition import crds_by_name, read_crd
+from cmp.review.diff.crds import compare_definitions
+from cmp.review.finding import CrdReview, SchemaFinding, run
 
 
 def compare_crds(old: Resource, new: Resource) -> list[Finding]:
-    """An upgrade's errors and warnings, one for each rule. An old CRD from a cluster brings its stored versions."""
+    """An upgrade's errors and warnings, the first of each rule. If `old` is live, its stored versions count too."""
     by_rule: dict[str, list[Finding]] = {}
-    for remark in review_pair(old, new).remarks:
-        if remark.rule.severity != "info":
-            by_rule.setdefault(remark.rule.name, []).append(remark.finding(old.name))
+    for each in review_pair(old, new).findings:
+        if each.rule.severity != "info":
+            by_rule.setdefault(each.rule.name, []).append(each.finding(old.name))
     return [
         first._replace(message=f"{first.message} `cmp diff` lists {len(rest)} more.") if rest else first
         for first, *rest in by_rule.values()
@@ -38,23 +36,33 @@ def pair_crds(old: Sequence[Resource], new: Sequence[Resource]) -> list[tuple[Re
 
 
 def review_pair(old: Resource | None, new: Resource | None, stored_versions: tuple[str, ...] = ()) -> CrdReview:
-    """`stored_versions` is what a cluster reports for the old CRD, where that came from a file."""
-    if old is None or new is None:
-        crd = old or new
-        assert crd is not None
-        if old is None:
-            return CrdReview(crd, [Remark(rules.CRD_ADDED, "CRD added")])
-        return CrdReview(crd, [Remark(rules.CRD_REMOVED, "CRD removed; deleting it deletes all its objects")])
-    if old.text == new.text and not stored_versions:
+    """Compare a CRD with its successor. `stored_versions` is what a cluster reports, if `old` came from a file."""
+    if old is None:
+        assert new is not None
+        return CrdReview(new, [SchemaFinding(crd_added, "CRD added")])
+    if new is None:
+        return CrdReview(old, run([crd_removed]))
+    if old.is_same_text(new) and not stored_versions:
         return CrdReview(new, [])
     before = read_crd(old)
     if stored_versions:
         before = before._replace(stored_versions=stored_versions)
-    return CrdReview(new if new.name == old.name else old, _remarks(before, read_crd(new)))
+    return CrdReview(new if new.name == old.name else old, compare_definitions(before, read_crd(new)))
 
 
-def _remarks(old: Crd, new: Crd) -> list[Remark]:
-    return merge_versions([*compare_identity(old, new), *compare_versions(old, new)])
+@rule(
+    "crd-removed",
+    "error",
+    "A CRD is gone, and deleting it from a cluster deletes every object of its kind.",
+    "Keep it, or give it a new owner with `cmp handover` first.",
+)
+def crd_removed() -> Iterator[str]:
+    yield "CRD removed; deleting it deletes all its objects"
+
+
+@rule("crd-added", "info", "A CRD is new. `cmp audit --base` reports it too, for each cluster that gains it.")
+def crd_added(crd: str, message: str, apps: Sequence[str] = (), file: str = "", line: int = 0) -> Iterator[Problem]:
+    yield Problem(crd, message, apps, file, line)
 
 
 def _kind(crd: Resource) -> tuple[object, object]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cmp.errors import StewardError
+from cmp.kube.crd import conversion_client
 from cmp.kube.fields import mapping, strings
 from cmp.kube.resource import Resource
 from cmp.review.schema import PRESERVE_UNKNOWN, Schema, sequence
@@ -52,7 +53,7 @@ class Crd(NamedTuple):
 
 
 def crds_by_name(resources: Iterable[Resource]) -> dict[str, Resource]:
-    """Of two copies the later one counts, as when they are applied in turn."""
+    """The CRDs among `resources`. Of two copies the later one counts, as when they are applied in turn."""
     return {resource.name: resource for resource in resources if resource.is_crd}
 
 
@@ -74,7 +75,7 @@ def read_crd(resource: Resource) -> Crd:
         scope=str(spec.get("scope") or "Namespaced"),
         names=_names(mapping(spec, "names")),
         versions={entry["name"]: _version(entry, spec if legacy else {}) for entry in sequence(entries)},
-        conversion=_conversion(mapping(spec, "conversion")),
+        conversion=_conversion(resource),
         prunes=not spec.get("preserveUnknownFields", legacy),
         stored_versions=tuple(strings(mapping(resource.data.get("status")).get("storedVersions"))) or None,
         resource=resource,
@@ -82,7 +83,7 @@ def read_crd(resource: Resource) -> Crd:
 
 
 def age(version: str) -> tuple[int, int, int]:
-    """Sorts versions as a project publishes them: v1alpha1, v1beta1, v1, v2beta1, v2."""
+    """A key that sorts versions as a project publishes them: v1alpha1, v1beta1, v1, v2beta1, v2."""
     match = _VERSION_NAME.fullmatch(version)
     return (int(match[1]), _STABILITY[match[2]], int(match[3] or 0)) if match else (0, 0, 0)
 
@@ -113,12 +114,13 @@ def _version(entry: dict[str, Any], shared: dict[str, Any]) -> Version:
     )
 
 
-def _conversion(given: dict[str, Any]) -> dict[str, Any]:
-    """Leaves out the CA bundle, which a controller fills in and rotates."""
+def _conversion(crd: Resource) -> dict[str, Any]:
+    """The conversion settings, without the CA bundle, which a controller fills in and rotates."""
+    given = mapping(crd.data, "spec", "conversion")
     if given.get("strategy") != "Webhook":
         return {"strategy": "None"}
     webhook = mapping(given, "webhook") or given
-    client = mapping(webhook.get("clientConfig") or webhook.get("webhookClientConfig"))
+    client = conversion_client(crd)
     service = mapping(client, "service")
     address = (
         f"{service.get('namespace')}/{service.get('name')}:{service.get('port') or 443}{service.get('path') or ''}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cmp.kube.resource import Resource
 from cmp.output.wording import counted, listing
 from cmp.review.definition import read_crd
-from cmp.review.schema import path_text, pruned_fields
+from cmp.review.schema import field_name, pruned_fields
 
 
 class Loss(NamedTuple):
@@ -26,7 +26,7 @@ class Loss(NamedTuple):
 
 
 def what_is_lost(current: Resource, replacement: Resource) -> Loss:
-    if current.text == replacement.text:
+    if current.is_same_text(replacement):
         return Loss()
     old, new = read_crd(current), read_crd(replacement)
     versions: list[str] = []
@@ -36,13 +36,15 @@ def what_is_lost(current: Resource, replacement: Resource) -> Loss:
         if (version.served and not new.serves(name)) or (is_stored and name not in new.versions):
             versions.append(name)
         elif (version.served or version.storage) and new.prunes:
-            fields += [f"{name} {path_text(path)}" for path in pruned_fields(version.schema, new.versions[name].schema)]
+            fields += [
+                f"{name} {field_name(path)}" for path in pruned_fields(version.schema, new.versions[name].schema)
+            ]
     return Loss(tuple(versions), tuple(sorted(fields, key=lambda field: (field.count("."), field))))
 
 
 def same_definition(one: Resource, other: Resource) -> bool:
     """Whether two copies define one API. Metadata, status, printer columns and CA bundles don't count."""
-    if one.text == other.text:
+    if one.is_same_text(other):
         return True
     return read_crd(one)._replace(stored_versions=None, resource=other) == read_crd(other)._replace(
         stored_versions=None

@@ -1,10 +1,10 @@
-"""Paths into an OpenAPI schema, and ways to read one that don't trust its shape."""
+"""Reads a CRD's OpenAPI schema. Nobody has validated it, so a keyword of the wrong type reads as absent."""
 
-from collections.abc import Iterator
-from enum import Enum
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cmp.kube.fields import mapping
+from cmp.kube.paths import Every, Step, path_text
 
 Schema = dict[str, Any]
 
@@ -27,19 +27,12 @@ INT_OR_STRING_BRANCHES = [{"type": "integer"}, {"type": "string"}]
 RESOURCE_FIELDS = frozenset({"apiVersion", "kind", "metadata"})
 
 
-class Step(Enum):
-    """A step of a path that is no field name."""
-
-    ITEMS = "[*]"
-    VALUES = ".*"
+SchemaPath = tuple[str | Every, ...]
 
 
-FieldPath = tuple[str | Step, ...]
-
-
-def path_text(path: FieldPath) -> str:
-    """For example `spec.ports[*].name`."""
-    return "".join(step.value if isinstance(step, Step) else f".{step}" for step in path).removeprefix(".") or "(root)"
+def field_name(path: Sequence[Step | Every]) -> str:
+    """A path as a review shows it, such as `spec.ports[*].name` or `(root)`."""
+    return path_text(path) or "(root)"
 
 
 def sequence(value: Any) -> list[Any]:
@@ -77,20 +70,22 @@ def has_default(schema: Schema) -> bool:
 
 
 def is_resource(schema: Schema, path: tuple[object, ...]) -> bool:
+    """Whether the schema is of a whole Kubernetes object: the root, or an embedded resource."""
     return not path or bool(schema.get(EMBEDDED_RESOURCE))
 
 
-def children(schema: Schema) -> dict[str | Step, Schema]:
-    found: dict[str | Step, Schema] = {}
+def children(schema: Schema) -> dict[str | Every, Schema]:
+    """The schemas of its fields, of its items if it is a list, and of its values if it is a map."""
+    found: dict[str | Every, Schema] = {}
     found.update(properties(schema).items())
     if isinstance(schema.get("items"), dict):
-        found[Step.ITEMS] = schema["items"]
+        found[Every.ITEMS] = schema["items"]
     if isinstance(schema.get("additionalProperties"), dict):
-        found[Step.VALUES] = schema["additionalProperties"]
+        found[Every.VALUES] = schema["additionalProperties"]
     return found
 
 
-def walk(schema: Schema, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Schema]]:
+def walk(schema: Schema, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, Schema]]:
     """The schema and all below it, parents first."""
     pending = [(path, schema)]
     while pending:
@@ -112,7 +107,7 @@ def without_prose(schema: Schema) -> Schema:
     return bare
 
 
-def pruned_fields(old: Schema, new: Schema, path: FieldPath = ()) -> Iterator[FieldPath]:
+def pruned_fields(old: Schema, new: Schema, path: SchemaPath = ()) -> Iterator[SchemaPath]:
     """The topmost fields that the API server keeps under the old schema and drops under the new one."""
     if old == new:
         return
@@ -121,10 +116,10 @@ def pruned_fields(old: Schema, new: Schema, path: FieldPath = ()) -> Iterator[Fi
     for step, child in children(old).items():
         if step in RESOURCE_FIELDS and is_resource(new, path):
             continue
-        counterpart = new_children.get(step, None if step is Step.ITEMS else values)
+        counterpart = new_children.get(step, None if step is Every.ITEMS else values)
         if counterpart is not None:
             yield from pruned_fields(child, counterpart, (*path, step))
         elif not keeps_unknown:
             yield (*path, step)
     if old.get(PRESERVE_UNKNOWN) and not keeps_unknown and values is None:
-        yield (*path, Step.VALUES)
+        yield (*path, Every.VALUES)

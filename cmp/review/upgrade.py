@@ -10,21 +10,20 @@ from cmp.errors import StewardError
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
 from cmp.output.wording import counted, listing
-from cmp.review import rules
 from cmp.review.compare import pair_crds, review_pair
 from cmp.review.definition import Crd, read_crd
-from cmp.review.impact.resource import CustomResource
+from cmp.review.finding import CrdReview
+from cmp.review.impact.resource import CustomResource, objects_unchecked
 from cmp.review.inputs.resources import find_resources
 from cmp.review.inputs.sides import CLUSTER, home_of, no_crds, read_crds
-from cmp.review.remark import CrdReview
-from cmp.review.report.model import Review
+from cmp.review.report.entries import Review
 
 if TYPE_CHECKING:
     from cmp.review.inputs.cluster import LiveCrds
     from cmp.source.job import HelmFlags
 
 
-class Request(NamedTuple):
+class DiffRequest(NamedTuple):
     old: str
     new: str
     resources: Sequence[Path] | None = None
@@ -45,7 +44,7 @@ class _Impact(NamedTuple):
     is_complete: bool = True
 
 
-def review_upgrade(request: Request) -> Review:
+def review_upgrade(request: DiffRequest) -> Review:
     cluster = _connect(request)
     old, new = _read_sides(request, cluster)
     live = cluster if request.live else None
@@ -68,7 +67,7 @@ def review_upgrade(request: Request) -> Review:
     return Review(reviews, in_files.findings + in_cluster.findings, notes, facts, in_cluster.is_complete)
 
 
-def _connect(request: Request) -> "LiveCrds | None":
+def _connect(request: DiffRequest) -> "LiveCrds | None":
     if not request.live and CLUSTER not in (request.old, request.new):
         return None
     from cmp.review.inputs.cluster import LiveCrds  # the client is slow to import
@@ -76,8 +75,8 @@ def _connect(request: Request) -> "LiveCrds | None":
     return LiveCrds(request.context)
 
 
-def _read_sides(request: Request, cluster: "LiveCrds | None") -> tuple[list[Resource], list[Resource]]:
-    """A cluster holds everybody's CRDs, so it is asked only for those that the other side names."""
+def _read_sides(request: DiffRequest, cluster: "LiveCrds | None") -> tuple[list[Resource], list[Resource]]:
+    """The old and new CRDs. A cluster holds everybody's, so it is asked only for those that the other side names."""
     if request.old == request.new and request.old in (CLUSTER, "-"):
         raise StewardError(f"only one side can be '{request.old}'; make the other a path or git:REF:PATH")
     old, new = (read_crds(side, request.flags) if side != CLUSTER else [] for side in (request.old, request.new))
@@ -95,10 +94,10 @@ def _stored_versions(cluster: "LiveCrds | None", crd: Resource | None) -> tuple[
 
 
 def _may_harm(review: CrdReview) -> bool:
-    return any(remark.rule.severity != "info" for remark in review.remarks)
+    return any(each.rule.severity != "info" for each in review.findings)
 
 
-def _resource_paths(request: Request) -> Sequence[Path]:
+def _resource_paths(request: DiffRequest) -> Sequence[Path]:
     if request.resources is not None:
         return request.resources
     root = home_of(request.new).root
@@ -118,7 +117,7 @@ def _check_files(upgrades: list[_Upgrade], paths: Sequence[Path], *, renders: bo
 
 
 def _check_cluster(upgrades: list[_Upgrade], cluster: "LiveCrds | None") -> _Impact:
-    """Live objects were admitted by the live CRD, whatever OLD says, so the new one is measured against that."""
+    """Try the cluster's objects. The live CRD admitted them, so that stands in for OLD."""
     if cluster is None:
         return _Impact([], 0)
     from cmp.clients.cluster import ClusterError
@@ -138,7 +137,7 @@ def _check_cluster(upgrades: list[_Upgrade], cluster: "LiveCrds | None") -> _Imp
             try:
                 findings += _check(_Upgrade(live, new), counting(cluster.resources(live, new)))
             except ClusterError as error:
-                findings.append(rules.OBJECTS_UNCHECKED.finding(old.name, f"Its objects could not be listed: {error}"))
+                findings += objects_unchecked(old.name, f"Its objects could not be listed: {error}")
                 is_complete = False
     return _Impact(findings, checked, is_complete)
 
@@ -151,7 +150,7 @@ def _check(upgrade: _Upgrade, resources: Iterator[CustomResource]) -> Iterator[F
 
 def _count(pairs: list[tuple[Resource | None, Resource | None]], reviews: list[CrdReview]) -> dict[str, int]:
     states = Counter(
-        "added" if not old else "removed" if not new else "changed" if review.remarks else "unchanged"
+        "added" if not old else "removed" if not new else "changed" if review.findings else "unchanged"
         for (old, new), review in zip(pairs, reviews, strict=True)
     )
     return {state: states[state] for state in ("changed", "added", "removed", "unchanged")}

@@ -1,34 +1,36 @@
 """Lines up the branches of allOf, anyOf and oneOf, whose order means nothing, so that like is compared with like."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from cmp.findings import rule
 from cmp.kube.fields import strings
-from cmp.review import rules
+from cmp.review.diff.keywords import unexplained_change, validation_loosened
+from cmp.review.finding import FIX_OBJECTS, SchemaFinding, as_json, code, run
 from cmp.review.schema import (
     INT_OR_STRING,
     INT_OR_STRING_BRANCHES,
     PRESERVE_UNKNOWN,
     Schema,
+    SchemaPath,
     branches,
     map_values,
     properties,
     without_prose,
 )
-from cmp.review.wording import code, shown
-from cmp.rule_tables import Rule
 
 _STRUCTURE = frozenset({"properties", "items", "additionalProperties", "allOf"})
 
 Numbered = list[tuple[int, Schema]]
 
 
-class Pair(NamedTuple):
+class BranchPair(NamedTuple):
     label: str
     old: Schema
     new: Schema
 
 
-def flatten_all_of(old: Schema, new: Schema) -> tuple[Schema, Schema, list[Pair]]:
+def flatten_all_of(old: Schema, new: Schema) -> tuple[Schema, Schema, list[BranchPair]]:
     """Lift changed allOf branches into their schema, so that moving a constraint in or out of one is no change.
 
     Branches that cannot be lifted come back in pairs, with an empty schema for a missing side.
@@ -38,31 +40,49 @@ def flatten_all_of(old: Schema, new: Schema) -> tuple[Schema, Schema, list[Pair]
     if flat_old is not None and flat_new is not None:
         return flat_old, flat_new, []
     pairs, lost, gained = _pair("allOf", lost, gained)
-    pairs += [Pair(f"allOf[{index}]", branch, {}) for index, branch in lost]
-    pairs += [Pair(f"allOf[{index}]", {}, branch) for index, branch in gained]
+    pairs += [BranchPair(f"allOf[{index}]", branch, {}) for index, branch in lost]
+    pairs += [BranchPair(f"allOf[{index}]", {}, branch) for index, branch in gained]
     return old, new, pairs
 
 
-def pair_alternatives(old: Schema, new: Schema, declared: Schema) -> tuple[list[Pair], list[tuple[Rule, str]]]:
-    """The anyOf and oneOf branches to compare, and a verdict on those that came or went."""
-    pairs: list[Pair] = []
-    verdicts: list[tuple[Rule, str]] = []
+class Alternatives(NamedTuple):
+    """How the branches of an anyOf or oneOf changed. `pairs` are those that were edited."""
+
+    junctor: str
+    before: list[Schema]
+    after: list[Schema]
+    pairs: list[BranchPair]
+    lost: list[Schema]
+    gained: list[Schema]
+
+
+def match_alternatives(old: Schema, new: Schema, declared: Schema) -> Iterator[Alternatives]:
+    """`declared` is the old field's own schema, as `old` and `new` may be branches of it."""
     for junctor in ("anyOf", "oneOf"):
         before, after = _alternatives(old, junctor, declared), _alternatives(new, junctor, declared)
-        if after and not before:
-            verdicts.append((rules.ALTERNATIVES_NARROWED, f"{junctor} {code(shown(after))} added"))
-        elif before and not after:
-            verdicts.append((rules.VALIDATION_LOOSENED, f"{junctor} {code(shown(before))} removed"))
-        else:
-            paired, lost, gained = _pair(junctor, *_unmatched(before, after))
-            pairs += paired
-            verdicts += [(rules.ALTERNATIVES_NARROWED, f"{junctor} loses {code(shown(one))}") for _, one in lost]
-            for _, branch in gained:
-                # An old object that fits the added branch as well as its own no longer fits exactly one.
-                is_safe = junctor == "anyOf" or _needs_new_field(branch, declared)
-                rule = rules.VALIDATION_LOOSENED if is_safe else rules.UNEXPLAINED_CHANGE
-                verdicts.append((rule, f"{junctor} gains {code(shown(branch))}"))
-    return pairs, verdicts
+        if before and after:
+            pairs, lost, gained = _pair(junctor, *_unmatched(before, after))
+            yield Alternatives(junctor, before, after, pairs, [one for _, one in lost], [one for _, one in gained])
+        elif before or after:
+            yield Alternatives(junctor, before, after, [], [], [])
+
+
+def compare_alternatives(change: Alternatives, declared: Schema, path: SchemaPath) -> Iterator[SchemaFinding]:
+    yield from run([alternatives_narrowed], change, path=path)
+    if not change.after:
+        yield SchemaFinding(validation_loosened, f"{change.junctor} {code(as_json(change.before))} removed", path)
+    for branch in change.gained:
+        # An old object that fits the added branch as well as its own no longer fits exactly one.
+        is_safe = change.junctor == "anyOf" or _needs_new_field(branch, declared)
+        detail = f"{change.junctor} gains {code(as_json(branch))}"
+        yield SchemaFinding(validation_loosened if is_safe else unexplained_change, detail, path)
+
+
+@rule("alternatives-narrowed", "error", "An anyOf or oneOf is introduced or loses an alternative.", FIX_OBJECTS)
+def alternatives_narrowed(change: Alternatives) -> Iterator[str]:
+    if not change.before:
+        yield f"{change.junctor} {code(as_json(change.after))} added"
+    yield from (f"{change.junctor} loses {code(as_json(branch))}" for branch in change.lost)
 
 
 def _alternatives(schema: Schema, junctor: str, declared: Schema) -> list[Schema]:
@@ -83,8 +103,8 @@ def _unmatched(before: list[Schema], after: list[Schema]) -> tuple[Numbered, Num
     )
 
 
-def _pair(junctor: str, lost: Numbered, gained: Numbered) -> tuple[list[Pair], Numbered, Numbered]:
-    """Pair each old branch with the new one most like it. Returns the pairs, and what is left of each side."""
+def _pair(junctor: str, lost: Numbered, gained: Numbered) -> tuple[list[BranchPair], Numbered, Numbered]:
+    """BranchPair each old branch with the new one most like it. Returns the pairs, and what is left of each side."""
     pairs, unpaired, gained = [], [], list(gained)
     for number, branch in lost:
         scores = [_likeness(branch, candidate) for _, candidate in gained]
@@ -92,7 +112,7 @@ def _pair(junctor: str, lost: Numbered, gained: Numbered) -> tuple[list[Pair], N
             unpaired.append((number, branch))
             continue
         index, match = gained.pop(scores.index(max(scores)))
-        pairs.append(Pair(f"{junctor}[{index}]", branch, match))
+        pairs.append(BranchPair(f"{junctor}[{index}]", branch, match))
     return pairs, unpaired, gained
 
 

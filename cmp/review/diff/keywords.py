@@ -1,13 +1,15 @@
-"""Compares the validation of one field. Each check reads its own keywords, and what none reads is unexplained."""
+"""Compares the validation keywords of one field: its enum, limits, pattern, CEL rules and so on."""
 
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from cmp.findings import Checks
 from cmp.kube.fields import strings
 from cmp.output.wording import listing
-from cmp.review import cel, rules
+from cmp.review import cel
+from cmp.review.finding import FIX_OBJECTS, TRY_DRY_RUN, SchemaFinding, as_json, code, run
 from cmp.review.schema import (
     INT_OR_STRING,
     JUNCTORS,
@@ -18,15 +20,12 @@ from cmp.review.schema import (
     PROSE,
     VALIDATIONS,
     Schema,
+    SchemaPath,
     cel_rules,
     is_number,
     sequence,
     without_prose,
 )
-from cmp.review.wording import code, shown
-from cmp.rule_tables import Rule
-
-Verdicts = Iterator[tuple[Rule, str]]
 
 # Each has its direction: +1 where a higher limit accepts more.
 _BOUNDS = {
@@ -37,46 +36,162 @@ _EXCLUSIVE = {"maximum": "exclusiveMaximum", "minimum": "exclusiveMinimum"}
 _WIDER_FORMATS = {("int32", "int64"), ("float", "double"), (None, "int64"), (None, "double")}
 
 
+_NOT_VALIDATION = frozenset({*PROSE, "properties", "required", "items", "additionalProperties"})
+_EXPLAINED = {
+    *("enum", "multipleOf", "pattern", "format", "nullable", "default", *_BOUNDS, *_EXCLUSIVE.values()),
+    *(VALIDATIONS, LIST_TYPE, LIST_MAP_KEYS, MAP_TYPE),
+    # These give the schema its structure, which `fields` compares.
+    *("type", INT_OR_STRING, PRESERVE_UNKNOWN, *JUNCTORS, *_NOT_VALIDATION),
+}
+
+KEYWORD_CHECKS: Checks[[Schema, Schema], str] = Checks()
+
+
+def compare_keywords(old: Schema, new: Schema, path: SchemaPath) -> list[SchemaFinding]:
+    if all(old.get(keyword) == new.get(keyword) for keyword in (old.keys() | new.keys()) - _NOT_VALIDATION):
+        return []
+    return run(KEYWORD_CHECKS, old, new, path=path)
+
+
+@KEYWORD_CHECKS.rule("enum-narrowed", "error", "An enum is introduced or loses a value.", FIX_OBJECTS)
+def enum_narrowed(old: Schema, new: Schema) -> Iterator[str]:
+    before, after = _enum(old), _enum(new)
+    if after and not before:
+        yield f"enum introduced: any value was allowed, now only {listing(after, 12)}"
+    elif after and (lost := [value for value in before if value not in after]):
+        yield f"enum loses {listing(lost, 12)} and now allows {listing(after, 12)}"
+
+
+@KEYWORD_CHECKS.rule(
+    "bound-tightened", "error", "A limit on a number, length or count is introduced or tightened.", FIX_OBJECTS
+)
+def bound_tightened(old: Schema, new: Schema) -> Iterator[str]:
+    for keyword, before, after in _bounds(old, new):
+        if before and after and after.room < before.room and not _enum_fits(old, keyword, after):
+            change = f"tightened from {before.text} to" if keyword in old else "introduced at"
+            yield f"{keyword} {change} {after.text}"
+    if old.get("multipleOf") != new.get("multipleOf") and not _allows_more_multiples(old, new):
+        yield _transition("multipleOf", old.get("multipleOf"), new.get("multipleOf"))
+
+
+@KEYWORD_CHECKS.rule("pattern-changed", "error", "A pattern is added or changed.", FIX_OBJECTS)
+def pattern_changed(old: Schema, new: Schema) -> Iterator[str]:
+    if new.get("pattern") and old.get("pattern") != new["pattern"]:
+        yield _transition("pattern", old.get("pattern") or None, new["pattern"], code)
+
+
+@KEYWORD_CHECKS.rule("format-changed", "error", "A format is added or changed.", FIX_OBJECTS)
+def format_changed(old: Schema, new: Schema) -> Iterator[str]:
+    before, after = _format(old), _format(new)
+    if after and before != after and (before, after) not in _WIDER_FORMATS:
+        yield _transition("format", before, after, str)
+
+
+@KEYWORD_CHECKS.rule("cel-rule-changed", "error", "A CEL rule is added or changed.", TRY_DRY_RUN)
+def cel_rule_changed(old: Schema, new: Schema) -> Iterator[str]:
+    for before, after in _cel_changes(old, new):
+        if after:
+            message = f" ({as_json(after['message'])})" if after.get("message") else ""
+            yield _transition("CEL rule", before, after, _cel_text) + message
+
+
+@KEYWORD_CHECKS.rule(
+    "nullable-removed", "error", "A field may no longer be null, so null is dropped or refused.", FIX_OBJECTS
+)
+def nullable_removed(old: Schema, new: Schema) -> Iterator[str]:
+    if old.get("nullable") and not new.get("nullable"):
+        yield "nullable changed from true to false"
+
+
+@KEYWORD_CHECKS.rule(
+    "list-type-changed",
+    "error",
+    "A list's type or keys changed, and with them which items count as duplicates and how applies merge.",
+    "Remove duplicate items, and check lists that several managers write.",
+)
+def list_type_changed(old: Schema, new: Schema) -> Iterator[str]:
+    before, after = _list_type(old), _list_type(new)
+    if before != after:
+        yield _transition("list type", before, after, str)
+
+
+@KEYWORD_CHECKS.rule(
+    "map-type-changed",
+    "error",
+    "An object is switched between atomic and granular, which changes how applies merge.",
+    "Check objects in which several managers write this field.",
+)
+def map_type_changed(old: Schema, new: Schema) -> Iterator[str]:
+    before, after = (side.get(MAP_TYPE) or "granular" for side in (old, new))
+    if before != after:
+        yield _transition("map type", before, after, str)
+
+
+@KEYWORD_CHECKS.rule(
+    "default-changed",
+    "warning",
+    "A default is added, changed or removed.",
+    "Set the field in objects that must keep their behaviour.",
+)
+def default_changed(old: Schema, new: Schema) -> Iterator[str]:
+    if old.get("default") != new.get("default"):
+        yield _transition("default", old.get("default"), new.get("default"), _literal)
+
+
+@KEYWORD_CHECKS.rule(
+    "unexplained-change", "warning", "The CRDs differ in a way that no other rule explains.", "Review it by hand."
+)
+def unexplained_change(old: Schema, new: Schema) -> Iterator[str]:
+    """Limits that are no numbers, and the keywords that no other rule reads. Other comparisons fall back on it too."""
+    malformed = [keyword for keyword, before, after in _bounds(old, new) if not (before and after)]
+    for keyword in (*malformed, *sorted((old.keys() | new.keys()) - _EXPLAINED, key=str)):
+        before, after = _stored(old, keyword), _stored(new, keyword)
+        if as_json(before) != as_json(after) and before != after and not (keyword == "not" and after is None):
+            yield _transition(keyword, before, after, _literal)
+
+
+@KEYWORD_CHECKS.rule("enum-value-added", "info", "An enum has a new value.")
+def enum_value_added(old: Schema, new: Schema) -> Iterator[str]:
+    before, after = _enum(old), _enum(new)
+    if before and before.keys() < after.keys():
+        yield f"enum gains {listing((value for value in after if value not in before), 12)}"
+
+
+@KEYWORD_CHECKS.rule("validation-loosened", "info", "The schema accepts more than it did.")
+def validation_loosened(old: Schema, new: Schema) -> Iterator[str]:
+    """The harmless direction of each keyword above. The comparisons of fields and branches report theirs here too."""
+    if _enum(old) and not _enum(new):
+        yield f"enum {listing(_enum(old), 12)} removed"
+    for keyword, before, after in _bounds(old, new):
+        if before and after and after.room > before.room:
+            yield f"{keyword} loosened from {before.text} to {after.text}"
+    if old.get("multipleOf") != new.get("multipleOf") and _allows_more_multiples(old, new):
+        yield _transition("multipleOf", old.get("multipleOf"), new.get("multipleOf"))
+    if old.get("pattern") and not new.get("pattern"):
+        yield _transition("pattern", old["pattern"], None, code)
+    if (_format(old) and not _format(new)) or (_format(old), _format(new)) in _WIDER_FORMATS:
+        yield _transition("format", _format(old), _format(new), str)
+    yield from (_transition("CEL rule", was, None, _cel_text) for was, now in _cel_changes(old, new) if not now)
+    if new.get("nullable") and not old.get("nullable"):
+        yield "nullable changed from false to true"
+    if _stored(old, "not") is not None and _stored(new, "not") is None:
+        yield _transition("not", _stored(old, "not"), None)
+
+
 class _Bound(NamedTuple):
     room: tuple[float, bool]
     """Larger where the bound accepts more: how far it reaches, and whether it includes that point."""
     text: str
 
 
-def compare_keywords(old: Schema, new: Schema) -> Verdicts:
-    for check in _CHECKS:
-        yield from check(old, new)
-
-
-def _enum(old: Schema, new: Schema) -> Verdicts:
-    before, after = ({shown(value): None for value in sequence(side.get("enum"))} for side in (old, new))
-    lost, gained = [value for value in before if value not in after], [value for value in after if value not in before]
-    if after and not before:
-        yield rules.ENUM_NARROWED, f"enum introduced: any value was allowed, now only {listing(after, 12)}"
-    elif before and not after:
-        yield rules.VALIDATION_LOOSENED, f"enum {listing(before, 12)} removed"
-    elif lost:
-        yield rules.ENUM_NARROWED, f"enum loses {listing(lost, 12)} and now allows {listing(after, 12)}"
-    elif gained:
-        yield rules.ENUM_VALUE_ADDED, f"enum gains {listing(gained, 12)}"
-
-
-def _bounds(old: Schema, new: Schema) -> Verdicts:
+def _bounds(old: Schema, new: Schema) -> Iterator[tuple[str, _Bound | None, _Bound | None]]:
     for keyword in _BOUNDS:
-        if keyword not in old and keyword not in new:
-            continue
-        before, after = _bound(old, keyword), _bound(new, keyword)
-        if before is None or after is None:
-            yield from _other(keyword, old.get(keyword), new.get(keyword))
-        elif after.room > before.room:
-            yield rules.VALIDATION_LOOSENED, f"{keyword} loosened from {before.text} to {after.text}"
-        elif after.room < before.room and not _enum_fits(old, keyword, after):
-            change = f"tightened from {before.text} to" if keyword in old else "introduced at"
-            yield rules.BOUND_TIGHTENED, f"{keyword} {change} {after.text}"
+        if keyword in old or keyword in new:
+            yield keyword, _bound(old, keyword), _bound(new, keyword)
 
 
 def _bound(schema: Schema, keyword: str) -> _Bound | None:
-    """None where the value is no number."""
+    """The limit that a keyword sets, or None if its value is no number."""
     value = schema.get(keyword)
     if value is None:
         is_least_size = _BOUNDS[keyword] < 0 and keyword != "minimum"
@@ -96,36 +211,27 @@ def _enum_fits(old: Schema, keyword: str, bound: _Bound) -> bool:
     return bool(sizes) and all(is_number(size) and (size * _BOUNDS[keyword], True) <= bound.room for size in sizes)
 
 
-def _multiple_of(old: Schema, new: Schema) -> Verdicts:
-    before, after = old.get("multipleOf"), new.get("multipleOf")
-    if before != after:
-        loosened = after is None or _divides(after, before)
-        rule = rules.VALIDATION_LOOSENED if loosened else rules.BOUND_TIGHTENED
-        yield rule, _transition("multipleOf", before, after)
+def _enum(schema: Schema) -> dict[str, None]:
+    return dict.fromkeys(map(as_json, sequence(schema.get("enum"))))
 
 
-def _divides(divisor: Any, number: Any) -> bool:
+def _allows_more_multiples(old: Schema, new: Schema) -> bool:
+    """Whether `multipleOf` is gone, or divides the old one."""
     try:
-        return Fraction(str(number)) % Fraction(str(divisor)) == 0
+        return (
+            new.get("multipleOf") is None
+            or Fraction(str(old.get("multipleOf"))) % Fraction(str(new["multipleOf"])) == 0
+        )
     except (ValueError, ZeroDivisionError):
         return False
 
 
-def _pattern(old: Schema, new: Schema) -> Verdicts:
-    before, after = old.get("pattern") or None, new.get("pattern") or None
-    if before != after:
-        rule = rules.PATTERN_CHANGED if after else rules.VALIDATION_LOOSENED
-        yield rule, _transition("pattern", before, after, code)
+def _format(schema: Schema) -> str | None:
+    return str(schema["format"]) if schema.get("format") else None
 
 
-def _format(old: Schema, new: Schema) -> Verdicts:
-    before, after = (str(side["format"]) if side.get("format") else None for side in (old, new))
-    if before != after:
-        loosened = after is None or (before, after) in _WIDER_FORMATS
-        yield rules.VALIDATION_LOOSENED if loosened else rules.FORMAT_CHANGED, _transition("format", before, after, str)
-
-
-def _cel(old: Schema, new: Schema) -> Verdicts:
+def _cel_changes(old: Schema, new: Schema) -> Iterator[tuple[Schema | None, Schema | None]]:
+    """Each CEL rule that differs, as it was and as it is. An edited rule is known by its message, or by being alone."""
     if old.get(VALIDATIONS) == new.get(VALIDATIONS):
         return
     before, after = ({_meaning(rule): rule for rule in cel_rules(side)} for side in (old, new))
@@ -137,10 +243,8 @@ def _cel(old: Schema, new: Schema) -> Verdicts:
         earlier = lost[0] if is_only_edit else next(same_message, None)
         if earlier:
             lost.remove(earlier)
-        message = f" ({shown(rule['message'])})" if rule.get("message") else ""
-        yield rules.CEL_RULE_CHANGED, _transition("CEL rule", earlier, rule, _cel_text) + message
-    for rule in lost:
-        yield rules.VALIDATION_LOOSENED, _transition("CEL rule", rule, None, _cel_text)
+        yield earlier, rule
+    yield from ((rule, None) for rule in lost)
 
 
 def _meaning(rule: dict[str, Any]) -> tuple[Any, ...]:
@@ -151,78 +255,24 @@ def _cel_text(rule: dict[str, Any]) -> str:
     return code(" ".join(rule["rule"].split())) + " with optionalOldSelf" * bool(rule.get("optionalOldSelf"))
 
 
-def _nullable(old: Schema, new: Schema) -> Verdicts:
-    if old.get("nullable") and not new.get("nullable"):
-        yield rules.NULLABLE_REMOVED, "nullable changed from true to false"
-    elif new.get("nullable") and not old.get("nullable"):
-        yield rules.VALIDATION_LOOSENED, "nullable changed from false to true"
-
-
-def _list_type(old: Schema, new: Schema) -> Verdicts:
-    before, after = _list_semantics(old), _list_semantics(new)
-    if before != after:
-        yield rules.LIST_TYPE_CHANGED, _transition("list type", before, after, str)
-
-
-def _list_semantics(schema: Schema) -> str:
+def _list_type(schema: Schema) -> str:
     keys = ", ".join(sorted(strings(schema, LIST_MAP_KEYS)))
     return f"{schema.get(LIST_TYPE) or 'atomic'}" + (f" keyed by {keys}" if keys else "")
 
 
-def _map_type(old: Schema, new: Schema) -> Verdicts:
-    before, after = (side.get(MAP_TYPE) or "granular" for side in (old, new))
-    if before != after:
-        yield rules.MAP_TYPE_CHANGED, _transition("map type", before, after, str)
-
-
-def _default(old: Schema, new: Schema) -> Verdicts:
-    if old.get("default") != new.get("default"):
-        yield rules.DEFAULT_CHANGED, _transition("default", old.get("default"), new.get("default"), _literal)
-
-
-def _unexplained(old: Schema, new: Schema) -> Verdicts:
-    for keyword in sorted((old.keys() | new.keys()) - _EXPLAINED, key=str):
-        before, after = (without_prose({keyword: side.get(keyword)})[keyword] for side in (old, new))
-        if keyword == "not" and before is not None and after is None:
-            yield rules.VALIDATION_LOOSENED, _transition(keyword, before, after)
-        else:
-            # The API server does not store a keyword that is false.
-            yield from _other(keyword, *(None if value is False else value for value in (before, after)))
-
-
-def _other(keyword: str, before: Any, after: Any) -> Verdicts:
-    if shown(before) != shown(after) and before != after:
-        yield rules.UNEXPLAINED_CHANGE, _transition(keyword, before, after, _literal)
+def _stored(schema: Schema, keyword: str) -> Any:
+    """A keyword's value without prose. The API server does not store one that is false."""
+    value = without_prose({keyword: schema.get(keyword)})[keyword]
+    return None if value is False else value
 
 
 def _literal(value: Any) -> str:
-    return code(shown(value)) if isinstance(value, dict | list) else shown(value)
+    return code(as_json(value)) if isinstance(value, dict | list) else as_json(value)
 
 
-def _transition(what: str, before: Any, after: Any, show: Callable[[Any], str] = shown) -> str:
+def _transition(what: str, before: Any, after: Any, show: Callable[[Any], str] = as_json) -> str:
     if before is None:
         return f"{what} {show(after)} added"
     if after is None:
         return f"{what} {show(before)} removed"
     return f"{what} changed from {show(before)} to {show(after)}"
-
-
-_CHECKS = (
-    _enum,
-    _bounds,
-    _multiple_of,
-    _pattern,
-    _format,
-    _cel,
-    _nullable,
-    _list_type,
-    _map_type,
-    _default,
-    _unexplained,
-)
-_EXPLAINED = {
-    *("enum", "multipleOf", "pattern", "format", "nullable", "default", *_BOUNDS, *_EXCLUSIVE.values()),
-    *(VALIDATIONS, LIST_TYPE, LIST_MAP_KEYS, MAP_TYPE, *PROSE),
-    # These give the schema its structure, and are compared on the way down.
-    *("type", "properties", "required", "items", "additionalProperties", INT_OR_STRING, PRESERVE_UNKNOWN, *JUNCTORS),
-}

@@ -33,7 +33,7 @@ def _date_time(text: str) -> object:
 
 
 def _unpadded(address: str) -> str:
-    """Kubernetes still reads 010.0.0.1 as 10.0.0.1."""
+    """Strip leading zeros, as Kubernetes still reads 010.0.0.1 as 10.0.0.1."""
     return re.sub(r"(?<![^./])0+(?=\d+(?:[./]|$))", "", address)
 
 

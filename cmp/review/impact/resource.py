@@ -1,19 +1,19 @@
-"""A custom resource, from a repository or a cluster."""
+"""A custom resource to try against a new CRD. This is apart from the trial, whose libraries are slow to import."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from cmp.kube.fields import string
+from cmp.findings import Problem, rule
+from cmp.kube.resource import Resource
 
 
 class CustomResource(NamedTuple):
-    data: dict[str, Any]
-    name: str
-    file: str = ""
-    line: int = 0
+    resource: Resource
     is_live: bool = False
+    # Whether it is a Kustomize patch.
     is_patch: bool = False
-    """A Kustomize patch holds only part of an object, so nothing is missing from it."""
 
-    @property
-    def version(self) -> str:
-        return string(self.data, "apiVersion").rpartition("/")[2]
+
+@rule("objects-unchecked", "warning", "Custom resources that an upgrade may break could not be read or converted.")
+def objects_unchecked(subject: str, why: str, file: str = "") -> Iterator[Problem]:
+    yield Problem(subject, why, file=file)

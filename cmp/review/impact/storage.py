@@ -3,25 +3,18 @@
 from typing import Any
 
 from cmp.kube.fields import mapping
+from cmp.kube.paths import FieldPath
 from cmp.review.schema import PRESERVE_UNKNOWN, RESOURCE_FIELDS, Schema, has_default, is_resource, map_values
 
-Location = tuple[str | int, ...]
 
-
-def as_stored(value: Any, schema: Schema, *, prunes: bool = True) -> tuple[Any, list[Location]]:
+def as_stored(value: Any, schema: Schema, *, prunes: bool = True) -> tuple[Any, list[FieldPath]]:
     """A pruned and defaulted copy, and the places from which something was dropped."""
-    dropped: list[Location] = []
+    dropped: list[FieldPath] = []
     return _store(value, schema, (), dropped, not prunes, prunes), dropped
 
 
-def location_text(location: Location) -> str:
-    """For example `spec.ports[0].name`."""
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
-    return "".join(steps).removeprefix(".") or "(root)"
-
-
-def _store(value: Any, schema: Schema, at: Location, dropped: list[Location], keeps: bool, prunes: bool) -> Any:
-    """`keeps` says whether unknown fields stay. A list hands that on to its items, and an object does not."""
+def _store(value: Any, schema: Schema, at: FieldPath, dropped: list[FieldPath], keeps: bool, prunes: bool) -> Any:
+    """Prune and default one value. `keeps` lets unknown fields stay: a list passes it to its items, an object not."""
     if value is None and not schema.get("nullable") and has_default(schema):
         value = schema["default"]
     keeps = keeps or not prunes or bool(schema.get(PRESERVE_UNKNOWN))

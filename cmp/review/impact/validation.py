@@ -14,9 +14,10 @@ import re2
 from jsonschema import Draft7Validator, ValidationError, validators
 
 from cmp.kube.fields import mapping, strings
+from cmp.kube.paths import FieldPath
 from cmp.output.wording import listing
+from cmp.review.finding import as_json, code
 from cmp.review.impact.formats import fits_format
-from cmp.review.impact.storage import Location, location_text
 from cmp.review.schema import (
     INT_OR_STRING,
     JUNCTORS,
@@ -25,29 +26,31 @@ from cmp.review.schema import (
     TYPES,
     Schema,
     branches,
+    field_name,
     is_number,
     properties,
     sequence,
 )
-from cmp.review.wording import code, shown
 
 _SIZES = ("maxLength", "minLength", "maxItems", "minItems", "maxProperties", "minProperties")
 
 
-class Violation(NamedTuple):
-    location: Location
+class Invalid(NamedTuple):
+    """A field whose value a keyword of the schema refuses."""
+
+    path: FieldPath
     keyword: str
     reason: str
 
     def __str__(self) -> str:
-        return f"`{location_text(self.location)}` {self.reason}"
+        return f"`{field_name(self.path)}` {self.reason}"
 
 
 class Validator:
     def __init__(self, schema: Schema) -> None:
         self._validator = _Kubernetes(_translate(schema))
 
-    def violations(self, stored: Any) -> list[Violation]:
+    def violations(self, stored: Any) -> list[Invalid]:
         found = (violation for error in self._validator.iter_errors(stored) for violation in _explain(error))
         return list(dict.fromkeys(found))
 
@@ -78,25 +81,25 @@ def _translate(schema: Schema) -> dict[str, Any]:
     return plain
 
 
-def _explain(error: ValidationError) -> Iterator[Violation]:
-    """In our own words, as the library's would quote the value, and a custom resource may hold a credential."""
-    location, keyword = tuple(error.absolute_path), str(error.validator)
+def _explain(error: ValidationError) -> Iterator[Invalid]:
+    """Reword the library's error, whose own message would quote the value: that may be a credential."""
+    path, keyword = tuple(error.absolute_path), str(error.validator)
     limit: Any = error.validator_value
     if keyword == "required":
         absent = (name for name in limit if name not in mapping(error.instance))
-        yield from (Violation((*location, name), keyword, "is required") for name in absent)
+        yield from (Invalid((*path, name), keyword, "is required") for name in absent)
     elif keyword == "type":
-        yield Violation(location, keyword, f"must be of type {' or '.join(limit)}")
+        yield Invalid(path, keyword, f"must be of type {' or '.join(limit)}")
     elif keyword == "enum":
-        yield Violation(location, keyword, f"must be one of {listing(map(shown, limit), 8)}")
+        yield Invalid(path, keyword, f"must be one of {listing(map(as_json, limit), 8)}")
     elif keyword == "pattern":
-        yield Violation(location, keyword, f"does not match {code(limit)}")
+        yield Invalid(path, keyword, f"does not match {code(limit)}")
     elif keyword == "uniqueBy":
-        yield Violation(location, keyword, f"has two items with the same {' and '.join(limit) or 'value'}")
+        yield Invalid(path, keyword, f"has two items with the same {' and '.join(limit) or 'value'}")
     elif keyword in (*JUNCTORS, "not"):
-        yield Violation(location, keyword, f"does not satisfy its `{keyword}`")
+        yield Invalid(path, keyword, f"does not satisfy its `{keyword}`")
     else:
-        yield Violation(location, keyword, f"violates {keyword} {limit}")
+        yield Invalid(path, keyword, f"violates {keyword} {limit}")
 
 
 @functools.cache
@@ -121,7 +124,7 @@ def _format(_validator: Any, name: str, value: Any, _schema: Any) -> Iterator[Va
 
 
 def _multiple_of(_validator: Any, factor: float, value: Any, _schema: Any) -> Iterator[ValidationError]:
-    """With the server's tolerance for rounding: 0.3 is a multiple of 0.1."""
+    """Check `multipleOf` with the server's tolerance for rounding, by which 0.3 is a multiple of 0.1."""
     if is_number(value) and abs(value) < math.inf and abs(math.remainder(value, factor)) > factor * 1e-9:
         yield ValidationError("multipleOf")
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from cmp.clients import cluster
-from cmp.kube.fields import string
-from cmp.kube.resource import Resource, ResourceKey
+from cmp.kube.resource import Resource
 from cmp.review.definition import Crd
 from cmp.review.impact.resource import CustomResource
 from cmp.review.inputs.sides import CLUSTER
@@ -17,7 +16,7 @@ class LiveCrds:
         self.crd = cache(self._fetch)
 
     def resources(self, live: Crd, new: Crd | None) -> Iterator[CustomResource]:
-        """Read in a version that outlives the upgrade if there is one, and by preference in the stored one."""
+        """The CRD's objects, in a version that outlives the upgrade if there is one, and preferably the stored one."""
         served = [version for version in live.versions.values() if version.served]
         if not served:
             return
@@ -26,10 +25,7 @@ class LiveCrds:
             live.group, version.name, live.names["plural"], live.kind, live.scope == "Namespaced"
         )
         for item in self._cluster.items(kind):
-            key = ResourceKey(
-                live.group, live.kind, string(item, "metadata", "namespace"), string(item, "metadata", "name")
-            )
-            yield CustomResource(item, str(key), is_live=True)
+            yield CustomResource(Resource.from_object(item), is_live=True)
 
     def _fetch(self, name: str) -> Resource | None:
         found = self._cluster.get(cluster.CRDS, name)

@@ -5,37 +5,34 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cmp.findings import Finding
-from cmp.review import rules
-from cmp.review.impact.resource import CustomResource
+from cmp.kube.resource import GroupKind
+from cmp.review.impact.resource import CustomResource, objects_unchecked
 from cmp.review.inputs.folders import Found, search
 from cmp.review.inputs.sides import is_rendered, render
 from cmp.source.render import render_path
 
-Kind = tuple[str, str]
-
 
 def find_resources(
-    paths: Sequence[Path], kinds: Collection[Kind], *, renders: bool
-) -> tuple[dict[Kind, list[CustomResource]], list[Finding]]:
+    paths: Sequence[Path], kinds: Collection[GroupKind], *, renders: bool
+) -> tuple[dict[GroupKind, list[CustomResource]], list[Finding]]:
     """The resources by group and kind, and a finding for each file that may hold some and could not be read.
 
     Unless it `renders`, a folder that is itself a kustomization is searched like any other.
     """
     groups = b"|".join(re.escape(group.encode()) for group in sorted({group for group, _ in kinds}))
     pattern = re.compile(rb"(?:%b)\\?/v" % groups)
-    resources: dict[Kind, list[CustomResource]] = {kind: [] for kind in kinds}
-    unread = []
+    resources: dict[GroupKind, list[CustomResource]] = {kind: [] for kind in kinds}
+    unread: list[Finding] = []
     for path in paths:
         found = _read(path, pattern, renders)
         for objects, is_patch in ((found.resources, False), (found.patches, True)):
             for one in objects:
                 if one.group_kind in resources:
-                    resource = CustomResource(one.data, str(one.key), one.origin, one.line, is_patch=is_patch)
-                    resources[one.group_kind].append(resource)
+                    resources[one.group_kind].append(CustomResource(one, is_patch=is_patch))
         for failed, error in found.failures.items():
             cause = str(error).partition("\n")[0].rstrip(".")
             message = f"May hold custom resources, and was not checked: {cause}. Render it and pass `--resources`."
-            unread.append(rules.OBJECTS_UNCHECKED.finding(str(failed), message, file=str(failed)))
+            unread += objects_unchecked(str(failed), message, str(failed))
     return resources, unread
 
 

@@ -36,7 +36,7 @@ class Home(NamedTuple):
 
 
 def read_crds(side: str, flags: "HelmFlags | None" = None) -> list[Resource]:
-    """`flags` are for the charts among the sides."""
+    """The CRDs on one side of a review. `flags` apply if it is a chart."""
     resources = _read_revision(side, flags) if side.startswith(_GIT) else _read_path(side, flags)
     return [resource for resource in resources if resource.is_crd]
 

@@ -1,19 +1,19 @@
-"""The conventions for fields, as a table of small checks over the parts of a schema that the CRD's author wrote."""
+"""The API conventions for fields. They apply to the parts of a schema that the CRD's author wrote."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cmp.findings import Checks
 from cmp.kube.fields import mapping, strings
-from cmp.review import cel, rules
-from cmp.review.lint.embedded import is_kubernetes_type
+from cmp.review import cel
+from cmp.review.finding import Detail, Details, SchemaFinding, as_json, code, run
+from cmp.review.lint.kubernetes_types import is_kubernetes_type, redefinition
 from cmp.review.lint.prose import unenforced_constraints
-from cmp.review.lint.shared_types import redefinition
-from cmp.review.remark import Remark
 from cmp.review.schema import (
     LIST_TYPE,
     RESOURCE_FIELDS,
-    FieldPath,
     Schema,
+    SchemaPath,
     cel_rules,
     children,
     has_default,
@@ -21,50 +21,125 @@ from cmp.review.schema import (
     map_values,
     type_of,
 )
-from cmp.review.wording import code, shown
 
 # The API server knows how long these can be.
 _SIZED_FORMATS = ("date", "date-time", "duration")
 
 
-class _Node(NamedTuple):
-    path: FieldPath
+class _Field(NamedTuple):
+    path: SchemaPath
     schema: Schema
     parents: tuple[Schema, ...]
 
     @property
     def name(self) -> str:
-        """Empty for the root, a list's items and a map's values."""
+        """Its name, or "" for the root, a list's items and a map's values."""
         return self.path[-1] if self.path and isinstance(self.path[-1], str) else ""
 
 
-def check_conventions(root: Schema) -> Iterator[Remark]:
-    for node in _authored(_Node((), root, ())):
-        for check in _CHECKS:
-            yield from check(node)
+CONVENTIONS: Checks[[_Field], str | Detail] = Checks()
 
 
-def _authored(node: _Node) -> Iterator[_Node]:
-    """A field that holds a Kubernetes type is the author's; what lies inside it is not."""
-    yield node
-    if node.path and is_kubernetes_type(node.schema):
-        return
-    for step, child in children(node.schema).items():
-        if not (step in RESOURCE_FIELDS and is_resource(node.schema, node.path)):
-            yield from _authored(_Node((*node.path, step), child, (*node.parents, node.schema)))
+def check_conventions(root: Schema) -> Iterator[SchemaFinding]:
+    for field in _authored(_Field((), root, ())):
+        yield from run(CONVENTIONS, field, path=field.path)
 
 
-def _bool_toggle(node: _Node) -> Iterator[Remark]:
+@CONVENTIONS.rule(
+    "bool-toggle", "warning", "A boolean cannot grow a third state.", "Use a string with the enum Enabled, Disabled."
+)
+def bool_toggle(field: _Field) -> Details:
     # A boolean in the status reports a fact, and switches nothing.
-    if type_of(node.schema) == "boolean" and node.name and node.path[0] != "status":
-        yield Remark(rules.BOOL_TOGGLE, "is a boolean", node.path)
+    if type_of(field.schema) == "boolean" and field.name and field.path[0] != "status":
+        yield "is a boolean"
 
 
-def _cel_unbounded(node: _Node) -> Iterator[Remark]:
-    for rule in cel_rules(node.schema):
-        for path, schema in cel.values_used(rule["rule"], node.schema, node.path):
+@CONVENTIONS.rule(
+    "cel-unbounded",
+    "warning",
+    "A CEL rule uses a string, list or map of unlimited size, so its cost is estimated for the largest request.",
+    "Set the limit, or the rule may exceed the API server's cost budget.",
+)
+def cel_unbounded(field: _Field) -> Details:
+    for rule in cel_rules(field.schema):
+        for path, schema in cel.values_used(rule["rule"], field.schema, field.path):
             if (limit := _missing_limit(schema)) and path[0:1] not in (("apiVersion",), ("kind",), ("metadata",)):
-                yield Remark(rules.CEL_UNBOUNDED, f"is used by a CEL rule and has no {limit}", path)
+                yield Detail(f"is used by a CEL rule and has no {limit}", path)
+
+
+@CONVENTIONS.rule(
+    "cel-empty-string",
+    "warning",
+    "A CEL rule compares with '', which gofmt can turn into a curly quote in a marker comment.",
+    "Write `size(self.field) == 0` instead.",
+)
+def cel_empty_string(field: _Field) -> Details:
+    for rule in cel_rules(field.schema):
+        if cel.compares_with_empty_string(rule["rule"]):
+            yield f"CEL rule {code(' '.join(rule['rule'].split()))} compares with an empty string"
+
+
+@CONVENTIONS.rule(
+    "missing-description", "warning", "A field has no description.", "Describe it: `kubectl explain` shows the text."
+)
+def missing_description(field: _Field) -> Details:
+    descriptions = (field.schema.get("description"), mapping(field.schema, "items").get("description"))
+    if field.name and not any(str(text or "").strip() for text in descriptions):
+        yield "has no description"
+
+
+@CONVENTIONS.rule(
+    "required-with-default",
+    "warning",
+    "A required field has a default, so it can never be missing.",
+    "Make it optional, or drop the default.",
+)
+def required_with_default(field: _Field) -> Details:
+    if field.name and has_default(field.schema) and field.name in strings(field.parents[-1], "required"):
+        yield f"is required and has the default {as_json(field.schema['default'])}"
+
+
+@CONVENTIONS.rule(
+    "unenforced-constraint",
+    "info",
+    "A description states a constraint that the schema does not enforce.",
+    "Put it in the schema, so that a bad value is refused at once.",
+)
+def unenforced_constraint(field: _Field) -> Details:
+    if field.name and field.path[0] != "status":
+        yield from unenforced_constraints(field.schema, field.parents, field.name)
+
+
+@CONVENTIONS.rule(
+    "shared-type-redefined",
+    "warning",
+    "Conditions, a label selector or resource requirements have another shape than Kubernetes' own.",
+    "Use Kubernetes' type, which tools already understand.",
+)
+def shared_type_redefined(field: _Field) -> Details:
+    if difference := redefinition(field.schema, field.path):
+        yield difference
+
+
+@CONVENTIONS.rule(
+    "list-type-missing",
+    "warning",
+    "A list does not say how server-side apply merges it.",
+    "Set x-kubernetes-list-type to atomic, set or map.",
+)
+def list_type_missing(field: _Field) -> Details:
+    if type_of(field.schema) == "array" and field.name and not field.schema.get(LIST_TYPE):
+        yield f"has no {LIST_TYPE}"
+
+
+def _authored(field: _Field) -> Iterator[_Field]:
+    """The field and all below it, except what lies inside one of Kubernetes' own types."""
+    yield field
+    if field.path and is_kubernetes_type(field.schema):
+        return
+    for step, child in children(field.schema).items():
+        if not (step in RESOURCE_FIELDS and is_resource(field.schema, field.path)):
+            yield from _authored(_Field((*field.path, step), child, (*field.parents, field.schema)))
 
 
 def _missing_limit(schema: Schema) -> str:
@@ -73,50 +148,3 @@ def _missing_limit(schema: Schema) -> str:
         return ""
     limit = {"string": "maxLength", "array": "maxItems", "map": "maxProperties"}.get(kind, "")
     return "" if limit in schema else limit
-
-
-def _cel_empty_string(node: _Node) -> Iterator[Remark]:
-    for rule in cel_rules(node.schema):
-        if cel.compares_with_empty_string(rule["rule"]):
-            text = code(" ".join(rule["rule"].split()))
-            yield Remark(rules.CEL_EMPTY_STRING, f"CEL rule {text} compares with an empty string", node.path)
-
-
-def _missing_description(node: _Node) -> Iterator[Remark]:
-    descriptions = (node.schema.get("description"), mapping(node.schema, "items").get("description"))
-    if node.name and not any(str(text or "").strip() for text in descriptions):
-        yield Remark(rules.MISSING_DESCRIPTION, "has no description", node.path)
-
-
-def _required_with_default(node: _Node) -> Iterator[Remark]:
-    if node.name and has_default(node.schema) and node.name in strings(node.parents[-1], "required"):
-        detail = f"is required and has the default {shown(node.schema['default'])}"
-        yield Remark(rules.REQUIRED_WITH_DEFAULT, detail, node.path)
-
-
-def _unenforced_constraint(node: _Node) -> Iterator[Remark]:
-    if node.name and node.path[0] != "status":
-        for detail in unenforced_constraints(node.schema, node.parents, node.name):
-            yield Remark(rules.UNENFORCED_CONSTRAINT, detail, node.path)
-
-
-def _shared_type_redefined(node: _Node) -> Iterator[Remark]:
-    if detail := redefinition(node.schema, node.path):
-        yield Remark(rules.SHARED_TYPE_REDEFINED, detail, node.path)
-
-
-def _list_type_missing(node: _Node) -> Iterator[Remark]:
-    if type_of(node.schema) == "array" and node.name and not node.schema.get(LIST_TYPE):
-        yield Remark(rules.LIST_TYPE_MISSING, f"has no {LIST_TYPE}", node.path)
-
-
-_CHECKS = (
-    _bool_toggle,
-    _cel_unbounded,
-    _cel_empty_string,
-    _missing_description,
-    _required_with_default,
-    _unenforced_constraint,
-    _shared_type_redefined,
-    _list_type_missing,
-)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from cmp.review.schema import JUNCTORS, Schema, Step, cel_rules, children, type_of
+from cmp.kube.paths import Every
+from cmp.review.schema import JUNCTORS, Schema, cel_rules, children, type_of
 
 _NUMBER = r"-?\d+(?:\.\d+)?\b"
 _LIMITS = {
@@ -36,7 +37,7 @@ _EXCLUSIVE = r"\bmutually exclusive\b|\b(?:only|exactly|at most) one of\b[^.]{0,
 
 
 def unenforced_constraints(field: Schema, parents: tuple[Schema, ...], name: str) -> Iterator[str]:
-    """Each is the description's own words and what the schema lacks. A CEL rule on the field may enforce anything."""
+    """Quote what the description states and name what the schema lacks, unless a CEL rule may enforce it."""
     text = " ".join(str(field.get("description") or "").split())
     rules_above = [rule["rule"] for parent in parents for rule in cel_rules(parent)]
     if not text or cel_rules(field) or any(name in rule or "== oldSelf" in rule for rule in rules_above):
@@ -62,7 +63,7 @@ def _expectations(field: Schema, parent: Schema) -> Iterator[tuple[str, str]]:
         yield _UPPER + unit, lacks(high)
         yield _LOWER + unit, lacks(low)
         yield _NOT_EMPTY if unit else _SIGN, lacks(low)
-    element = children(field).get(Step.ITEMS, field)
+    element = children(field).get(Every.ITEMS, field)
     if type_of(element) == "string" and not any(map(element.get, ("enum", "pattern", "format", *JUNCTORS))):
         yield _CHOICE, "" if cel_rules(element) else "enum"
         yield _PATTERN, "" if cel_rules(element) else "pattern"

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from cmp.findings import rule
 from cmp.kube.fields import mapping
-from cmp.review import rules
-from cmp.review.remark import Remark
+from cmp.kube.paths import Every
+from cmp.review.finding import Detail
 from cmp.review.schema import (
     EMBEDDED_RESOURCE,
     INT_OR_STRING,
@@ -12,9 +13,8 @@ from cmp.review.schema import (
     JUNCTORS,
     PRESERVE_UNKNOWN,
     TYPES,
-    FieldPath,
     Schema,
-    Step,
+    SchemaPath,
     branches,
     children,
     properties,
@@ -25,19 +25,24 @@ _UNSUPPORTED = ("$ref", "$schema", "id", "definitions", "dependencies", "pattern
 _NOT_IN_BRANCHES = ("type", "description", "title", "default", "nullable", "additionalProperties")
 
 
-def check_structure(root: Schema) -> Iterator[Remark]:
+@rule(
+    "non-structural",
+    "error",
+    "The schema is not structural, so the API server refuses the CRD.",
+    "Give every field a type, and keep allOf, anyOf, oneOf and not for validation alone.",
+)
+def non_structural(root: Schema) -> Iterator[Detail]:
     for path, schema in walk(root):
         for problem in (*_type_problems(schema, path), *_keyword_problems(schema), *_branch_problems(schema, path)):
-            yield Remark(rules.NON_STRUCTURAL, problem, path)
+            yield Detail(problem, path)
     metadata = mapping(root, "properties", "metadata")
     extras = [key for key, value in metadata.items() if value and key not in ("type", "properties", "default")]
     extras += [name for name in properties(metadata) if name not in ("name", "generateName")]
     if extras:
-        problem = f"may restrict only name and generateName, and has {', '.join(extras)}"
-        yield Remark(rules.NON_STRUCTURAL, problem, ("metadata",))
+        yield Detail(f"may restrict only name and generateName, and has {', '.join(extras)}", ("metadata",))
 
 
-def _type_problems(schema: Schema, path: FieldPath) -> Iterator[str]:
+def _type_problems(schema: Schema, path: SchemaPath) -> Iterator[str]:
     declared = schema.get("type")
     if declared and declared not in TYPES:
         yield f"has the type {declared}, which is none of {', '.join(TYPES)}"
@@ -61,7 +66,7 @@ def _keyword_problems(schema: Schema) -> Iterator[str]:
         yield "is an embedded resource that neither has properties nor preserves unknown fields"
 
 
-def _branch_problems(schema: Schema, path: FieldPath) -> Iterator[str]:
+def _branch_problems(schema: Schema, path: SchemaPath) -> Iterator[str]:
     for junctor, branch in _branches(schema):
         # The server looks for undeclared fields only in the branches of the root.
         yield from _only_validates(branch, None if path else schema, junctor)
@@ -83,6 +88,6 @@ def _only_validates(branch: Schema, declared: Schema | None, junctor: str) -> It
         yield from _only_validates(nested, declared, junctor)
     for step, child in children(branch).items():
         outside = None if declared is None else children(declared).get(step)
-        if declared is not None and outside is None and step is not Step.VALUES:
-            yield f"names {'items' if step is Step.ITEMS else step} inside {junctor} and not outside it"
+        if declared is not None and outside is None and step is not Every.VALUES:
+            yield f"names {'items' if step is Every.ITEMS else step} inside {junctor} and not outside it"
         yield from _only_validates(child, outside, junctor)

@@ -9,59 +9,56 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from cmp.findings import SEVERITIES, Severity
+from cmp.findings import REGISTRY, SEVERITIES, Severity
 from cmp.output.wording import counted, listing
-from cmp.review import rules
-from cmp.review.remark import Remark
-from cmp.review.report.model import Entry
-from cmp.review.schema import path_text
+from cmp.review.finding import SchemaFinding
+from cmp.review.report.entries import ReviewEntry
+from cmp.review.schema import field_name
 
-_GRAVE = [
-    rule.name
-    for rule in (
-        *(rules.OBJECT_DELETED, rules.OBJECT_PRUNED, rules.OBJECT_REJECTED, rules.CRD_REMOVED, rules.SCOPE_CHANGED),
-        *(rules.NAMES_CHANGED, rules.STORED_VERSION_DROPPED, rules.VERSION_REMOVED, rules.SUBRESOURCE_REMOVED),
-        *(rules.FIELD_REMOVED, rules.UNKNOWN_FIELDS_PRUNED, rules.TYPE_CHANGED, rules.REQUIRED_ADDED),
-        *(rules.NON_STRUCTURAL, rules.STORAGE_VERSION_COUNT, rules.CRD_NAME),
-    )
-]
+# The rules that lose data or fail an apply, the worst first.
+GRAVE = (
+    *("object-deleted", "object-pruned", "object-rejected", "crd-removed", "scope-changed", "names-changed"),
+    *("stored-version-dropped", "version-removed", "subresource-removed", "field-removed", "unknown-fields-pruned"),
+    *("type-changed", "required-added", "non-structural", "storage-version-count", "crd-name"),
+)
 _GRAVE_ROWS, _OTHER_ROWS = 12, 2
 
-_QUOTING_RULES = (
-    *(rules.PATTERN_CHANGED, rules.CEL_RULE_CHANGED, rules.DEFAULT_CHANGED, rules.ALTERNATIVES_NARROWED),
-    *(rules.UNEXPLAINED_CHANGE, rules.CEL_EMPTY_STRING),
+# The rules whose details quote a pattern, an expression or a schema, which can be long.
+QUOTING = (
+    *("pattern-changed", "cel-rule-changed", "default-changed", "alternatives-narrowed"),
+    *("unexplained-change", "cel-empty-string"),
 )
 _EXCERPT = 60
 _CHANGED = re.compile(r"from `([^`]*)` to `([^`]*)`")
 _CODE = re.compile(r"`([^`]*)`")
 
 
-class Section(NamedTuple):
+class DigestSection(NamedTuple):
     rule: str
     severity: Severity
     total: int
     rows: list[str]
 
 
-def digest(entries: Sequence[Entry]) -> list[Section]:
+def digest(entries: Sequence[ReviewEntry]) -> list[DigestSection]:
     """One section for each rule and severity, the gravest first."""
     sections = []
     for group in _grouped(entries, lambda entry: (entry.finding.rule, entry.finding.severity)):
         rule, severity = group[0].finding.rule, group[0].finding.severity
         sections.append(
-            Section(rule, severity, len(group), _rows(group, _GRAVE_ROWS if rule in _GRAVE else _OTHER_ROWS))
+            DigestSection(rule, severity, len(group), _rows(group, _GRAVE_ROWS if rule in GRAVE else _OTHER_ROWS))
         )
-    order = {name: index for index, name in enumerate(_GRAVE)}
+    order = {name: index for index, name in enumerate(GRAVE)}
     return sorted(
         sections, key=lambda one: (SEVERITIES.index(one.severity), order.get(one.rule, len(order)), one.total, one.rule)
     )
 
 
-def abridged(remark: Remark) -> str:
+def abridged(in_schema: SchemaFinding) -> str:
     """The detail with long patterns and expressions cut down, a changed one to the part that differs."""
-    if remark.rule not in _QUOTING_RULES:
-        return remark.detail
-    first, *others = remark.detail.split("; CEL rule ")
+    if in_schema.rule.name not in QUOTING:
+        return in_schema.detail
+    first, *others = in_schema.detail.split("; CEL rule ")
     text = _CODE.sub(lambda match: _cut(match[1]), _CHANGED.sub(_differing_part, first))
     return f"{text}, and {counted(len(others), 'more rule')}" if others else text
 
@@ -77,11 +74,11 @@ def _differing_part(match: re.Match[str]) -> str:
     return f"from `…{match[1][start:]}` to `…{match[2][start:]}`"
 
 
-def _rows(entries: list[Entry], limit: int) -> list[str]:
-    groups = _grouped(entries, lambda entry: entry.remark or entry.finding)
+def _rows(entries: list[ReviewEntry], limit: int) -> list[str]:
+    groups = _grouped(entries, lambda entry: entry.in_schema or entry.finding)
     if len(groups) > limit + 1:
-        if entries[0].finding.rule not in _GRAVE:
-            groups = _grouped(entries, lambda entry: entry.remark.detail if entry.remark else entry.finding)
+        if entries[0].finding.rule not in GRAVE:
+            groups = _grouped(entries, lambda entry: entry.in_schema.detail if entry.in_schema else entry.finding)
         groups.sort(key=len, reverse=True)
     if len(groups) <= limit + 1:
         return list(map(_row, groups))
@@ -90,34 +87,33 @@ def _rows(entries: list[Entry], limit: int) -> list[str]:
     return [*map(_row, groups[:limit]), f"and {len(rest)} more in {listing(subjects)}"]
 
 
-def _row(entries: list[Entry]) -> str:
-    finding, remark = entries[0]
-    if remark is None:
-        message = finding.message.replace(f" {rules.ADVICE.get(finding.rule)}", "")
+def _row(entries: list[ReviewEntry]) -> str:
+    finding, in_schema = entries[0]
+    if in_schema is None:
+        message = finding.message.removesuffix(f" {REGISTRY[finding.rule].advice}")
         return f"{finding.subject}: {message}" + (f" ({finding.file})" if finding.file else "")
     crds = list(dict.fromkeys(map(_short_name, entries)))
-    detail = abridged(remark)
-    if all(entry.remark == remark for entry in entries):
+    detail = abridged(in_schema)
+    if all(entry.in_schema == in_schema for entry in entries):
         subject = finding.subject if len(entries) == 1 else listing(crds)
-        return (
-            f"{subject}{' ' if remark.versions else ': '}{remark._replace(detail=detail).statement.removesuffix('.')}"
-        )
+        statement = in_schema._replace(detail=detail).statement.removesuffix(".")
+        return f"{subject}{' ' if in_schema.versions else ': '}{statement}"
     example = min(entries, key=lambda entry: len(_path(entry)))
     where = f"{counted(len(entries), 'place')} in {counted(len(crds), 'CRD')}"
     return f"{where}, such as {_short_name(example)} `{_path(example)}`: {detail}"
 
 
-def _path(entry: Entry) -> str:
-    assert entry.remark is not None
-    return ", ".join(entry.remark.versions) if entry.remark.path is None else path_text(entry.remark.path)
+def _path(entry: ReviewEntry) -> str:
+    assert entry.in_schema is not None
+    return ", ".join(entry.in_schema.versions) if entry.in_schema.path is None else field_name(entry.in_schema.path)
 
 
-def _short_name(entry: Entry) -> str:
-    return entry.finding.subject.partition(".")[0] if entry.remark else entry.finding.subject
+def _short_name(entry: ReviewEntry) -> str:
+    return entry.finding.subject.partition(".")[0] if entry.in_schema else entry.finding.subject
 
 
-def _grouped(entries: Sequence[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
-    groups: dict[Hashable, list[Entry]] = {}
+def _grouped(entries: Sequence[ReviewEntry], key: Callable[[ReviewEntry], Hashable]) -> list[list[ReviewEntry]]:
+    groups: dict[Hashable, list[ReviewEntry]] = {}
     for entry in entries:
         groups.setdefault(key(entry), []).append(entry)
     return list(groups.values())
