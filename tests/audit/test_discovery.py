@@ -5,9 +5,8 @@ import json
 import pytest
 
 from tests.harness import manifests
-from tests.harness.argocd import application
-from tests.harness.parts import REPO_URL, crd, resource
-from tests.harness.repository import Repository
+from tests.harness.parts import REPO_URL, application, application_set, chart, crd, resource
+from tests.harness.repository import Repository, write_files
 
 SETTINGS = manifests.dump([resource("v1", "ConfigMap", "settings")])
 WIDGETS = manifests.dump([crd("example.com", "Widget")])
@@ -33,15 +32,10 @@ def audit(cmp, repo):
     return run
 
 
-def application_set(generator, name, path, is_go=False, **destination):
+def one_generator(generator, name, path, is_go=False, **destination):
     template = application(name, path=path)
     template["spec"]["destination"] |= destination
-    spec = {
-        "goTemplate": is_go,
-        "generators": [generator],
-        "template": {"metadata": {"name": name}, "spec": template["spec"]},
-    }
-    return manifests.dump([resource("argoproj.io/v1alpha1", "ApplicationSet", "set", spec=spec)])
+    return [application_set("set", [generator], template, goTemplate=is_go)]
 
 
 def listing(*elements):
@@ -78,13 +72,13 @@ def listing(*elements):
     ],
 )
 def test_an_application_set_is_expanded(generator, name, path, is_go, names, helm4, repo, audit):
-    repo.write("set.yaml", application_set(generator, name, path, is_go))
+    repo.write("set.yaml", one_generator(generator, name, path, is_go))
     assert audit() == {"rendered": names, "missed": []}
 
 
 def test_ownership_is_for_each_cluster(repo, audit):
     repo.write("apps/a/all.yaml", WIDGETS)
-    repo.write("set.yaml", application_set({"clusters": {}}, "crds-{{name}}", "apps/a", server="{{server}}"))
+    repo.write("set.yaml", one_generator({"clusters": {}}, "crds-{{name}}", "apps/a", server="{{server}}"))
     assert (audit()["missed"][0]["app"], audit.result.status) == ("set", 2)
     clusters = [{"name": name, "server": f"https://{name}.example.com"} for name in ("east", "west")]
     repo.write("../clusters.yaml", json.dumps(clusters))
@@ -94,9 +88,9 @@ def test_ownership_is_for_each_cluster(repo, audit):
 
 def test_apps_that_exist_only_as_templates_under_a_kustomization_with_a_cycle(helm4, repo, audit):
     child = json.dumps(application("{{ . }}", path="apps/{{ . }}"))
-    repo.write("chart/Chart.yaml", "apiVersion: v2\nname: apps\nversion: 1.0.0\n")
-    repo.write("chart/values.yaml", "apps: []\n")
-    repo.write("chart/templates/apps.yaml", "{{ range .Values.apps }}\n---\n" + child + "\n{{ end }}")
+    write_files(
+        repo.root / "chart", chart("{{ range .Values.apps }}\n---\n" + child + "\n{{ end }}", values="apps: []\n")
+    )
     repo.write("top/kustomization.yaml", "resources: [middle.yaml]\n")
     repo.write(
         "top/middle.yaml",
@@ -109,8 +103,7 @@ def test_apps_that_exist_only_as_templates_under_a_kustomization_with_a_cycle(he
 
 
 def test_values_of_another_source_and_a_release_outside_argo_cd(helm4, repo, audit):
-    repo.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n")
-    repo.write("chart/templates/crds.yaml", "{{ if .Values.crds }}\n" + WIDGETS + "{{ end }}")
+    write_files(repo.root / "chart", chart("{{ if .Values.crds }}\n" + WIDGETS + "{{ end }}"))
     repo.write("values/on.yaml", "crds: true\n")
     app = application("web", path="chart", helm={"valueFiles": ["$values/values/on.yaml"]})
     app["spec"]["sources"] = [app["spec"].pop("source"), {"repoURL": "git@git.example.com:platform", "ref": "values"}]
@@ -135,7 +128,7 @@ def test_a_gap_is_never_a_pass_and_manifests_from_elsewhere_close_it(repo, audit
 
 @pytest.mark.parametrize("generator", [{"list": {"elements": 1}}, {"merge": {"mergeKeys": 1}}, {"pullRequest": {}}])
 def test_a_generator_that_cannot_run_is_a_gap_with_its_reason(generator, repo, audit):
-    repo.write("set.yaml", application_set(generator, "a", "apps/a"))
+    repo.write("set.yaml", one_generator(generator, "a", "apps/a"))
     assert audit()["missed"][0]["reason"].startswith("generator 1: ")
 
 
@@ -148,8 +141,7 @@ def test_root_names_the_entry_point(repo, audit):
     "edited", ["chart/values.yaml", "shared/values.yaml", "chart/templates/new.yaml", "chart/.argocd-source.yaml"]
 )
 def test_the_cache_never_serves_a_stale_render(edited, helm4, repo, audit):
-    repo.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n")
-    repo.write("chart/templates/all.yaml", SETTINGS + "{{ if .Values.crds }}\n" + WIDGETS + "{{ end }}")
+    write_files(repo.root / "chart", chart(SETTINGS + "{{ if .Values.crds }}\n" + WIDGETS + "{{ end }}"))
     repo.add("web", None, path="chart", helm={"valueFiles": ["/shared/values.yaml"], "ignoreMissingValueFiles": True})
     audit()
     assert audit.result.json()["clusters"][0]["crds"] == []

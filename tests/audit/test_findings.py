@@ -3,15 +3,12 @@ import json
 import pytest
 
 from tests.harness import manifests
-from tests.harness.argocd import application
-from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, rule
+from tests.harness.parts import PLUGIN, application, crd, resource
 from tests.harness.repository import Repository
 
-PLUGIN = {"plugin": {"name": "crd-steward"}}
 SETTINGS = resource("v1", "ConfigMap", "settings")
 WIDGETS, WIDGET = crd("example.com", "Widget"), resource("example.com/v1", "Widget", "first")
 GADGETS, GADGET = crd("other.test", "Gadget"), resource("other.test/v1", "Gadget", "first")
-OPERATOR = deployment("operator", WRITES_CRDS, rule("example.com", "widgets"))
 OWNED = "owners: [{crds: ['*.example.com'], app: platform}]\n"
 
 
@@ -24,7 +21,7 @@ def repo(tmp_path):
 def audit(cmp, repo):
     def run(*flags, policy=None, **options):
         if policy is not None:
-            repo.write(".cmp.yaml", f"version: 1\n{policy}")
+            repo.write_policy(policy)
         run.result = cmp("audit", "--format", "json", *flags, cwd=repo.root, **options)
         run.findings = {each["rule"]: each for each in run.result.json()["findings"]}
         return {name for name, each in run.findings.items() if each["severity"] != "info"}
@@ -49,7 +46,7 @@ def test_a_conflict_names_the_apps_and_what_each_copy_loses(repo, audit):
 
 
 def test_only_a_plugin_app_is_stripped_and_the_cold_order_follows(repo, audit):
-    repo.add("shop", [WIDGETS, WIDGET], **PLUGIN).add("platform", [WIDGETS])
+    repo.add("shop", [WIDGETS, WIDGET], plugin=PLUGIN).add("platform", [WIDGETS])
     assert audit(policy=OWNED) == {"consumer-not-after-owner"}
     assert audit.result.json()["clusters"][0]["coldStart"]["steps"] == [["platform"], ["shop"]]
 

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tests.harness import manifests
+from tests.harness.parts import config_map, crd, resource, text_fields, with_metadata
 from tests.harness.repository import Repository
-from tests.plan.samples import config_map, crd, item
 
 WIDGETS = "widgets.example.com"
 FILE = f"crds/{WIDGETS}.yaml"
@@ -13,7 +13,7 @@ APP = config_map("settings")
 
 
 def widgets(*fields, **more):
-    return crd("widgets", "example.com", fields=("size", *fields), **more)
+    return crd("example.com", "Widget", spec_schema=text_fields("size", *fields), **more)
 
 
 class Bundled(Repository):
@@ -50,8 +50,7 @@ def test_a_crd_loses_its_ties_to_its_release_and_gains_provenance(repository):
         "labels": {"app.kubernetes.io/instance": "stack", "app.kubernetes.io/managed-by": "Helm", "team": "a"},
         "annotations": {"helm.sh/hook": "pre-install", "argocd.argoproj.io/sync-options": "Prune=true,Validate=false"},
     }
-    shipped = widgets(**marks)
-    shipped["spec"]["preserveUnknownFields"] = False
+    shipped = with_metadata(widgets(preserveUnknownFields=False), **marks)
     repository.add("stack", [shipped, APP])
     assert repository.build()[0] == 0
 
@@ -117,7 +116,7 @@ def test_the_policys_owner_is_a_choice_that_outlives_its_rule(repository):
 
 
 def test_check_finds_drift_and_a_rebuild_takes_a_new_version(repository):
-    gadgets = crd("gadgets", "example.com")
+    gadgets = crd("example.com", "Gadget")
     repository.add("stack", [widgets("colour"), gadgets]).build()
     for path, data in repository.snapshot().items():
         path.write_bytes(data.replace(b"\n", b"\r\n"))
@@ -125,7 +124,7 @@ def test_check_finds_drift_and_a_rebuild_takes_a_new_version(repository):
 
     repository.add("stack", [widgets(), gadgets])
     edited = repository.folder / "crds/gadgets.example.com.yaml"
-    edited.write_text(edited.read_text().replace("size", "height"))
+    edited.write_text(edited.read_text().replace("Cluster", "Namespaced"))
     before = repository.snapshot()
     result = repository.cmp("bundle", "--check", cwd=repository.root)
     assert (result.status, repository.snapshot()) == (1, before)
@@ -142,7 +141,7 @@ def test_a_conversion_webhook_is_called_out_and_an_operators_crd_left_out(reposi
     converted = widgets(versions=("v1", "v2"))
     client = {"service": {"namespace": "shop", "name": "converter"}}
     converted["spec"]["conversion"] = {"strategy": "Webhook", "webhook": {"clientConfig": client}}
-    repository.add("stack", [converted, crd("gadgets", "example.com")])
+    repository.add("stack", [converted, crd("example.com", "Gadget")])
     repository.write(".cmp.yaml", "version: 1\nowners: [{crds: [gadgets.example.com], operator: stack}]\n")
     _, findings = repository.build()
     assert "Service shop/converter" in findings["bundle-conversion-webhook"]
@@ -158,8 +157,10 @@ def test_companions_come_from_the_app_whose_crds_were_chosen(repository):
         "validations": [{"expression": "object.spec.group != 'example.com'"}],
     }
     guard = [
-        item(group, "ValidatingAdmissionPolicy", "guard.example.com", spec=spec),
-        item(group, "ValidatingAdmissionPolicyBinding", "guard.example.com", spec={"policyName": "guard.example.com"}),
+        resource(group, "ValidatingAdmissionPolicy", "guard.example.com", spec=spec),
+        resource(
+            group, "ValidatingAdmissionPolicyBinding", "guard.example.com", spec={"policyName": "guard.example.com"}
+        ),
     ]
     repository.add("a", [widgets(), *guard]).add("b", [widgets("colour"), *guard, APP]).build("--choose", "b")
     assert [(entry["file"], entry["source"]["app"]) for entry in repository.record["objects"]] == [

@@ -5,9 +5,9 @@ import shlex
 from tests.harness import corpus, manifests
 from tests.harness.api import has_condition
 from tests.harness.command import run
+from tests.harness.parts import crd, text_fields
 from tests.harness.processes import wait_for
 from tests.harness.repository import Repository
-from tests.plan.samples import crd
 
 
 def through_registry(helm, folder, address):
@@ -24,8 +24,8 @@ def through_registry(helm, folder, address):
 
 
 def test_helm_passes_the_crds_on_untouched(cmp, helm, registry, tmp_path):
-    templated = crd("widgets", "example.com", fields=("{{ .Values.size }}",))
-    Repository(tmp_path).add("stack", [crd("gadgets", "example.com"), templated])
+    templated = crd("example.com", "Widget", spec_schema=text_fields("{{ .Values.size }}"))
+    Repository(tmp_path).add("stack", [crd("example.com", "Gadget"), templated])
     cmp("bundle", cwd=tmp_path).ok()
     pulled = through_registry(helm, tmp_path, f"{registry}/{helm.parents[1].name.lower()}")
     for args in (["show", "crds"], ["template", "--include-crds"]):
@@ -43,8 +43,7 @@ def test_the_prometheus_crds_reach_a_cluster_that_had_them_from_an_app(cmp, helm
         entry["metadata"]["name"]: entry
         for entry in manifests.load(repository.read("apps/prometheus-operator-crds/all.yaml"))
     }
-    held = crd("prometheusrules", "monitoring.coreos.com")
-    held["spec"]["names"]["kind"] = "PrometheusRule"
+    held = crd("monitoring.coreos.com", "PrometheusRule", scope="Namespaced")
     rule = {"apiVersion": "monitoring.coreos.com/v1", "kind": "PrometheusRule", "metadata": {"name": "kept"}}
     cluster.api.apply(held, rule, manager="argocd-controller")
 

@@ -9,19 +9,16 @@ from pathlib import Path
 import pytest
 
 from tests.harness import manifests
-from tests.harness.argocd import PLUGIN, App, application, generate
+from tests.harness.argocd import App, generate
 from tests.harness.command import run
-from tests.harness.parts import crd, resource
+from tests.harness.parts import PLUGIN, application, chart, crd, resource
 from tests.harness.processes import wait_for
 from tests.harness.repository import write_files
 from tests.harness.sidecar import Sidecar
 from tests.harness.tools import require
 
 LARGE = manifests.dump([crd("example.com", "Widget"), resource("v1", "ConfigMap", "a", data={"a": "x" * 200_000})])
-CHART = {
-    "Chart.yaml": "apiVersion: v2\nname: chart\nversion: 1.0.0\n",
-    "templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n",
-}
+CHART = chart("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n")
 ENDLESS = {**CHART, "templates/b.yaml": "{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}"}
 
 

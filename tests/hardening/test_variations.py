@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from tests.harness.parts import crd, resource
-from tests.harness.repository import Repository
+from tests.harness.parts import chart, crd, resource
+from tests.harness.repository import Repository, write_files
 
 SAVINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -40,8 +40,7 @@ def test_manifests_policies_and_applications(saving, repo, cmp):
 
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_values(saving, helm4, repo, cmp):
-    repo.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n")
-    repo.write("chart/templates/a.yaml", "apiVersion: v1\nkind: Secret\nmetadata:\n  name: {{ .Values.name }}\n")
+    write_files(repo.root / "chart", chart("apiVersion: v1\nkind: Secret\nmetadata:\n  name: {{ .Values.name }}\n"))
     (repo.root / "values.yaml").write_bytes(SAVINGS[saving]("other: 1\nname: chosen\n"))
     assert cmp("render", "chart", "-f", "values.yaml", cwd=repo.root).ok().objects()[0]["metadata"]["name"] == "chosen"
 

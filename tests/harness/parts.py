@@ -86,13 +86,13 @@ WRITES_WEBHOOKS = rule(ADMISSION, "validatingwebhookconfigurations mutatingwebho
 WRITES_SECRETS = rule("", "secrets")
 
 
-def account(name: str, rules=(), annotations=None) -> list[dict]:
+def account(name: str, rules=(), annotations=None, namespace=NAMESPACE) -> list[dict]:
     service_account = resource("v1", "ServiceAccount", name, annotations)
     if not rules:
         return [service_account]
     binding = {
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
-        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": NAMESPACE}],
+        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
     }
     return [
         service_account,
@@ -101,12 +101,23 @@ def account(name: str, rules=(), annotations=None) -> list[dict]:
     ]
 
 
-def deployment(name: str, *rules: dict, secret="", annotations=None, image_tag="1", **pod) -> list[dict]:
-    """A Deployment with its own account. It mounts `secret`; other keywords go into the pod's spec."""
+def deployment(
+    name: str, *rules: dict, secret="", annotations=None, image_tag="1", namespace=NAMESPACE, container=None, **pod
+) -> list[dict]:
+    """A Deployment, last, with its own account, which is bound in `namespace`.
+
+    It mounts `secret`. The keys of `container` go into its container, and other keywords into the pod's spec.
+    """
     if secret:
         pod["volumes"] = [*pod.get("volumes", []), {"name": "tls", "secret": {"secretName": secret}}]
     spec = {"selector": {"matchLabels": {"app": name}}, "template": _template(name, image_tag, pod)}
-    return [*account(name, rules), resource("apps/v1", "Deployment", name, annotations, spec=spec)]
+    spec["template"]["spec"]["containers"][0] |= container or {}
+    return [*account(name, rules, namespace=namespace), resource("apps/v1", "Deployment", name, annotations, spec=spec)]
+
+
+def operator(name: str, group: str, plural: str, namespace=NAMESPACE) -> list[dict]:
+    """A Deployment whose RBAC shows that it installs the CRD `plural.group` once it runs."""
+    return deployment(name, WRITES_CRDS, rule(group, plural), namespace=namespace)
 
 
 def hook(name: str, helm_hook: str, *rules: dict) -> list[dict]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.harness import manifests
 from tests.harness.command import run
+from tests.harness.parts import chart
 from tests.harness.processes import Server, free_ports, wait_for
 from tests.harness.repository import write_files
 from tests.harness.tools import require
@@ -83,11 +84,7 @@ kind: ConfigMap
 metadata: {name: {{ .Release.Name }}-{{ .Chart.Name }} }
 data: {version: {{ quote .Chart.Version }}, colour: {{ quote .Values.colour }}, size: {{ quote .Values.size }} }
 """
-    files = {
-        "Chart.yaml": f"apiVersion: v2\nname: {name}\nversion: {version}\n",
-        "values.yaml": "colour: grey\nsize: small\n",
-        "templates/all.yaml": template,
-    }
+    files = chart(template, name, version, values="colour: grey\nsize: small\n")
     run(require("helm"), "package", write_files(folder / "sources" / name, files), "--destination", folder).ok()
     return folder / f"{name}-{version}.tgz"
 

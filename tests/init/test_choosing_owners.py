@@ -4,15 +4,15 @@ from cmp.commands.init.policy_text import policy_text
 from cmp.commands.init.proposal import findings_of, propose
 from cmp.policy.reader import read_policy
 from cmp.repository.load import load_repository
+from tests.harness.parts import config_map, crd, resource, text_fields, with_metadata
 from tests.harness.repository import Repository
-from tests.plan.samples import config_map, crd, item
 
 WIDGETS = "widgets.example.com"
 APP = config_map("settings")
 
 
 def widgets(*fields, **more):
-    return crd("widgets", "example.com", fields=("size", *fields), **more)
+    return crd("example.com", "Widget", spec_schema=text_fields("size", *fields), **more)
 
 
 @pytest.fixture
@@ -63,13 +63,13 @@ def test_it_says_when_no_copy_covers_the_others(repository):
 
 
 def test_equal_copies_go_with_the_rest_of_their_group(repository):
-    gadgets = crd("gadgets", "example.com")
+    gadgets = crd("example.com", "Gadget")
     repository.add("a", [widgets(), gadgets, APP]).add("b", [widgets("colour"), gadgets, APP])
     assert proposed(repository)[0].owner_of_crd("gadgets.example.com").names == ("b",)
 
 
 def test_a_crd_that_only_the_loser_ships_stays_with_it(repository):
-    repository.add("crds", [widgets()]).add("stack", [widgets(), crd("gadgets", "example.com"), APP])
+    repository.add("crds", [widgets()]).add("stack", [widgets(), crd("example.com", "Gadget"), APP])
     assert proposed(repository)[0].owner_of_crd("gadgets.example.com") is None
     assert proposed(repository, everything=True)[0].owner_of_crd("gadgets.example.com").names == ("stack",)
 
@@ -97,14 +97,14 @@ def test_an_unrendered_app_may_be_its_clusters_only_supplier(repository):
 
 
 def test_a_copy_that_is_never_applied_cannot_own(repository):
-    repository.add("tests", [widgets("colour", annotations={"helm.sh/hook": "test"})])
+    repository.add("tests", [with_metadata(widgets("colour"), annotations={"helm.sh/hook": "test"})])
     repository.add("a", [widgets(), APP]).add("b", [widgets(), APP])
     assert proposed(repository)[0].owner_of_crd(WIDGETS).names == ("a",)
 
 
 def test_a_namespace_goes_to_the_app_whose_labels_cover_the_others(repository):
-    enforced = item("v1", "Namespace", "shared", {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
-    repository.add("a", [item("v1", "Namespace", "shared"), APP]).add("b", [enforced, APP])
+    enforced = resource("v1", "Namespace", "shared", labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    repository.add("a", [resource("v1", "Namespace", "shared"), APP]).add("b", [enforced, APP])
     assert proposed(repository)[0].owner_of_namespace("shared").names == ("b",)
 
 

@@ -3,10 +3,10 @@ import shlex
 import pytest
 
 from tests.harness import corpus
+from tests.harness.parts import config_map, crd
 from tests.harness.repository import Repository
-from tests.plan.samples import config_map, crd
 
-WIDGETS = crd("widgets", "example.com")
+WIDGETS = crd("example.com", "Widget")
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@ import os
 
 import pytest
 
-from tests.live.estate import Estate
+from tests.live.live_crds import LiveCrds
 
 _NUMBERS = itertools.count()
 
 
 @pytest.fixture
-def estate(shared_cluster, tmp_path):
-    return Estate(shared_cluster, tmp_path, f"e{os.getpid()}x{next(_NUMBERS)}")
+def live_crds(shared_cluster, tmp_path):
+    return LiveCrds(shared_cluster, tmp_path, f"e{os.getpid()}x{next(_NUMBERS)}")

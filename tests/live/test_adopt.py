@@ -10,26 +10,26 @@ from tests.harness.parts import crd, deployment, resource
 
 
 class Site:
-    def __init__(self, estate, cmp):
-        self.estate, self.api, self._cmp = estate, estate.cluster.api, cmp
-        self.namespace = f"{estate.name}-net"
+    def __init__(self, live_crds, cmp):
+        self.live_crds, self.api, self._cmp = live_crds, live_crds.cluster.api, cmp
+        self.namespace = f"{live_crds.name}-net"
         self.objects = [
             resource("v1", "Namespace", self.namespace),
-            crd(estate.group, "Fabric"),
+            crd(live_crds.group, "Fabric"),
             *deployment("agent", hostNetwork=True),
-            resource(f"{estate.group}/v1", "Fabric", "default", spec={"mtu": 1450}),
+            resource(f"{live_crds.group}/v1", "Fabric", "default", spec={"mtu": 1450}),
         ]
         for part in (self.objects[:2], self.objects[2:]):
-            estate.cluster.kubectl("apply", "-f-", "-n", self.namespace, stdin=manifests.dump(part)).ok()
-            self.api.wait_for_crd(f"fabrics.{estate.group}")
+            live_crds.cluster.kubectl("apply", "-f-", "-n", self.namespace, stdin=manifests.dump(part)).ok()
+            self.api.wait_for_crd(f"fabrics.{live_crds.group}")
         self.api.patch(self.objects[-1], {"spec": {"defaults": {"blockSize": 26}}}, manager="operator")
         self.api.patch(self.objects[0], {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}})
         self.objects = copy.deepcopy(self.objects)
 
     def adopt(self, *flags, **env):
-        arguments = ("adopt", "-", "--app", self.estate.name, "-n", self.namespace, "--format", "json", *flags)
+        arguments = ("adopt", "-", "--app", self.live_crds.name, "-n", self.namespace, "--format", "json", *flags)
         return self._cmp(
-            *arguments, stdin=manifests.dump(self.objects), env=self.estate.env | env, cwd=self.estate.folder
+            *arguments, stdin=manifests.dump(self.objects), env=self.live_crds.env | env, cwd=self.live_crds.folder
         )
 
     def agent(self):
@@ -37,8 +37,8 @@ class Site:
 
 
 @pytest.fixture
-def site(estate, cmp):
-    return Site(estate, cmp)
+def site(live_crds, cmp):
+    return Site(live_crds, cmp)
 
 
 def test_what_others_wrote_is_no_change_and_nothing_is_written(site):
@@ -70,11 +70,11 @@ def test_adoption_and_the_first_sync_restart_nothing(site, sidecar, tmp_path):
     ]
     assert {"Prune=false", "Delete=false"} <= set(options.split(","))
 
-    argo = ArgoCD(site.estate.cluster, sidecar)
-    app = App.of(tmp_path / "repo", site.estate.name, site.objects, site.namespace, plugin=True)
+    argo = ArgoCD(site.live_crds.cluster, sidecar)
+    app = App.of(tmp_path / "repo", site.live_crds.name, site.objects, site.namespace, plugin=True)
     assert argo.sync(app).ok().pruned == []
     assert (site.agent()["spec"]["template"], argo.status(app).sync) == (template, "Synced")
-    assert site.api.get(f"{site.estate.group}/v1", "Fabric", "default")["spec"]["defaults"] == {"blockSize": 26}
+    assert site.api.get(f"{site.live_crds.group}/v1", "Fabric", "default")["spec"]["defaults"] == {"blockSize": 26}
 
 
 def test_a_stage_is_adopted_alone(site):
@@ -96,11 +96,11 @@ def test_what_another_app_holds_is_refused_unless_overridden(site):
     refused = site.adopt("--apply")
     assert (refused.status, site.agent()["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"]) == (1, theirs)
     site.adopt("--apply", "--take-ownership").ok()
-    assert site.agent()["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"].startswith(site.estate.name)
+    assert site.agent()["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"].startswith(site.live_crds.name)
 
 
 def test_what_an_operator_generates_is_left_to_it(site):
-    fabric = site.api.get(f"{site.estate.group}/v1", "Fabric", "default")
+    fabric = site.api.get(f"{site.live_crds.group}/v1", "Fabric", "default")
     owner = {"apiVersion": fabric["apiVersion"], "kind": "Fabric", "name": "default", "uid": fabric["metadata"]["uid"]}
     site.api.patch(site.agent(), {"metadata": {"ownerReferences": [owner | {"controller": True}]}})
     plan = site.adopt("--apply").json()
@@ -109,8 +109,8 @@ def test_what_an_operator_generates_is_left_to_it(site):
 
 
 def test_a_read_only_account_is_told_what_it_could_not_try(site):
-    reader = site.estate.cluster.limited_user(
-        site.estate.name, [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    reader = site.live_crds.cluster.limited_user(
+        site.live_crds.name, [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
     )
     plan = site.adopt(KUBECONFIG=reader).json()
     assert plan["complete"] is False

@@ -19,14 +19,16 @@ def test_a_429_is_retried(web, tmp_path, monkeypatch):
     assert (connect(None).version(), len(web.requests)) == ("v1.34.0", 2)
 
 
-def test_a_write_that_meets_another_decides_again(estate, monkeypatch):
-    monkeypatch.setenv("KUBECONFIG", str(estate.cluster.kubeconfig))
+def test_a_write_that_meets_another_decides_again(live_crds, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(live_crds.cluster.kubeconfig))
     seen = []
 
     def decide(live):
         seen.append(live["metadata"]["labels"].get("rival"))
-        estate.cluster.api.patch(resource("v1", "Namespace", estate.name), {"metadata": {"labels": {"rival": "yes"}}})
+        live_crds.cluster.api.patch(
+            resource("v1", "Namespace", live_crds.name), {"metadata": {"labels": {"rival": "yes"}}}
+        )
         return {"metadata": {"labels": {"ours": "yes"}}}
 
-    labels = connect(None).update(NAMESPACES, estate.name, "", decide)["metadata"]["labels"]
+    labels = connect(None).update(NAMESPACES, live_crds.name, "", decide)["metadata"]["labels"]
     assert (seen, labels["ours"], labels["rival"]) == ([None, "yes"], "yes", "yes")

@@ -7,7 +7,7 @@ import pytest
 from tests.harness import manifests
 from tests.harness.argocd import App, ArgoCD
 from tests.harness.parts import WRITES_CRDS, crd, deployment, resource
-from tests.live.estate import Estate
+from tests.live.live_crds import LiveCrds
 
 OWNER = "crd-steward/owner"
 SETTINGS = resource("v1", "ConfigMap", "settings")
@@ -18,13 +18,13 @@ READ_CRDS = {
 }
 
 
-def test_without_apply_it_prints_the_steps_and_writes_nothing(helm4, estate):
-    estate.release().ok()
-    estate.fill()
-    before = estate.metadata()
-    result = estate.handover("platform", "--format", "json")
+def test_without_apply_it_prints_the_steps_and_writes_nothing(helm4, live_crds):
+    live_crds.release().ok()
+    live_crds.fill()
+    before = live_crds.metadata()
+    result = live_crds.handover("platform", "--format", "json")
     first = result.json()["handovers"][0]
-    assert (result.status, first["objects"], estate.metadata()) == (1, 1, before)
+    assert (result.status, first["objects"], live_crds.metadata()) == (1, 1, before)
     assert [(step["name"], step["state"]) for step in first["steps"]] == [
         ("backup", "ready"),
         ("protect", "ready"),
@@ -33,81 +33,81 @@ def test_without_apply_it_prints_the_steps_and_writes_nothing(helm4, estate):
     ]
 
 
-def test_the_new_owners_copy_is_compared_with_the_live_one(estate):
-    estate.kubectl_apply().ok()
-    estate.crds[0]["spec"]["scope"] = "Namespaced"
-    (estate.folder / "new.yaml").write_text(manifests.dump(estate.crds))
-    result = estate.handover("external:bundle", "--apply", "--new-copy", "new.yaml", "--format", "json")
+def test_the_new_owners_copy_is_compared_with_the_live_one(live_crds):
+    live_crds.kubectl_apply().ok()
+    live_crds.definitions[0]["spec"]["scope"] = "Namespaced"
+    (live_crds.folder / "new.yaml").write_text(manifests.dump(live_crds.definitions))
+    result = live_crds.handover("external:bundle", "--apply", "--new-copy", "new.yaml", "--format", "json")
     assert (result.status, [each["rule"] for each in result.json()["findings"]]) == (1, ["scope-changed"])
 
 
-def test_helm_to_a_bundle(helm, estate):
-    estate.release().ok()
-    data = estate.fill()
-    assert estate.hand_over_with_kills("external:bundle") == 1
-    estate.release(crds=False).ok()
-    assert estate.hand_over_with_kills("external:bundle") == 0
-    estate.helm("uninstall", "old").ok()
-    estate.crds[0]["spec"]["names"]["shortNames"] = [estate.name]
-    estate.kubectl_apply("--server-side").ok()  # no conflict with the old owner's fields
+def test_helm_to_a_bundle(helm, live_crds):
+    live_crds.release().ok()
+    data = live_crds.fill()
+    assert live_crds.hand_over_with_kills("external:bundle") == 1
+    live_crds.release(crds=False).ok()
+    assert live_crds.hand_over_with_kills("external:bundle") == 0
+    live_crds.helm("uninstall", "old").ok()
+    live_crds.definitions[0]["spec"]["names"]["shortNames"] = [live_crds.name]
+    live_crds.kubectl_apply("--server-side").ok()  # no conflict with the old owner's fields
 
-    assert estate.identities() == data
-    assert estate.metadata()["annotations"][OWNER] == "bundle"
-    assert "meta.helm.sh/release-name" not in estate.metadata()["annotations"]
-    backups = list((estate.folder / "crd-steward-backups").glob("*.*.*"))
+    assert live_crds.identities() == data
+    assert live_crds.metadata()["annotations"][OWNER] == "bundle"
+    assert "meta.helm.sh/release-name" not in live_crds.metadata()["annotations"]
+    backups = list((live_crds.folder / "crd-steward-backups").glob("*.*.*"))
     assert {stat.S_IMODE(path.stat().st_mode) for path in backups} == {0o600}
     saved = {item["kind"] for path in backups for item in manifests.load(path.read_text())}
     assert saved == {"CustomResourceDefinition", "Widget", "Gadget"}
 
 
-def test_helm_to_another_release(helm, estate):
-    estate.release().ok()
-    data, new = estate.fill(), f"helm:{estate.name}/new"
-    assert estate.hand_over_with_kills(new) == 1
-    estate.release(crds=False).ok()
-    assert estate.hand_over_with_kills(new) == 0
-    estate.release("new").ok()
-    estate.helm("uninstall", "old").ok()
-    assert estate.identities() == data
+def test_helm_to_another_release(helm, live_crds):
+    live_crds.release().ok()
+    data, new = live_crds.fill(), f"helm:{live_crds.name}/new"
+    assert live_crds.hand_over_with_kills(new) == 1
+    live_crds.release(crds=False).ok()
+    assert live_crds.hand_over_with_kills(new) == 0
+    live_crds.release("new").ok()
+    live_crds.helm("uninstall", "old").ok()
+    assert live_crds.identities() == data
 
 
 def test_an_operator_to_a_bundle(cluster, tmp_path):
-    estate = Estate(cluster, tmp_path, "operator-system")
+    live_crds = LiveCrds(cluster, tmp_path, "operator-system")
     *account, operator = deployment("operator", WRITES_CRDS)
     for item in (account[0], operator):
-        item["metadata"]["namespace"] = estate.name
+        item["metadata"]["namespace"] = live_crds.name
     cluster.api.apply(*account, operator)
-    cluster.api.apply(*estate.crds, manager="widget-operator")
-    data = estate.fill()
-    assert estate.hand_over_with_kills("external:bundle") == 1
+    cluster.api.apply(*live_crds.definitions, manager="widget-operator")
+    data = live_crds.fill()
+    assert live_crds.hand_over_with_kills("external:bundle") == 1
     cluster.api.delete(operator)
-    assert estate.hand_over_with_kills("external:bundle") == 0
-    estate.kubectl_apply("--server-side").ok()
-    assert estate.identities() == data
-    assert "widget-operator" not in {entry["manager"] for entry in estate.metadata()["managedFields"]}
+    assert live_crds.hand_over_with_kills("external:bundle") == 0
+    live_crds.kubectl_apply("--server-side").ok()
+    assert live_crds.identities() == data
+    assert "widget-operator" not in {entry["manager"] for entry in live_crds.metadata()["managedFields"]}
 
 
 @pytest.mark.parametrize("old", ["helm", "kubectl"])
 def test_to_an_app(old, helm4, cluster, sidecar, tmp_path):
-    estate = Estate(cluster, tmp_path, "shop")
-    (estate.release() if old == "helm" else estate.kubectl_apply()).ok()
-    data = estate.fill()
+    live_crds = LiveCrds(cluster, tmp_path, "shop")
+    (live_crds.release() if old == "helm" else live_crds.kubectl_apply()).ok()
+    data = live_crds.fill()
     if old == "helm":
-        assert estate.hand_over_with_kills("platform") == 1
-        estate.release(crds=False).ok()
-    assert estate.hand_over_with_kills("platform") == 0
+        assert live_crds.hand_over_with_kills("platform") == 1
+        live_crds.release(crds=False).ok()
+    assert live_crds.hand_over_with_kills("platform") == 0
 
     (tmp_path / "repo").mkdir()
     (tmp_path / "repo/.cmp.yaml").write_text("version: 1\nowners: [{crds: ['*'], app: platform}]")
-    argo, app = ArgoCD(cluster, sidecar), App.of(tmp_path / "repo", "platform", estate.crds, plugin=True)
+    argo, app = ArgoCD(cluster, sidecar), App.of(tmp_path / "repo", "platform", live_crds.definitions, plugin=True)
     argo.sync(app).ok()
-    assert (estate.identities(), argo.status(app).sync) == (data, "Synced")
-    estate.handover("platform").ok()
+    assert (live_crds.identities(), argo.status(app).sync) == (data, "Synced")
+    live_crds.handover("platform").ok()
 
 
 def test_an_app_that_tracks_the_crds_to_another_app(cluster, tmp_path):
     """Without the handover this very change prunes them, as tests/cold/test_nothing_is_lost.py shows."""
-    estate, argo = Estate(cluster, tmp_path, "argocd"), ArgoCD(cluster, tracking="label")
+    live_crds, argo = LiveCrds(cluster, tmp_path, "argocd"), ArgoCD(cluster, tracking="label")
     cluster.api.apply(crd("argoproj.io", "Application", scope="Namespaced") | {"spec": _applications()})
     cluster.api.wait_for_crd("applications.argoproj.io")
 
@@ -120,13 +120,13 @@ def test_an_app_that_tracks_the_crds_to_another_app(cluster, tmp_path):
         return status
 
     label = {"labels": {"app.kubernetes.io/instance": "shop"}}
-    sync("shop", [SETTINGS, *({**item, "metadata": item["metadata"] | label} for item in estate.crds)])
-    data = estate.fill()
-    assert estate.hand_over_with_kills("platform") == 1
+    sync("shop", [SETTINGS, *({**item, "metadata": item["metadata"] | label} for item in live_crds.definitions)])
+    data = live_crds.fill()
+    assert live_crds.hand_over_with_kills("platform") == 1
     sync("shop", [SETTINGS])
-    assert estate.hand_over_with_kills("platform") == 0
-    assert [sync("platform", estate.crds).sync, sync("shop", [SETTINGS]).sync] == ["Synced", "Synced"]
-    assert estate.identities() == data
+    assert live_crds.hand_over_with_kills("platform") == 0
+    assert [sync("platform", live_crds.definitions).sync, sync("shop", [SETTINGS]).sync] == ["Synced", "Synced"]
+    assert live_crds.identities() == data
 
 
 def _applications():
@@ -136,27 +136,27 @@ def _applications():
     return {"group": "argoproj.io", "scope": "Namespaced", "names": names, "versions": [{**version, "schema": schema}]}
 
 
-def test_a_namespace_leaves_its_release(helm4, estate, cmp):
-    name = f"{estate.name}-data"
-    estate.crds = [resource("v1", "Namespace", name)]
-    estate.release().ok()
-    uid = estate.cluster.api.get("v1", "Namespace", name)["metadata"]["uid"]
+def test_a_namespace_leaves_its_release(helm4, live_crds, cmp):
+    name = f"{live_crds.name}-data"
+    live_crds.definitions = [resource("v1", "Namespace", name)]
+    live_crds.release().ok()
+    uid = live_crds.cluster.api.get("v1", "Namespace", name)["metadata"]["uid"]
     arguments = ("handover", f"Namespace/{name}", "--to", "external:terraform", "--apply")
-    assert cmp(*arguments, env=estate.env, cwd=estate.folder).status == 1
-    estate.release(crds=False).ok()
-    cmp(*arguments, env=estate.env, cwd=estate.folder).ok()
-    live = estate.cluster.api.get("v1", "Namespace", name)
+    assert cmp(*arguments, env=live_crds.env, cwd=live_crds.folder).status == 1
+    live_crds.release(crds=False).ok()
+    cmp(*arguments, env=live_crds.env, cwd=live_crds.folder).ok()
+    live = live_crds.cluster.api.get("v1", "Namespace", name)
     assert (live["metadata"]["uid"], live["status"]["phase"]) == (uid, "Active")
 
 
-def test_a_read_only_account_gets_unknown_and_never_safe(helm4, estate):
-    estate.release().ok()
-    estate.fill()
-    estate.release(crds=True).ok()
-    reader, before = estate.cluster.limited_user(estate.name, [READ_CRDS]), estate.metadata()
-    looked = estate.handover("platform", "--format", "json", KUBECONFIG=reader)
+def test_a_read_only_account_gets_unknown_and_never_safe(helm4, live_crds):
+    live_crds.release().ok()
+    live_crds.fill()
+    live_crds.release(crds=True).ok()
+    reader, before = live_crds.cluster.limited_user(live_crds.name, [READ_CRDS]), live_crds.metadata()
+    looked = live_crds.handover("platform", "--format", "json", KUBECONFIG=reader)
     first = looked.json()["handovers"][0]
     assert (looked.status, first["objects"], first["holders"][0]["state"]) == (1, None, "unknown")
-    tried = estate.handover("platform", "--apply", KUBECONFIG=reader)
-    assert (tried.status, estate.metadata()) == (2, before)
+    tried = live_crds.handover("platform", "--apply", KUBECONFIG=reader)
+    assert (tried.status, live_crds.metadata()) == (2, before)
     assert "handover-failed" in tried.stdout

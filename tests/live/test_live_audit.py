@@ -4,92 +4,92 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness.cluster import Cluster
-from tests.harness.parts import client_config, crd, resource
-from tests.harness.repository import Repository
-from tests.live.estate import Estate
+from tests.harness.parts import chart, conversion_webhook, crd, resource
+from tests.harness.repository import Repository, write_files
+from tests.live.live_crds import LiveCrds
 
 SETTINGS = resource("v1", "ConfigMap", "settings")
 
 
 @pytest.fixture
-def audit(estate, cmp):
-    repo = Repository(estate.folder / "repo")
+def audit(live_crds, cmp):
+    repo = Repository(live_crds.folder / "repo")
 
     def run(*flags, policy="", **env):
         """The exit status, and the rules of the findings about this test's first CRD."""
-        repo.write(".cmp.yaml", f"version: 1\n{policy}")
-        result = cmp("audit", repo.root, "--live", "--format", "json", *flags, env=estate.env | env)
+        repo.write_policy(policy)
+        result = cmp("audit", repo.root, "--live", "--format", "json", *flags, env=live_crds.env | env)
         run.report = result.json()
-        return {finding["rule"] for finding in run.report["findings"] if finding["subject"] == estate.names[0]}
+        return {finding["rule"] for finding in run.report["findings"] if finding["subject"] == live_crds.names[0]}
 
     run.repo = repo.add("web", [SETTINGS])
     return run
 
 
-def test_a_crd_that_nothing_supplies_is_orphaned(estate, audit):
-    estate.kubectl_apply().ok()
-    estate.fill()
+def test_a_crd_that_nothing_supplies_is_orphaned(live_crds, audit):
+    live_crds.kubectl_apply().ok()
+    live_crds.fill()
     assert audit() == {"live-orphaned"}
-    [entry] = [item for item in audit.report["live"]["crds"] if item["name"] == estate.names[0]]
+    [entry] = [item for item in audit.report["live"]["crds"] if item["name"] == live_crds.names[0]]
     assert (entry["objects"], entry["storedVersions"], entry["holders"][0]["kind"]) == (1, ["v1"], "kubectl")
 
 
-def test_a_release_that_holds_what_the_policy_gives_to_an_app(helm4, estate, audit):
-    estate.release().ok()
-    audit.repo.add("platform", estate.crds)
-    assert "live-wrong-holder" in audit(policy=f"owners: [{{crds: ['*.{estate.group}'], app: platform}}]")
+def test_a_release_that_holds_what_the_policy_gives_to_an_app(helm4, live_crds, audit):
+    live_crds.release().ok()
+    audit.repo.add("platform", live_crds.definitions)
+    assert "live-wrong-holder" in audit(policy=f"owners: [{{crds: ['*.{live_crds.group}'], app: platform}}]")
 
 
-def test_a_crd_that_the_next_upgrade_deletes(helm4, estate, audit):
-    estate.release().ok()
-    audit.repo.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n")
-    audit.repo.write("chart/templates/other.yaml", json.dumps(SETTINGS))
+def test_a_crd_that_the_next_upgrade_deletes(helm4, live_crds, audit):
+    live_crds.release().ok()
+    write_files(audit.repo.root / "chart", chart([SETTINGS]))
     assert "live-helm-will-delete" in audit(
-        policy=f"releases: [{{name: old, namespace: {estate.name}, chart: ./chart}}]"
+        policy=f"releases: [{{name: old, namespace: {live_crds.name}, chart: ./chart}}]"
     )
 
 
-def test_drift_from_the_owners_copy(estate, audit):
-    estate.kubectl_apply().ok()
-    audit.repo.add("platform", estate.crds)
+def test_drift_from_the_owners_copy(live_crds, audit):
+    live_crds.kubectl_apply().ok()
+    audit.repo.add("platform", live_crds.definitions)
     assert "live-drift" not in audit()
-    audit.repo.add("platform", [crd(estate.group, "Widget", spec_schema={"type": "object", "maxProperties": 3})])
+    audit.repo.add("platform", [crd(live_crds.group, "Widget", spec_schema={"type": "object", "maxProperties": 3})])
     assert "live-drift" in audit()
 
 
 def test_a_conversion_webhook_with_no_backend_and_a_stuck_deletion(cluster, cmp, tmp_path):
-    estate = Estate(cluster, tmp_path, "stuck")
-    webhook = {"conversionReviewVersions": ["v1"], "clientConfig": client_config("absent")}
-    estate.crds[0]["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
-    estate.crds[1]["metadata"]["finalizers"] = ["example.com/never"]
-    estate.kubectl_apply().ok()
-    cluster.api.delete(estate.crds[1])
-    result = cmp("audit", Repository(tmp_path / "repo").root, "--live", "--format", "json", env=estate.env)
+    live_crds = LiveCrds(cluster, tmp_path, "stuck")
+    live_crds.definitions[0]["spec"]["conversion"] = conversion_webhook("absent")
+    live_crds.definitions[1]["metadata"]["finalizers"] = ["example.com/never"]
+    live_crds.kubectl_apply().ok()
+    cluster.api.delete(live_crds.definitions[1])
+    result = cmp("audit", Repository(tmp_path / "repo").root, "--live", "--format", "json", env=live_crds.env)
     found = {(finding["rule"], finding["subject"]) for finding in result.json()["findings"]}
     assert result.status == 1
-    assert {("live-conversion-down", estate.names[0]), ("live-terminating", estate.names[1])} <= found
+    assert {("live-conversion-down", live_crds.names[0]), ("live-terminating", live_crds.names[1])} <= found
 
 
-def test_it_says_when_strip_skip_can_go(estate, audit):
-    policy = f"strip: skip\nowners: [{{crds: ['*.{estate.group}'], external: kubectl}}]"
-    audit.repo.add("shop", [SETTINGS, *estate.crds], plugin={"name": "crd-steward"})
-    estate.kubectl_apply().ok()
+def test_it_says_when_strip_skip_can_go(live_crds, audit):
+    policy = f"strip: skip\nowners: [{{crds: ['*.{live_crds.group}'], external: kubectl}}]"
+    audit.repo.add("shop", [SETTINGS, *live_crds.definitions], plugin={"name": "crd-steward"})
+    live_crds.kubectl_apply().ok()
 
     def advice():
         audit(policy=policy)
         return {finding["rule"] for finding in audit.report["findings"] if "skip" in finding["rule"]}
 
     assert advice() == {"live-skip-unneeded"}
-    mark = f"shop:apiextensions.k8s.io/CustomResourceDefinition:apps/{estate.names[0]}"
-    estate.cluster.api.patch(estate.crds[0], {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": mark}}})
+    mark = f"shop:apiextensions.k8s.io/CustomResourceDefinition:apps/{live_crds.names[0]}"
+    live_crds.cluster.api.patch(
+        live_crds.definitions[0], {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": mark}}}
+    )
     assert advice() == {"live-skip-needed"}
 
 
-def test_what_an_account_may_not_list_is_unknown(helm4, estate, audit):
-    estate.release().ok()
+def test_what_an_account_may_not_list_is_unknown(helm4, live_crds, audit):
+    live_crds.release().ok()
     rule = {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["list"]}
-    audit(KUBECONFIG=estate.cluster.limited_user(estate.name, [rule]))
-    [entry] = [item for item in audit.report["live"]["crds"] if item["name"] == estate.names[0]]
+    audit(KUBECONFIG=live_crds.cluster.limited_user(live_crds.name, [rule]))
+    [entry] = [item for item in audit.report["live"]["crds"] if item["name"] == live_crds.names[0]]
     assert (audit.report["live"]["complete"], entry["objects"], entry["holders"][0]["state"]) == (
         False,
         None,
@@ -97,9 +97,9 @@ def test_what_an_account_may_not_list_is_unknown(helm4, estate, audit):
     )
 
 
-def test_a_server_that_does_not_answer_is_no_pass(estate, cmp, tmp_path):
+def test_a_server_that_does_not_answer_is_no_pass(live_crds, cmp, tmp_path):
     config = tmp_path / "kubeconfig"
-    config.write_text(estate.cluster.kubeconfig.read_text().replace(estate.cluster.server, "https://127.0.0.1:1"))
+    config.write_text(live_crds.cluster.kubeconfig.read_text().replace(live_crds.cluster.server, "https://127.0.0.1:1"))
     result = cmp("audit", Repository(tmp_path / "repo").root, "--live", "--format", "json", env={"KUBECONFIG": config})
     assert (result.status, result.json()["live"]["crds"]) == (2, None)
 

@@ -3,8 +3,16 @@ import shutil
 import pytest
 
 from tests.harness import manifests
-from tests.harness.argocd import application
-from tests.harness.parts import NAMESPACE, REPO_URL, WRITES_CRDS, deployment, resource, rule
+from tests.harness.parts import (
+    NAMESPACE,
+    REPO_URL,
+    WRITES_CRDS,
+    application,
+    application_set,
+    deployment,
+    resource,
+    rule,
+)
 from tests.harness.repository import Repository
 from tests.harness.tools import ROOT
 
@@ -117,8 +125,7 @@ def test_forms_that_differ_are_not_written(migrate, repo):
     """Argo CD fills a template in after the values have become text, where this one starts a comment."""
     template = application("web", path="charts/echo", helm={"valuesObject": {"level": "a {{level}}"}})
     generators = [{"list": {"elements": [{"level": "b # sesame"}]}}]
-    spec = {"generators": generators, "template": {key: template[key] for key in ("metadata", "spec")}}
-    appset = resource("argoproj.io/v1alpha1", "ApplicationSet", "webs", spec=spec)
+    appset = application_set("webs", generators, template)
     result = migrate(appset, "--write")
     assert (result.status, result.stdout, repo.read("app.yaml")) == (1, "", manifests.dump([appset]))
     assert "migrate-differs" in result.stderr and "sesame" not in result.stderr
@@ -146,13 +153,6 @@ def test_each_source_of_an_app_names_its_own_objects(migrate):
 def test_an_application_set_is_checked_for_each_app_that_it_generates(migrate):
     template = application("{{ .name }}", path="charts/echo", helm={"valuesObject": {"level": "{{ .name }}"}})
     generators = [{"list": {"elements": [{"name": "one"}, {"name": "two"}]}}]
-    spec = {
-        "goTemplate": True,
-        "generators": generators,
-        "template": {key: template[key] for key in ("metadata", "spec")},
-    }
-    report = (
-        migrate(resource("argoproj.io/v1alpha1", "ApplicationSet", "webs", spec=spec), "--format", "json").ok().json()
-    )
+    report = migrate(application_set("webs", generators, template, goTemplate=True), "--format", "json").ok().json()
     assert (report["migrated"], report["checked"]) == (["webs"], ["one", "two"])
     assert "helm" not in manifests.load(report["manifest"])[0]["spec"]["template"]["spec"]["source"]

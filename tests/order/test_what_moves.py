@@ -12,6 +12,7 @@ from tests.harness.parts import (
     WRITES_WEBHOOKS,
     crd,
     deployment,
+    in_wave,
     ingress,
     resource,
     rule,
@@ -34,10 +35,6 @@ def admitted(widget=WIDGET, server=None, **entry):
     ]
     objects[-1]["webhooks"][0] |= entry
     return [*objects, widget]
-
-
-def at(wave, item):
-    return {**item, "metadata": {**item["metadata"], "annotations": {WAVE: str(wave)}}}
 
 
 def test_only_what_is_needed_moves():
@@ -211,7 +208,7 @@ def test_nothing_moves_for_a_server_that_names_a_load_balancer():
 
 
 def test_the_authors_waves_keep_their_numbers_where_there_is_room():
-    flags = [at(wave, resource("v1", "ConfigMap", f"at{wave}")) for wave in (-10, -1, 3)]
+    flags = [in_wave(wave, resource("v1", "ConfigMap", f"at{wave}")) for wave in (-10, -1, 3)]
     result = rewritten([*OPERATOR, WIDGET, *flags])
     assert [result.wave(f"ConfigMap/at{wave}") for wave in (-10, -1, 3)] == [-10, -3, 3]
 
@@ -223,7 +220,7 @@ def test_a_hook_weight_counts_as_a_wave():
 
 
 def test_an_unowned_crd_keeps_its_written_wave():
-    result = rewritten([at(-1, crd("other.test", "Gadget")), *OPERATOR, WIDGET])
+    result = rewritten([in_wave(-1, crd("other.test", "Gadget")), *OPERATOR, WIDGET])
     assert [
         result.wave(name)
         for name in ("CustomResourceDefinition/gadgets.other.test", "Deployment/operator", "Widget/first")
@@ -231,7 +228,7 @@ def test_an_unowned_crd_keeps_its_written_wave():
 
 
 def test_an_order_that_is_right_already_only_gains_its_gate():
-    result = rewritten([*OPERATOR, at(5, WIDGET)])
+    result = rewritten([*OPERATOR, in_wave(5, WIDGET)])
     assert (result.wave("Deployment/operator"), result.wave("Job/crd-steward-shop-gate")) == (0, 4)
 
 
@@ -241,7 +238,7 @@ def test_a_postsync_resource_is_gated_without_a_new_wave():
 
 
 def test_an_order_that_is_wrong_is_kept_and_reported():
-    result = rewritten([*OPERATOR, at(-1, WIDGET)])
+    result = rewritten([*OPERATOR, in_wave(-1, WIDGET)])
     assert (result.wave("Deployment/operator"), result.gates, result.rules) == (0, [], ["author-order-conflict"])
 
 
@@ -286,6 +283,6 @@ def test_crd_waves_can_be_switched_off():
 
 
 def test_hazards_in_the_authors_own_waves_are_reported():
-    claim = at(-1, resource("v1", "PersistentVolumeClaim", "state"))
+    claim = in_wave(-1, resource("v1", "PersistentVolumeClaim", "state"))
     user = deployment("web", volumes=[{"name": "state", "persistentVolumeClaim": {"claimName": "state"}}])
-    assert rewritten([claim, *user, at(-1, ingress("web"))]).rules == ["claim-before-consumer", "wave-blocked"]
+    assert rewritten([claim, *user, in_wave(-1, ingress("web"))]).rules == ["claim-before-consumer", "wave-blocked"]

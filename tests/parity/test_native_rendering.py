@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from tests.harness import manifests
-from tests.harness.argocd import PLUGIN, REPO_URL, App, application, generate
-from tests.harness.parts import crd, deployment
+from tests.harness.argocd import App, generate
+from tests.harness.parts import PLUGIN, REPO_URL, application, crd, deployment
 from tests.harness.repository import snapshot, write_files
 from tests.harness.rewriting import replay
 

@@ -10,7 +10,7 @@ from cmp.source.render import render_path
 from cmp.yamltext.splice import apply_patch
 from tests.harness import manifests
 from tests.harness.corpus import each_release
-from tests.plan.samples import config_map, crd, item, operator
+from tests.harness.parts import config_map, crd, operator, resource
 
 
 def both_renders(path, namespace="shop"):
@@ -21,10 +21,10 @@ def both_renders(path, namespace="shop"):
 @pytest.fixture
 def renders(tmp_path):
     objects = [
-        crd("gadgets", "kept.test"),
-        crd("gadgets", "stripped.test"),
-        *operator("maker", "shop", "example.com", "widgets"),
-        item("example.com/v1", "Widget", "one"),
+        crd("kept.test", "Gadget"),
+        crd("stripped.test", "Gadget"),
+        *operator("maker", "example.com", "widgets", "shop"),
+        resource("example.com/v1", "Widget", "one"),
         config_map("settings", on="1"),
     ]
     (tmp_path / "app.yaml").write_text(manifests.dump(objects))

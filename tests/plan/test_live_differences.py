@@ -11,7 +11,7 @@ from cmp.commands.plan.differences import differences
 from cmp.kube.kinds import is_builtin
 from cmp.kube.manifests import read_manifests
 from tests.harness.corpus import each_release
-from tests.plan.samples import config_map, crd, deployment, item
+from tests.harness.parts import config_map, crd, deployment, resource, text_fields
 
 _numbers = (f"differences-{number}" for number in itertools.count())
 
@@ -35,6 +35,14 @@ def deploy(request, shared_cluster):
     return client_side if request.param == "client-side" else lambda sent: api.apply(sent, manager="argocd-controller")
 
 
+def web(name, **container):
+    return deployment(name, container=container)[-1]
+
+
+def widgets(name, *fields):
+    return crd(f"{name}.test", "Widget", scope="Namespaced", spec_schema=text_fields(*fields))
+
+
 def found(rendered, live):
     return [
         str(entry)
@@ -43,7 +51,7 @@ def found(rendered, live):
 
 
 def test_what_the_server_fills_in_or_respells_is_no_difference(deploy, name):
-    workload = deployment(
+    workload = web(
         name,
         imagePullPolicy="",
         stdin=False,
@@ -56,13 +64,13 @@ def test_what_the_server_fills_in_or_respells_is_no_difference(deploy, name):
         securityContext={},
     )
     workload["spec"]["replicas"] = None
-    service = item(
+    service = resource(
         "v1", "Service", name, spec={"type": "NodePort", "clusterIP": "", "ports": [{"port": 80, "nodePort": 0}]}
     )
-    job = item("batch/v1", "Job", name, spec={"template": deployment(name)["spec"]["template"]})
+    job = resource("batch/v1", "Job", name, spec={"template": web(name)["spec"]["template"]})
     job["spec"]["template"]["spec"]["restartPolicy"] = "Never"
-    secret = item("v1", "Secret", name, stringData={"word": "open"})
-    for rendered in (workload, service, job, secret, item("v1", "Namespace", name), crd("widgets", f"{name}.test")):
+    secret = resource("v1", "Secret", name, stringData={"word": "open"})
+    for rendered in (workload, service, job, secret, resource("v1", "Namespace", name), widgets(name, "size")):
         assert found(rendered, deploy(rendered)) == []
 
 
@@ -92,20 +100,20 @@ def test_what_the_server_fills_in_or_respells_is_no_difference(deploy, name):
     ],
 )
 def test_an_older_render_differs(deploy, name, was, now, difference):
-    live = deploy(deployment(name, **was))
-    assert found(deployment(name, **now), live) == [f"spec.template.spec.containers[0].{difference}"]
+    live = deploy(web(name, **was))
+    assert found(web(name, **now), live) == [f"spec.template.spec.containers[0].{difference}"]
 
 
 def test_a_crd_with_more_fields_differs(deploy, name):
-    live = deploy(crd("widgets", f"{name}.test", fields=("size", "colour")))
-    [difference] = found(crd("widgets", f"{name}.test"), live)
+    live = deploy(widgets(name, "size", "colour"))
+    [difference] = found(widgets(name, "size"), live)
     assert "properties.spec.properties.colour: not rendered" in difference
 
 
 def test_a_field_that_the_server_pruned_differs(shared_cluster, deploy, name):
-    shared_cluster.api.apply(crd("widgets", f"{name}.test"))
-    live = deploy(item(f"{name}.test/v1", "Widget", "one", spec={"size": "s"}))
-    rendered = item(f"{name}.test/v1", "Widget", "one", spec={"size": "s", "shiny": False})
+    shared_cluster.api.apply(widgets(name, "size"))
+    live = deploy(resource(f"{name}.test/v1", "Widget", "one", spec={"size": "s"}))
+    rendered = resource(f"{name}.test/v1", "Widget", "one", spec={"size": "s", "shiny": False})
     assert found(rendered, live) == ["spec.shiny: rendered false, absent live"]
 
 
@@ -121,14 +129,14 @@ def test_an_addition_is_judged_by_its_writer(shared_cluster, deploy, name, manag
 
 def test_a_hand_edit_inside_a_list_that_is_owned_whole_differs(shared_cluster, deploy, name):
     rule = {"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}
-    rendered = item("rbac.authorization.k8s.io/v1", "Role", name, rules=[rule])
+    rendered = resource("rbac.authorization.k8s.io/v1", "Role", name, rules=[rule])
     deploy(rendered)
     live = shared_cluster.api.patch(rendered, {"rules": [{**rule, "verbs": ["get", "delete"]}]}, manager="kubectl-edit")
     assert found(rendered, live) == ['rules[0].verbs[1]: not rendered, live "delete", set by kubectl-edit']
 
 
 def test_tracking_marks_and_an_autoscaler_are_no_difference(shared_cluster, deploy, name):
-    rendered = deployment(name)
+    rendered = web(name)
     marks = {"labels": {"app.kubernetes.io/instance": "app"}, "annotations": {TRACKING_ID: "app:apps/Deployment"}}
     deploy({**rendered, "metadata": {"name": name, **marks}})
     shared_cluster.api.patch(rendered, {"spec": {"replicas": 4}}, subresource="scale", manager="keda")
@@ -136,8 +144,8 @@ def test_tracking_marks_and_an_autoscaler_are_no_difference(shared_cluster, depl
 
 
 def test_a_secrets_values_are_never_shown(deploy, name):
-    live = deploy(item("v1", "Secret", name, stringData={"word": "old", "other": "extra"}))
-    assert found(item("v1", "Secret", name, stringData={"word": "new"}), live) == [
+    live = deploy(resource("v1", "Secret", name, stringData={"word": "old", "other": "extra"}))
+    assert found(resource("v1", "Secret", name, stringData={"word": "new"}), live) == [
         "data.word: rendered (hidden), live (hidden)",
         "data.other: not rendered, live (hidden), set by argocd-controller",
     ]

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.harness import corpus, manifests
-from tests.plan.samples import config_map, crd, item, operator
+from tests.harness.parts import config_map, crd, operator, resource
 
-WIDGET = item("example.com/v1", "Widget", "one")
+WIDGET = resource("example.com/v1", "Widget", "one")
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def plan(cmp, tmp_path):
 
 
 def test_a_stripped_crd_is_required_from_its_owner(plan):
-    before, after = plan([crd("widgets", "example.com"), WIDGET], "{crds: ['*.example.com'], app: platform}")
+    before, after = plan([crd("example.com", "Widget"), WIDGET], "{crds: ['*.example.com'], app: platform}")
     needed = before["widgets.example.com"]
     assert (needed["status"], needed["providedBy"]) == ("target-prerequisite", {"type": "app", "name": "platform"})
     assert needed["serves"] == {"group": "example.com", "kind": "Widget", "versions": ["v1"]}
@@ -31,7 +31,7 @@ def test_a_stripped_crd_is_required_from_its_owner(plan):
 
 
 def test_a_kept_crd_is_only_observed(plan):
-    before, after = plan([crd("widgets", "example.com"), WIDGET])
+    before, after = plan([crd("example.com", "Widget"), WIDGET])
     assert "widgets.example.com" not in before
     assert after["widgets.example.com"]["providedBy"] == {"type": "app", "name": "shop"}
 
@@ -42,7 +42,7 @@ def test_a_kind_that_nobody_provides_gets_no_guessed_name(plan):
 
 
 def test_an_operators_crd_comes_with_the_sync_and_the_operator_is_observed(plan):
-    before, after = plan([*operator("maker", "shop", "example.com", "widgets"), WIDGET])
+    before, after = plan([*operator("maker", "example.com", "widgets", "shop"), WIDGET])
     needed = before["widgets.example.com"]
     assert (needed["status"], needed["providedBy"]) == ("provided-by-sync", {"type": "operator", "name": "shop"})
     assert [(entry["kind"], entry["namespace"], name) for name, entry in after.items()] == [
@@ -51,8 +51,8 @@ def test_an_operators_crd_comes_with_the_sync_and_the_operator_is_observed(plan)
 
 
 def test_namespaces_that_the_render_uses_and_does_not_create_are_required(plan):
-    placed = [item("v1", "ConfigMap", "a", {"namespace": name}) for name in ("own", "theirs", "lost", "kube-system")]
-    namespaces = [item("v1", "Namespace", name) for name in ("own", "theirs")]
+    placed = [resource("v1", "ConfigMap", "a", namespace=name) for name in ("own", "theirs", "lost", "kube-system")]
+    namespaces = [resource("v1", "Namespace", name) for name in ("own", "theirs")]
     before, _ = plan([*namespaces, *placed, config_map("b")], "{namespaces: [theirs], external: terraform}")
     assert {name: (entry["status"], entry["providedBy"]["type"]) for name, entry in before.items()} == {
         "lost": ("target-prerequisite", "unknown"),
@@ -71,7 +71,7 @@ def test_calico_needs_the_crds_that_helm_expt_found(plan, shared):
 
 
 def test_both_formats_hold_one_plan_with_no_secret_in_it(cmp, tmp_path):
-    source = manifests.dump([WIDGET, item("v1", "Secret", "word", stringData={"word": "sesame"})])
+    source = manifests.dump([WIDGET, resource("v1", "Secret", "word", stringData={"word": "sesame"})])
     cmp("plan", "-", "-o", tmp_path / "plan.yaml", stdin=source).ok()
     text = (tmp_path / "plan.yaml").read_text()
     assert manifests.load(text) == [cmp("plan", "-", "--format", "json", stdin=source).json()]

@@ -8,9 +8,10 @@ import subprocess
 import pytest
 
 from tests.harness import corpus, manifests
+from tests.harness.parts import chart, config_map, crd, operator, resource
 from tests.harness.processes import free_ports
+from tests.harness.repository import write_files
 from tests.harness.tools import SCRIPTS, require
-from tests.plan.samples import config_map, crd, item, operator
 
 AVAILABLE = {"status": {"conditions": [{"type": "Available", "status": "True"}]}}
 
@@ -24,8 +25,8 @@ class App:
         self.cmp, self.cluster, self.folder = cmp, cluster, folder
         self.name = next(_names)
         self.group = f"{self.name}.test"
-        self.crd = crd("widgets", self.group)
-        self.widget = item(f"{self.group}/v1", "Widget", "one", spec={"size": "s"})
+        self.crd = crd(self.group, "Widget", scope="Namespaced")
+        self.widget = resource(f"{self.group}/v1", "Widget", "one", spec={"size": "s"})
         cluster.api.namespace(self.name)
 
     def write(self, *objects):
@@ -65,7 +66,7 @@ def subjects(checks, result):
 
 
 def test_it_blocks_then_waits_for_the_operator_and_its_crd(app):
-    *rbac, workload = operator(app.name, app.name, app.group, "widgets")
+    *rbac, workload = operator(app.name, app.group, "widgets", app.name)
     app.plan(*rbac, workload, app.widget)
     needed = [f"CustomResourceDefinition/widgets.{app.group}", f"Deployment/{app.name}/{app.name}"]
 
@@ -99,10 +100,10 @@ def test_it_blocks_then_waits_for_the_operator_and_its_crd(app):
 def test_a_crd_is_found_by_its_kind_and_must_serve_the_version_in_use(app):
     app.plan(app.widget)
     subject = f"CustomResourceDefinition/Widget.{app.group}"
-    app.apply(crd("widgets", app.group, versions=("v1beta1",)))
+    app.apply(crd(app.group, "Widget", scope="Namespaced", versions=("v1beta1",)))
     status, _, checks = app.verify("--timeout", "1s")
     assert (status, checks[subject]["detail"][:41]) == (1, "It does not serve v1 (it serves v1beta1).")
-    app.apply(crd("widgets", app.group, versions=("v1beta1", "v1")))
+    app.apply(crd(app.group, "Widget", scope="Namespaced", versions=("v1beta1", "v1")))
     assert app.verify()[2][subject]["result"] == "passed"
 
 
@@ -115,7 +116,7 @@ def test_parity_holds_after_a_sync_and_breaks_with_a_change_on_either_side(app):
     assert set(receipt["inputs"]) == {"plan", "render", "rewrite"}
 
     app.cluster.api.patch(app.live(settings), {"data": {"mode": "slow"}}, manager="kubectl-edit")
-    app.write(app.crd, app.widget, settings, item(f"{app.group}/v1", "Gadget", "new"))
+    app.write(app.crd, app.widget, settings, resource(f"{app.group}/v1", "Gadget", "new"))
     status, receipt, checks = app.verify("app.yaml")
     assert checks["ConfigMap/settings"]["differences"] == ['data.mode: rendered "fast", live "slow"']
     assert checks["Gadget/new"]["result"] == "failed"
@@ -124,11 +125,9 @@ def test_parity_holds_after_a_sync_and_breaks_with_a_change_on_either_side(app):
 
 def test_hooks_and_generated_values_are_not_checked(app):
     require("helm")
-    hook = item("v1", "ConfigMap", "hook", {"annotations": {"helm.sh/hook": "pre-install"}})
-    secret = item("v1", "Secret", "word", stringData={"word": "{{ randAlpha 20 }}"})
-    (app.folder / "chart/templates").mkdir(parents=True)
-    (app.folder / "chart/Chart.yaml").write_text("{apiVersion: v2, name: chart, version: 1.0.0}")
-    (app.folder / "chart/templates/all.yaml").write_text(manifests.dump([hook, secret]))
+    hook = resource("v1", "ConfigMap", "hook", {"helm.sh/hook": "pre-install"})
+    secret = resource("v1", "Secret", "word", stringData={"word": "{{ randAlpha 20 }}"})
+    write_files(app.folder / "chart", chart([hook, secret]))
     app.run("plan", "chart", "-o", "plan.yaml")
     app.apply(*app.run("render", "chart").objects())
     status, receipt, checks = app.verify("chart")

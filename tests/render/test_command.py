@@ -8,7 +8,7 @@ import yaml
 
 from tests.harness import manifests
 from tests.harness.command import run
-from tests.harness.parts import NAMESPACE, WRITES_CRDS, crd, deployment, hook, resource, rule
+from tests.harness.parts import NAMESPACE, WRITES_CRDS, chart, crd, deployment, hook, resource, rule
 from tests.harness.repository import write_files
 from tests.harness.tools import ROOT, require
 
@@ -80,11 +80,7 @@ def test_values_and_capabilities_reach_a_chart(helm, cmp, tmp_path):
     template += (
         '"{{ .Values.a }} {{ .Values.b }} {{ .Capabilities.KubeVersion }} {{ .Capabilities.APIVersions.Has "x/v1" }}"}}'
     )
-    files = {
-        "Chart.yaml": "apiVersion: v2\nname: c\nversion: 1.0.0",
-        "templates/a.yaml": "# chart\n" + template,
-        "more.yaml": "a: file",
-    }
+    files = chart("# chart\n" + template) | {"more.yaml": "a: file"}
     write_files(tmp_path, files | {"crds/a.yaml": manifests.dump(APP[:1])})
     flags = ("-f", "more.yaml", "--set", "b=set", "--kube-version", "1.31.2+", "--api-versions", "x/v1")
     definition, settings, _ = cmp("render", *ARGUMENTS, *flags, cwd=tmp_path).ok().objects()

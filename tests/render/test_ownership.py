@@ -1,7 +1,7 @@
 import pytest
 
 from cmp.errors import StewardError
-from tests.harness.parts import HOOK, OPTIONS, WAVE, crd, hook, resource, rule
+from tests.harness.parts import HOOK, OPTIONS, WAVE, crd, hook, resource, rule, with_metadata
 from tests.harness.rewriting import rewritten
 
 WIDGETS = "CustomResourceDefinition/widgets.example.com"
@@ -13,8 +13,7 @@ SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 
 
 def widgets(spec=None, **metadata):
-    made = crd("example.com", "Widget")
-    return {**made, "metadata": made["metadata"] | metadata, "spec": made["spec"] | (spec or {})}
+    return with_metadata(crd("example.com", "Widget", **(spec or {})), **metadata)
 
 
 def test_a_kept_crd_is_protected_and_stamped_only_where_a_rule_names_it():

@@ -4,15 +4,10 @@ from cmp.kube.manifests import read_manifests
 from cmp.review.compare import compare_crds
 from tests.harness import corpus, manifests
 from tests.harness.api import ApiError
-from tests.harness.parts import crd, resource
+from tests.harness.parts import NUMBER, TEXT, crd, object_schema, resource
 from tests.harness.repository import Repository
 
-TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-
-
-def fields(required=(), **properties):
-    return {"type": "object", "properties": properties, **({"required": list(required)} if required else {})}
 
 
 def items(schema, **more):
@@ -21,9 +16,9 @@ def items(schema, **more):
 
 # The rule, the old and the new schema of `spec.field`, and a value that the change breaks.
 TIGHTENINGS = [
-    ("field-removed", fields(a=TEXT, b=TEXT), fields(a=TEXT), {"b": "x"}),
+    ("field-removed", object_schema(a=TEXT, b=TEXT), object_schema(a=TEXT), {"b": "x"}),
     ("type-changed", TEXT, NUMBER, "x"),
-    ("required-added", fields(a=TEXT), fields(["a"], a=TEXT), {}),
+    ("required-added", object_schema(a=TEXT), object_schema(["a"], a=TEXT), {}),
     ("enum-narrowed", TEXT, {**TEXT, "enum": ["a"]}, "x"),
     ("enum-narrowed", items({**TEXT, "enum": ["a", "x"]}), items({**TEXT, "enum": ["a"]}), ["x"]),
     ("bound-tightened", NUMBER, {**NUMBER, "maximum": 1}, 2),
@@ -51,8 +46,8 @@ TIGHTENINGS = [
 ]
 HARMLESS = [
     (TEXT, {**TEXT, "description": "New words."}),
-    (fields(a=TEXT), fields(a=TEXT, b=fields(["c"], c=TEXT))),
-    (fields(a=TEXT), fields(["b"], a=TEXT, b={**TEXT, "default": "x"})),
+    (object_schema(a=TEXT), object_schema(a=TEXT, b=object_schema(["c"], c=TEXT))),
+    (object_schema(a=TEXT), object_schema(["b"], a=TEXT, b={**TEXT, "default": "x"})),
     ({**TEXT, "enum": ["a"]}, {**TEXT, "enum": ["b", "a"]}),
     ({**TEXT, "maxLength": 1, "pattern": "^a"}, {**TEXT, "maxLength": 2}),
 ]
@@ -65,7 +60,7 @@ CRDIFY = {
 
 
 def widgets(schema, group="example.com"):
-    return crd(group, "Widget", spec_schema=fields(field=schema))
+    return crd(group, "Widget", spec_schema=object_schema(field=schema))
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tests.harness.command import run_cmp
-from tests.harness.parts import WRITES_CRDS, config_map, crd, deployment, resource, rule
+from tests.harness.parts import config_map, crd, operator, resource
 from tests.harness.repository import Repository
 
 SETTINGS = config_map("settings")
 WIDGETS, WIDGET = crd("toys.test", "Widget"), resource("toys.test/v1", "Widget", "first")
 GADGETS, GADGET = crd("tools.test", "Gadget"), resource("tools.test/v1", "Gadget", "first")
-OPERATOR = deployment("operator", WRITES_CRDS, rule("toys.test", "widgets"))
+OPERATOR = operator("operator", "toys.test", "widgets")
 NAME = WIDGETS["metadata"]["name"]
 OWNED = "owners: [{crds: ['*.toys.test'], app: platform}]\n"
 

@@ -22,6 +22,7 @@ from tests.harness.parts import (
     in_wave,
     ingress,
     object_schema,
+    operator,
     resource,
     rule,
     service,
@@ -34,7 +35,7 @@ from tests.harness.repository import write_files
 SHOP = f"apps/shop --app shop --namespace {NAMESPACE}"
 WIDGET, GADGET = resource("toys.test/v1", "Widget", "first"), resource("tools.test/v1", "Gadget", "first")
 GADGETS = crd("tools.test", "Gadget")
-OPERATOR = deployment("operator", WRITES_CRDS, rule("toys.test", "widgets"))
+OPERATOR = operator("operator", "toys.test", "widgets")
 SHARED = resource("v1", "Namespace", "shared")
 
 

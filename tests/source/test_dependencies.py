@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness import manifests
-from tests.harness.argocd import application
 from tests.harness.command import run
+from tests.harness.parts import application, secret
 from tests.harness.repository import Repository, snapshot, write_files
 from tests.harness.servers import STALL, oci_registry, package
 
@@ -125,12 +125,10 @@ def test_the_cache_keeps_to_its_size(helm4, web, cmp, tmp_path):
 
 
 def test_another_git_repository_is_fetched_at_its_revision_and_cached(cmp, tmp_path):
-    remote = Repository(tmp_path / "remote").add(
-        "web", [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "old"}}]
-    )
+    remote = Repository(tmp_path / "remote").add("web", [secret("old")])
     remote.commit()
     commit = run("git", "rev-parse", "HEAD", cwd=remote.root).stdout.strip()
-    remote.add("web", [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "new"}}]).commit()
+    remote.add("web", [secret("new")]).commit()
 
     def rendered(revision, *flags):
         app = application("web", repoURL=f"file://{remote.root}", path="apps/web", targetRevision=revision)

@@ -6,17 +6,15 @@ import json
 import pytest
 
 from tests.harness import manifests
-from tests.harness.parts import crd, resource
+from tests.harness.parts import chart, crd, resource
 from tests.harness.repository import write_files
 from tests.harness.tools import require
 
 PRIVATE = "only-for-the-administrator"
 OUTSIDE = manifests.dump([resource("v1", "ConfigMap", PRIVATE)])
-CHART = {
-    "Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
-    "templates/all.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n"
-    "data: {all: {{ toJson .Values | quote }} }",
-}
+CHART = chart(
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {all: {{ toJson .Values | quote }} }", name="web"
+)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import sys
 
 from tests.harness import manifests
 from tests.harness.command import run, run_cmp
-from tests.harness.parts import crd
+from tests.harness.parts import chart, crd, resource
 from tests.harness.processes import wait_for
 from tests.harness.repository import write_files
 
@@ -30,11 +30,11 @@ main()
 """
 
 
-class Estate:
+class LiveCrds:
     def __init__(self, cluster, folder, name):
         self.cluster, self.folder, self.name, self.group = cluster, folder, name, f"{name}.example.com"
-        self.crds = [crd(self.group, kind) for kind in KINDS]
-        self.names = [item["metadata"]["name"] for item in self.crds]
+        self.definitions = [crd(self.group, kind) for kind in KINDS]
+        self.names = [item["metadata"]["name"] for item in self.definitions]
         self.env = {**cluster.env, "HOME": folder}
         cluster.api.namespace(name)
 
@@ -43,22 +43,19 @@ class Estate:
 
     def release(self, name="old", *flags, crds=True):
         """Installs or upgrades a chart that has the CRDs among its templates."""
-        files = {
-            "Chart.yaml": "apiVersion: v2\nname: chart\nversion: 1.0.0\n",
-            "templates/crds.yaml": "{{- if .Values.crds }}\n" + manifests.dump(self.crds) + "{{- end }}\n",
-            "templates/other.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }} }\n",
-        }
-        chart = write_files(self.folder / "chart", files)
-        return self.helm("upgrade", "--install", name, chart, f"--set=crds={str(crds).lower()}", *flags)
+        template = "{{- if .Values.crds }}\n" + manifests.dump(self.definitions) + "{{- end }}\n"
+        other = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }} }\n"
+        folder = write_files(self.folder / "chart", chart(template) | {"templates/other.yaml": other})
+        return self.helm("upgrade", "--install", name, folder, f"--set=crds={str(crds).lower()}", *flags)
 
     def kubectl_apply(self, *flags):
-        return self.cluster.kubectl("apply", "--filename=-", *flags, stdin=manifests.dump(self.crds))
+        return self.cluster.kubectl("apply", "--filename=-", *flags, stdin=manifests.dump(self.definitions))
 
     def fill(self) -> dict:
         """Adds the users' data, and returns the identity of everything that must survive."""
         for name, kind in zip(self.names, KINDS, strict=True):
             self.cluster.api.wait_for_crd(name)
-            self.cluster.api.apply({"apiVersion": f"{self.group}/v1", "kind": kind, "metadata": {"name": "data"}})
+            self.cluster.api.apply(resource(f"{self.group}/v1", kind, "data"))
         assert len(self.identities()) == 4
         return self.identities()
 
