@@ -7,9 +7,9 @@ import sys
 def main() -> None:
     # Start-up makes many objects and no garbage, and parsed manifests hold no cycles.
     gc.set_threshold(100_000, 50, 100)
-    from cmp.cli import comparer
+    from cmp.cli.commands import exec_posix_cmp_if_meant
 
-    comparer.hand_over_if_meant(sys.argv)
+    exec_posix_cmp_if_meant(sys.argv)
 
     from cmp.cli.main import run
 

@@ -3,24 +3,28 @@
 import os
 from typing import Any, NamedTuple
 
+from cmp.argocd.plugin import PLUGIN_NAME
+from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.kube.fields import dig, mapping, string
 from cmp.yamltext.loader import load_all
 
-PLUGIN_NAME = "crd-steward"
 DEFAULT_CONTROL_NAMESPACE = "argocd"
 
+# One entry of an Application's `sources`, as it was written.
+SourceSpec = dict[str, Any]
 
-class Source(NamedTuple):
+
+class ApplicationSource(NamedTuple):
     repo_url: str
     path: str
     chart: str
     revision: str
     ref: str
-    spec: dict[str, Any]
+    spec: SourceSpec
 
     @classmethod
-    def from_spec(cls, spec: dict[str, Any], where: str = "a source") -> "Source":
+    def from_spec(cls, spec: SourceSpec, where: str = "a source") -> "ApplicationSource":
         def text(field: str) -> str:
             value = spec.get(field)
             if isinstance(value, float | bool | list | dict):
@@ -50,7 +54,7 @@ class Application(NamedTuple):
     namespace: str
     project: str
     destination_namespace: str
-    sources: tuple[Source, ...]
+    sources: tuple[ApplicationSource, ...]
     data: dict[str, Any]
     origin: str = ""
     line: int = 0
@@ -70,17 +74,17 @@ class Application(NamedTuple):
             namespace=string(data, "metadata", "namespace"),
             project=string(spec, "project") or "default",
             destination_namespace=string(spec, "destination", "namespace"),
-            sources=tuple(Source.from_spec(entry, where) for entry in specs),
+            sources=tuple(ApplicationSource.from_spec(entry, where) for entry in specs),
             data=data,
             origin=origin,
             line=line,
         )
 
     @property
-    def instance(self) -> str:
+    def ref(self) -> AppRef:
         """The name that Argo CD knows it by. CMP_ARGOCD_NAMESPACE says where Argo CD runs."""
         control = os.environ.get("CMP_ARGOCD_NAMESPACE") or DEFAULT_CONTROL_NAMESPACE
-        return self.name if self.namespace in ("", control) else f"{self.namespace}_{self.name}"
+        return AppRef(self.name, "" if self.namespace == control else self.namespace)
 
 
 def is_application(data: Any) -> bool:

@@ -72,14 +72,14 @@ def command(
     rewrite = rewrite_rendered(_whole(rendered), policy_file, offline=options["offline"])
     request = Request(
         resources=rewrite.resources,
-        app=rendered.app,
-        instance=rendered.instance or rendered.app,
+        app=rendered.app.name,
+        instance=rendered.app.instance,
         namespace=rendered.namespace,
         only=[word.strip() for given in only for word in given.split(",") if word.strip()] or rendered.steward.only,
         apply=apply,
         take_ownership=take_ownership,
         tracking=tracking or rewrite.policy.tracking,
-        spec=_application_spec(options, rendered.instance),
+        spec=_application_spec(options, rendered.app.instance),
         hub=connect(argo_context) if argo_context else None,
     )
     cluster = connect(context)
@@ -99,7 +99,7 @@ def _application_spec(options: Options, instance: str) -> Object | None:
     if name == "-":
         raise StewardError("adopt also reads the Application's sync options, so give --application a file, not stdin")
     apps = read_applications(read_bytes(Path(name)), name)
-    return next((fields.mapping(app.data, "spec") for app in apps if app.instance == instance), None)
+    return next((fields.mapping(app.data, "spec") for app in apps if app.ref.instance == instance), None)
 
 
 def _whole(rendered: Rendered) -> Rendered:

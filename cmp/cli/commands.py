@@ -1,4 +1,10 @@
-"""The commands, grouped by job. Each is the `command` of the module that has its name, imported only when it runs."""
+"""The names of the commands, and what happens to a call of `cmp` that names none of them.
+
+Each command is the `command` of the module that has its name, which is imported only when it runs.
+"""
+
+import os
+from pathlib import Path
 
 GROUPS: dict[str, dict[str, str]] = {
     "Render": {
@@ -26,3 +32,31 @@ GROUPS: dict[str, dict[str, str]] = {
 }
 
 SUMMARIES = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+
+
+def exec_posix_cmp_if_meant(argv: list[str]) -> None:
+    if Path(argv[0]).name == "cmp" and _is_comparison(argv[1:]) and (program := _find_comparer()):
+        os.execv(program, ["cmp", *argv[1:]])
+
+
+def _is_comparison(args: list[str]) -> bool:
+    operands = [arg for arg in args if arg == "-" or not arg.startswith("-")]
+    if not operands or args[0] in (*SUMMARIES, "--help", "-h", "--version"):
+        return False
+    if operands[0] == "-" or os.path.lexists(operands[0]):
+        return True
+    import difflib
+
+    # A missing file is the comparer's to report; a mistyped command is ours.
+    return len(operands) > 1 and not difflib.get_close_matches(operands[0], SUMMARIES)
+
+
+def _find_comparer() -> Path | None:
+    for folder in [*os.get_exec_path(), "/usr/bin", "/bin"]:
+        program = Path(folder, "cmp")
+        if program.is_file() and os.access(program, os.R_OK | os.X_OK):
+            with program.open("rb") as stream:
+                # A script is one of our own launchers or a version manager's shim, and would call us again.
+                if stream.read(2) != b"#!":
+                    return program
+    return None

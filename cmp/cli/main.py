@@ -45,15 +45,11 @@ class Commands(click.Group):
 def _print_versions(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if not wanted or ctx.resilient_parsing:
         return
-    from cmp.clients import process
+    from cmp.source.programs import tool_versions
 
     click.echo(f"crd-steward {__version__}")
-    for tool, *args in (("helm", "version", "--short"), ("kustomize", "version")):
-        try:
-            version = process.run([tool, *args], timeout=20).stdout.decode(errors="replace").strip()
-        except process.ProcessError:
-            version = "not found"
-        click.echo(f"{tool} {version}")
+    for tool, version in tool_versions().items():
+        click.echo(f"{tool} {version or 'not found'}")
     ctx.exit()
 
 

@@ -16,7 +16,7 @@ from cmp.review.report.entries import Review, review_entries
 from cmp.review.report.formats import FORMATS, format_review
 
 if TYPE_CHECKING:
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
 
 def review_options(command: Command) -> Command:
@@ -36,7 +36,7 @@ def review_options(command: Command) -> Command:
 def helm_flags(options: dict[str, Any]) -> "HelmFlags | None":
     if not options["values"] and not options["assignments"]:
         return None
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
     return HelmFlags(values=options["values"], set=options["assignments"])
 

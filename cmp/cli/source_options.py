@@ -3,20 +3,17 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from cmp.argocd.tracking import AppRef
 from cmp.cli.options import Command
 from cmp.errors import StewardError
-from cmp.source.build import Build
+from cmp.source.build import BuildEnvironment
+from cmp.source.parameters import HelmFlags, ParameterValues, from_assignments, overlay
 from cmp.source.render import render_path
 from cmp.source.rendered import Rendered
-from cmp.source.settings import Settings, from_assignments, overlay
-
-if TYPE_CHECKING:
-    from cmp.argocd.application import Application
-    from cmp.source.job import HelmFlags
 
 Options = Mapping[str, Any]
 
@@ -68,84 +65,59 @@ source_options = _together(
 
 def render_from_options(path: str | None, options: Options) -> Rendered:
     """Under Argo CD the environment supplies whatever the options leave out."""
-    settings = dict(from_assignments(options.get("params") or ()))
-    settings |= {name: True for name in SWITCHES if options.get(name.replace("-", "_"))}
+    parameters = dict(from_assignments(options.get("params") or ()))
+    parameters |= {name: True for name in SWITCHES if options.get(name.replace("-", "_"))}
     if options.get("application"):
         if path is not None:
             raise StewardError("give a PATH or --application, not both")
-        return _render_application(options, settings)
+        return _render_application(options, parameters)
     if options.get("repo_map"):
         raise StewardError("--repo-map has no effect without --application")
     if "ARGOCD_APP_NAME" in os.environ:
-        return _render_in_sidecar(path or ".", options, settings)
-    build, offline = _build(Build(), options), bool(options.get("offline"))
-    return render_path(path or ".", build, settings, flags=_flags(options), offline=offline)
+        return _render_in_sidecar(path or ".", options, parameters)
+    build, offline = _build(BuildEnvironment(), options), bool(options.get("offline"))
+    return render_path(path or ".", build, parameters, flags=_flags(options), offline=offline)
 
 
 def api_versions(options: Options) -> tuple[str, ...]:
     return tuple(word.strip() for given in options.get("api_versions") or () for word in given.split(",") if word)
 
 
-def _build(base: Build, options: Options) -> Build:
+def _build(base: BuildEnvironment, options: Options) -> BuildEnvironment:
     return base._replace(
-        instance=(options.get("app") or base.instance).replace("/", "_"),
+        app=AppRef.parse(options["app"]) if options.get("app") else base.app,
         namespace=options.get("namespace") or base.namespace,
         kube_version=options.get("kube_version") or base.kube_version,
         api_versions=api_versions(options) or base.api_versions,
     )
 
 
-def _flags(options: Options) -> "HelmFlags | None":
-    if not any(options.get(name) for name in HELM_FLAGS):
-        return None
-    from cmp.source.job import HelmFlags
-
-    return HelmFlags(*(options.get(name) or () for name in HELM_FLAGS))
+def _flags(options: Options) -> HelmFlags | None:
+    flags = HelmFlags(*(options.get(name) or () for name in HELM_FLAGS))
+    return flags if any(flags) else None
 
 
-def _render_in_sidecar(path: str, options: Options, settings: Settings) -> Rendered:
-    from cmp.source import sidecar
+def _render_in_sidecar(path: str, options: Options, parameters: ParameterValues) -> Rendered:
+    from cmp.source.sidecar import parameters_from_environment, render_in_sidecar
 
-    build = _build(sidecar.build_from_environment(), options)
-    return sidecar.render_stream(path, build, overlay(sidecar.settings_from_environment(), settings), _flags(options))
+    build = _build(BuildEnvironment.from_environment(), options)
+    return render_in_sidecar(path, build, overlay(parameters_from_environment(), parameters), _flags(options))
 
 
-def _render_application(options: Options, settings: Settings) -> Rendered:
+def _render_application(options: Options, parameters: ParameterValues) -> Rendered:
+    from cmp.source.application import read_application, render_application
     from cmp.source.repositories import Repositories, parse_repo_map
-    from cmp.source.sources import combine, render_application
-    from cmp.source.workspace import find_root
 
-    name = options["application"]
-    app = _choose_application(name, options.get("app"))
-    app = app._replace(destination_namespace=options.get("namespace") or app.destination_namespace)
-    roots = [root for root in (find_root(Path(name)), find_root(Path())) if root]
-    repo_map, offline = parse_repo_map(options.get("repo_map") or ()), bool(options.get("offline"))
-    repositories = Repositories(roots[0] if roots else None, repo_map, offline)
-    for root in roots[1:]:
-        repositories.add_checkout(root)
-    try:
-        parts = render_application(
-            app,
-            repositories,
-            kube_version=options.get("kube_version") or "",
-            api_versions=api_versions(options),
-            settings=settings,
-            flags=_flags(options),
-        )
-        return combine(parts)
-    except StewardError as error:
-        raise StewardError(f"{app.origin}: Application {app.name}: {error}") from error
-
-
-def _choose_application(name: str, wanted: str | None) -> "Application":
-    from cmp.argocd.application import read_applications
-    from cmp.clients.files import read_bytes, read_stdin
-
-    origin = "stdin" if name == "-" else name
-    found = read_applications(read_stdin() if name == "-" else read_bytes(Path(name)), origin)
-    if not found:
-        raise StewardError(f"{origin} holds no Application. For an ApplicationSet, `cmp audit` renders all its apps")
-    chosen = [app for app in found if wanted in (None, app.name, app.instance, f"{app.namespace}/{app.name}")]
-    if len(chosen) != 1:
-        raise StewardError(f"{origin} holds {', '.join(app.instance for app in found)}. Choose one with --app NAME")
-    return chosen[0]
+    file = options["application"]
+    app = read_application(file, options.get("app"))
+    repositories = Repositories.around(
+        Path(file), parse_repo_map(options.get("repo_map") or ()), bool(options.get("offline"))
+    )
+    return render_application(
+        app._replace(destination_namespace=options.get("namespace") or app.destination_namespace),
+        repositories,
+        kube_version=options.get("kube_version") or "",
+        api_versions=api_versions(options),
+        parameters=parameters,
+        flags=_flags(options),
+    )

@@ -1,76 +1,169 @@
-"""Downloads that renders share: immutable files named by their SHA-256, and keys that point at them.
+"""The cache on disk: a `Store` of files that are checked when read, and the `Cache` of downloads that is built on it.
 
-The cache may only ever save time. Every read is checked against its digest, every write is atomic, and a full,
-read-only or damaged cache behaves like an empty one.
+The cache may only ever save time. Every write is atomic, and a damaged entry reads as absent.
 """
 
 import fcntl
-import hashlib
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cmp.clients.deadline import Deadline
-from cmp.clients.files import write_atomic
+from cmp.digest import sha256
 from cmp.errors import StewardError
 
 DEFAULT_SIZE = "1Gi"
 UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
-SMALLEST_FILE = 512  # What an entry counts as at least, so that the number of files is bounded too.
-LOCK_POLL = 0.05
+
+_DIGEST_LENGTH = 64
+_SMALLEST_FILE = 512  # A smaller entry counts as this many bytes, so that the size limits the number of files too.
+_IN_USE_SECONDS = 3600
+_LOCK_POLL_SECONDS = 0.05
 
 
 class NotCached(StewardError):
     """Something must be downloaded, and the command was told to stay offline."""
 
 
+class Store:
+    """Named entries in an existing folder.
+
+    An audit writes thousands of them, so a write neither waits for the disk nor makes room: call `trim` afterwards.
+    """
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = str(directory)
+
+    def put(self, name: str, data: bytes) -> None:
+        """Store `data` with its digest, for `get`."""
+        self.write(name, sha256(data).encode() + data)
+
+    def get(self, name: str) -> bytes | None:
+        """What `put` stored, or None if that is gone or damaged."""
+        if (stored := self.read(name)) is None:
+            return None
+        data = stored[_DIGEST_LENGTH:]
+        if sha256(data).encode() == stored[:_DIGEST_LENGTH]:
+            return data
+        self.discard(name)
+        return None
+
+    def write(self, name: str, data: bytes) -> None:
+        """Store `data` as it is, for a caller that has its own way to verify it."""
+        draft = f"{name}.{os.urandom(8).hex()}.tmp"
+        try:
+            Path(self._directory, draft).write_bytes(data)
+            os.replace(f"{self._directory}/{draft}", f"{self._directory}/{name}")  # noqa: PTH105
+        except OSError as error:
+            self.discard(draft)
+            raise StewardError(f"cannot write to {self._directory}: {error.strerror}; try --no-cache") from None
+
+    def read(self, name: str) -> bytes | None:
+        """What `write` stored, unverified."""
+        try:
+            data = Path(self._directory, name).read_bytes()
+        except OSError:
+            return None
+        self.keep(name)
+        return data
+
+    def keep(self, name: str) -> bool:
+        """Mark an entry as just used. False if it is gone."""
+        try:
+            os.utime(f"{self._directory}/{name}")
+        except OSError:
+            return False
+        return True
+
+    def discard(self, name: str) -> None:
+        with suppress(OSError):
+            Path(self._directory, name).unlink()
+
+    def trim(self, size: int, folders: Sequence[str] = (".",), spare_seconds: float = _IN_USE_SECONDS) -> None:
+        """Remove the least recently used entries of `folders` until the rest fit in `size` bytes.
+
+        What was used in the last `spare_seconds` stays, as a command that is still running may count on it.
+        """
+        files = []
+        for folder in folders:
+            with suppress(OSError), os.scandir(f"{self._directory}/{folder}") as entries:
+                for entry in entries:
+                    with suppress(OSError):
+                        status = entry.stat()
+                        files.append((status.st_mtime, max(status.st_size, _SMALLEST_FILE), f"{folder}/{entry.name}"))
+        excess = sum(length for _, length, _ in files) - size
+        for used, length, name in sorted(files):
+            if excess <= 0 or (spare_seconds and used > time.time() - spare_seconds):
+                return
+            self.discard(name)
+            excess -= length
+
+
 class Cache:
+    """The downloads that renders share: `blobs/` holds each under its SHA-256, and `keys/` points at them.
+
+    A cache that is full, read-only or switched off behaves like an empty one.
+    """
+
     def __init__(self, directory: Path, size: int) -> None:
         self.directory = directory
         self.size = size
+        self._store = Store(directory)
 
     @classmethod
     def default(cls) -> "Cache":
+        """The cache that CMP_CACHE_DIR and CMP_CACHE_SIZE describe."""
         text = os.environ.get("CMP_CACHE_SIZE") or DEFAULT_SIZE
         match = re.fullmatch(r"([0-9]+)([KMG]i?|)", text.strip())
         if not match:
             raise StewardError(f"CMP_CACHE_SIZE is {text!r}. Give a size such as 500Mi or 2Gi, or 0 for no cache")
         return cls(_default_directory(), int(match[1]) * UNITS[match[2]])
 
-    def get(self, digest: str) -> bytes | None:
+    def get(self, key: str) -> bytes | None:
+        """What was last stored under `key`."""
+        digest = self._read("keys", _file_name(key))
+        return self.get_by_digest(digest.decode(errors="replace")) if digest else None
+
+    def get_by_digest(self, digest: str) -> bytes | None:
         data = self._read("blobs", digest) if re.fullmatch(r"[0-9a-f]{64}", digest) else None
         return data if data is not None and sha256(data) == digest else None
 
-    def put(self, data: bytes) -> str:
+    def put(self, key: str, data: bytes) -> None:
         digest = sha256(data)
         self._write("blobs", digest, data)
-        return digest
-
-    def recall(self, key: str) -> bytes | None:
-        digest = self._read("keys", _file_name(key))
-        return self.get(digest.decode(errors="replace")) if digest else None
-
-    def remember(self, key: str, data: bytes) -> None:
-        self._write("keys", _file_name(key), self.put(data).encode())
+        self._write("keys", _file_name(key), digest.encode())
 
     @contextmanager
-    def turn(self, key: str, deadline: Deadline, doing: str) -> Iterator[None]:
+    def lock(self, key: str, deadline: Deadline, doing: str) -> Iterator[None]:
         """Wait while another render fetches `key`, so that twenty at once make one download."""
         with ExitStack() as stack:
             with suppress(OSError):
-                # Keys share 256 lock files, which are never removed and so cannot vanish under their holder.
-                lock = stack.enter_context((self._folder("locks") / _file_name(key)[:2]).open("ab"))
+                # Keys share 256 lock files. None is ever removed, so none can vanish while it is held.
+                lock = stack.enter_context((self._make_folder("locks") / _file_name(key)[:2]).open("ab"))
                 while True:
                     with suppress(BlockingIOError):
                         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                         break
-                    time.sleep(min(LOCK_POLL, deadline.remaining(doing)))
+                    time.sleep(min(_LOCK_POLL_SECONDS, deadline.remaining(doing)))
             yield
 
-    def _folder(self, name: str) -> Path:
+    def _read(self, folder: str, name: str) -> bytes | None:
+        with suppress(OSError):
+            self._check_owner()
+            return self._store.read(f"{folder}/{name}") if self.size else None
+        return None
+
+    def _write(self, folder: str, name: str, data: bytes) -> None:
+        if len(data) <= self.size:
+            with suppress(OSError, StewardError):
+                self._make_folder(folder)
+                self._store.write(f"{folder}/{name}", data)
+                self._store.trim(self.size, ("blobs", "keys"), spare_seconds=0)
+
+    def _make_folder(self, name: str) -> Path:
         if not self.size:
             raise PermissionError("the cache is switched off")
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -82,41 +175,6 @@ class Cache:
         # In the shared temporary folder, somebody else could have planted keys.
         if self.directory == _fallback_directory() and self.directory.lstat().st_uid != os.getuid():
             raise PermissionError("the cache belongs to another user")
-
-    def _read(self, folder: str, name: str) -> bytes | None:
-        path = self.directory / folder / name
-        try:
-            self._check_owner()
-            data = path.read_bytes()
-        except OSError:
-            return None
-        with suppress(OSError):
-            os.utime(path)
-        return data if self.size else None
-
-    def _write(self, folder: str, name: str, data: bytes) -> None:
-        if len(data) <= self.size:
-            with suppress(OSError, StewardError):
-                write_atomic(self._folder(folder) / name, data)
-                self._evict()
-
-    def _evict(self) -> None:
-        """Remove what was used longest ago until the rest fits."""
-        files = []
-        for path in (*self.directory.glob("blobs/*"), *self.directory.glob("keys/*")):
-            with suppress(OSError):
-                status = path.stat()
-                files.append((status.st_mtime_ns, max(status.st_size, SMALLEST_FILE), path))
-        excess = sum(size for _, size, _ in files) - self.size
-        for _, size, path in sorted(files):
-            if excess <= 0:
-                return
-            path.unlink(missing_ok=True)
-            excess -= size
-
-
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 def _file_name(key: str) -> str:

@@ -1,25 +1,22 @@
-"""HTTP for the product's own downloads and for publishing. This is the only module that imports `requests`.
+"""Downloads files and publishes reports over HTTP. This is the only module that imports `requests`.
 
 Redirects are followed here, one at a time, so that the sidecar's allow-list sees each of them.
 """
 
-import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from cmp import __version__
-from cmp.clients import cache
+from cmp import __version__, digest
+from cmp.clients.cache import Cache, NotCached
+from cmp.clients.deadline import TRANSIENT_STATUSES, Deadline, with_retries
 from cmp.clients.urls import redact, require_allowed
 from cmp.errors import StewardError
 
-ATTEMPTS = 3
-FIRST_PAUSE = 0.25
 MAX_REDIRECTS = 10
 MAX_BYTES = 100 * 2**20
 CHUNK = 2**16
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
-PASSING_STATUSES = frozenset({429, 500, 502, 503, 504})
 
 
 class HttpError(StewardError):
@@ -36,24 +33,31 @@ class Response(NamedTuple):
     location: str = ""
 
 
+class _TransientStatus(Exception):
+    """The server answered with a status that is worth another try."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
 def fetch(
     url: str, *, sha256: str | None = None, in_sidecar: bool = False, offline: bool = False, timeout: float = 30
 ) -> bytes:
-    """The body at `url`. With `sha256` it is verified, and asked for only once. Offline, the last copy serves."""
+    """The body at `url`. With `sha256` it is verified, and downloaded only once. Offline, the cached copy is used."""
     if in_sidecar:
         require_allowed(url)
-    store, key = cache.Cache.default(), f"url {url}"
+    cache, key = Cache.default(), f"url {url}"
     wanted = sha256.lower().removeprefix("sha256:") if sha256 else ""
-    known = store.get(wanted) if wanted else store.recall(key) if offline else None
+    known = cache.get_by_digest(wanted) if wanted else cache.get(key) if offline else None
     if known is not None:
         return known
     if offline:
-        raise cache.NotCached(f"{redact(url)} is not in the cache. Run once without --offline")
-    body = _follow(url, in_sidecar, time.monotonic() + timeout)
-    if wanted and (found := cache.sha256(body)) != wanted:
+        raise NotCached(f"{redact(url)} is not in the cache. Run once without --offline")
+    body = _follow(url, in_sidecar, Deadline(timeout))
+    if wanted and (found := digest.sha256(body)) != wanted:
         raise HttpError(f"{redact(url)} has sha256 {found}, not {wanted}. Check the file, then update the checksum")
     if wanted or not in_sidecar:
-        store.remember(key, body)
+        cache.put(key, body)
     return body
 
 
@@ -61,15 +65,15 @@ def post(
     url: str, data: bytes, *, headers: Mapping[str, str] | None = None, timeout: float = 30, method: str = "POST"
 ) -> Response:
     """Send `data`, and raise unless it is accepted. A redirect is refused, as it would carry the credentials away."""
-    response = _exchange(method, url, data, headers or {}, time.monotonic() + timeout, trusted=True)
+    response = _exchange(method, url, data, headers or {}, Deadline(timeout), trusted=True)
     if not 200 <= response.status < 300:
         raise HttpError(f"{redact(url)} answered HTTP {response.status}", response.status)
     return response
 
 
-def _follow(url: str, in_sidecar: bool, end: float) -> bytes:
+def _follow(url: str, in_sidecar: bool, deadline: Deadline) -> bytes:
     for _ in range(MAX_REDIRECTS):
-        response = _exchange("GET", url, None, {}, end, trusted=not in_sidecar)
+        response = _exchange("GET", url, None, {}, deadline, trusted=not in_sidecar)
         if response.status == 200:
             return response.body
         if response.status not in REDIRECTS or not response.location:
@@ -81,29 +85,35 @@ def _follow(url: str, in_sidecar: bool, end: float) -> bytes:
 
 
 def _exchange(
-    method: str, url: str, data: bytes | None, headers: Mapping[str, str], end: float, *, trusted: bool
+    method: str, url: str, data: bytes | None, headers: Mapping[str, str], deadline: Deadline, *, trusted: bool
 ) -> Response:
     import requests
     import urllib3
 
-    attempt = 0
-    while True:
-        attempt += 1
-        pause = FIRST_PAUSE * 2 ** (attempt - 1)
-        try:
-            response = _send(method, url, data, headers, end, trusted)
-        except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError, TimeoutError) as error:
-            lasting = isinstance(error, requests.exceptions.SSLError | ValueError)
-            if lasting or attempt == ATTEMPTS or time.monotonic() + pause >= end:
-                cause = "it timed out" if time.monotonic() >= end else _cause(error)
-                raise HttpError(f"cannot reach {redact(url)}: {cause}") from error
-        else:
-            if response.status not in PASSING_STATUSES or attempt == ATTEMPTS or time.monotonic() + pause >= end:
-                return response
-        time.sleep(pause)
+    failures = (requests.RequestException, urllib3.exceptions.HTTPError, TimeoutError, ValueError)
+
+    def attempt() -> Response:
+        response = _send(method, url, data, headers, deadline, trusted)
+        if response.status in TRANSIENT_STATUSES:
+            raise _TransientStatus(response)
+        return response
+
+    def is_transient(error: Exception) -> bool:
+        is_lasting = isinstance(error, requests.exceptions.SSLError | ValueError)
+        return isinstance(error, (_TransientStatus, *failures)) and not is_lasting
+
+    try:
+        return with_retries(attempt, is_transient, deadline)
+    except _TransientStatus as last:
+        return last.response
+    except failures as error:
+        cause = _cause(error) if deadline.left else "it timed out"
+        raise HttpError(f"cannot reach {redact(url)}: {cause}") from error
 
 
-def _send(method: str, url: str, data: bytes | None, headers: Mapping[str, str], end: float, trusted: bool) -> Response:
+def _send(
+    method: str, url: str, data: bytes | None, headers: Mapping[str, str], deadline: Deadline, trusted: bool
+) -> Response:
     import requests
 
     class Session(requests.Session):
@@ -122,7 +132,7 @@ def _send(method: str, url: str, data: bytes | None, headers: Mapping[str, str],
             headers={"User-Agent": f"crd-steward/{__version__}", **headers},
             # Any `auth` keeps .netrc out of it: a tenant may not borrow its logins, nor may they replace a token.
             auth=None if parts.username or (trusted and not headers) else lambda request: request,
-            timeout=max(end - time.monotonic(), 0.01),
+            timeout=max(deadline.left, 0.01),
             allow_redirects=False,
             stream=True,
         ) as response,
@@ -133,7 +143,7 @@ def _send(method: str, url: str, data: bytes | None, headers: Mapping[str, str],
             body += chunk
             if len(body) > MAX_BYTES:
                 raise HttpError(f"{redact(url)} is larger than the limit of {MAX_BYTES >> 20} MiB")
-            if time.monotonic() >= end:
+            if not deadline.left:
                 raise TimeoutError
         return Response(response.status_code, bytes(body), response.headers.get("Location", ""))
 

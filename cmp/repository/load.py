@@ -147,7 +147,7 @@ def _cluster(
     repeats = Counter(item.definition.name for item in distinct)
     apps: dict[str, App] = {}
     for definition, outcome, _, lineage in distinct:
-        instance = Application.from_object(definition.manifest).instance
+        instance = Application.from_object(definition.manifest).ref.instance
         name = definition.name if repeats[definition.name] == 1 else instance
         if name in apps:
             name = f"{name} ({definition.file}:{definition.line})"

@@ -11,7 +11,7 @@ from cmp.review.lint.licence import licence_header
 from cmp.review.report.entries import Review
 
 if TYPE_CHECKING:
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
 
 def review_conformance(

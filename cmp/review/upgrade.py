@@ -20,7 +20,7 @@ from cmp.review.report.entries import Review
 
 if TYPE_CHECKING:
     from cmp.review.inputs.cluster import LiveCrds
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
 
 class DiffRequest(NamedTuple):

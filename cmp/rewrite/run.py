@@ -18,7 +18,7 @@ from cmp.source.rendered import Rendered
 
 def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, offline: bool = False) -> Rewrite:
     """Rewrite a render. Argo CD hands an app's sources to the plugin one at a time, so each is rewritten on its own."""
-    steward, app = rendered.steward, AppRef.parse(rendered.instance or rendered.app)
+    steward, app = rendered.steward, rendered.app
     if rendered.parts:
         parts = [
             rewrite_rendered(part, policy_file, offline=offline) if part.plugin else _untouched(part.resources, app)

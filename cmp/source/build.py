@@ -1,17 +1,19 @@
 """Who a render is for: what Argo CD calls the build environment, and the substitution of its variables."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 
 # Go's os.Expand: a braced name, one special character, or a run of word characters. An unclosed `${` is dropped.
 VARIABLE = r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)"
 
 
-class Build(NamedTuple):
-    instance: str = ""
+class BuildEnvironment(NamedTuple):
+    app: AppRef = AppRef()
     namespace: str = ""
     kube_version: str = ""
     api_versions: tuple[str, ...] = ()
@@ -21,14 +23,25 @@ class Build(NamedTuple):
     target_revision: str = ""
     revision: str = ""
 
-    @property
-    def app(self) -> str:
-        """The Application's own name. No Kubernetes name holds the `_` that joins it to its namespace."""
-        return self.instance.rpartition("_")[2]
+    @classmethod
+    def from_environment(cls) -> "BuildEnvironment":
+        """What Argo CD has put into the sidecar's environment."""
+        variable = os.environ.get
+        return cls(
+            app=AppRef.parse(variable("ARGOCD_APP_NAME", "")),
+            namespace=variable("ARGOCD_APP_NAMESPACE", ""),
+            kube_version=variable("KUBE_VERSION", ""),
+            api_versions=tuple(filter(None, variable("KUBE_API_VERSIONS", "").split(","))),
+            project=variable("ARGOCD_APP_PROJECT_NAME", ""),
+            repo_url=variable("ARGOCD_APP_SOURCE_REPO_URL", ""),
+            path=variable("ARGOCD_APP_SOURCE_PATH", ""),
+            target_revision=variable("ARGOCD_APP_SOURCE_TARGET_REVISION", ""),
+            revision=variable("ARGOCD_APP_REVISION", ""),
+        )
 
     def variables(self) -> dict[str, str]:
         return {
-            "ARGOCD_APP_NAME": self.instance,
+            "ARGOCD_APP_NAME": self.app.instance,
             "ARGOCD_APP_NAMESPACE": self.namespace,
             "ARGOCD_APP_PROJECT_NAME": self.project,
             "ARGOCD_APP_REVISION": self.revision,

@@ -12,7 +12,7 @@ from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
 from cmp.limits import MAX_INPUT_BYTES, MIB
 from cmp.source import globs
-from cmp.source.job import Job
+from cmp.source.request import RenderRequest
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_all
 
@@ -21,42 +21,44 @@ SKIP_MARKER = b"+argocd:skip-file-rendering"
 MANIFEST_WORDS = (b"apiVersion:", b"kind:", b"metadata:")
 
 
-def render_directory(job: Job) -> list[Resource]:
-    job.inputs.add(job.workspace.directory)
+def render_directory(request: RenderRequest) -> list[Resource]:
+    request.inputs.add(request.workspace.directory)
     resources: list[Resource] = []
     size = 0
-    for path, real in _manifest_files(job, job.workspace.directory):
-        origin = job.workspace.show(path)
+    for path, real in _manifest_files(request, request.workspace.directory):
+        origin = request.workspace.show(path)
         data = to_utf8(read_bytes(real), origin)
         size += len(data)
         if size > MAX_INPUT_BYTES:
-            raise StewardError(f"{job.describe()} holds more than the limit of {MAX_INPUT_BYTES // MIB} MiB. Split it")
+            raise StewardError(
+                f"{request.describe()} holds more than the limit of {MAX_INPUT_BYTES // MIB} MiB. Split it"
+            )
         if SKIP_MARKER in data:
             continue
         if path.name.endswith(".jsonnet"):
             from cmp.source.jsonnet import render_jsonnet
 
-            resources += render_jsonnet(job, path)
+            resources += render_jsonnet(request, path)
         else:
-            resources += _read_file(data, origin, strict=job.settings.get("strict", False))
+            resources += _read_file(data, origin, strict=request.parameters.get("strict", False))
     return resources
 
 
-def _manifest_files(job: Job, directory: Path) -> Iterator[tuple[Path, Path]]:
+def _manifest_files(request: RenderRequest, directory: Path) -> Iterator[tuple[Path, Path]]:
     """Each file with its real path, in lexical order. Links to files are followed; links to folders are not."""
-    settings, workspace = job.settings, job.workspace
-    include, exclude = settings.get("directory.include"), settings.get("directory.exclude")
+    parameters, workspace = request.parameters, request.workspace
+    include, exclude = parameters.get("directory.include"), parameters.get("directory.exclude")
     with os.scandir(directory) as listing:
         entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
     for entry in entries:
         path = real = Path(entry.path)
         if entry.is_dir(follow_symlinks=False):
-            if settings.get("directory.recurse") and entry.name != ".git":
-                yield from _manifest_files(job, path)
+            if parameters.get("directory.recurse") and entry.name != ".git":
+                yield from _manifest_files(request, path)
         elif entry.name.endswith(SUFFIXES):
             if entry.is_symlink():
                 real = workspace.confine(path, f"the link {workspace.show(path)}")
-                job.inputs.add(real)
+                request.inputs.add(real)
             name = str(path.relative_to(workspace.directory))
             wanted = not (exclude and globs.matches(exclude, name)) and (not include or globs.matches(include, name))
             if wanted and real.is_file():

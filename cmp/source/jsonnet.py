@@ -13,16 +13,16 @@ from cmp.clients.process import ProcessError
 from cmp.errors import StewardError
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
-from cmp.source.job import Job
 from cmp.source.programs import run_program
+from cmp.source.request import RenderRequest
 from cmp.yamltext.emitter import dump
 
 WORKER = Path(__file__).with_name("jsonnet_worker.py")
 ARGUMENTS = {"ext_vars": "extVars", "ext_codes": "extCode", "tla_vars": "tlas", "tla_codes": "tlaCode"}
 
 
-def render_jsonnet(job: Job, path: Path) -> list[Resource]:
-    workspace, origin = job.workspace, job.workspace.show(path)
+def render_jsonnet(request: RenderRequest, path: Path) -> list[Resource]:
+    workspace, origin = request.workspace, request.workspace.show(path)
     library = find_spec("_jsonnet")
     if library is None or library.origin is None:
         raise StewardError(
@@ -30,16 +30,18 @@ def render_jsonnet(job: Job, path: Path) -> list[Resource]:
             "Install argocd-crd-steward[jsonnet], or leave the file out with directory.exclude"
         )
     libraries = [
-        workspace.resolve(f"/{name}", "the Jsonnet library") for name in job.settings.get("directory.jsonnet.libs", ())
+        workspace.resolve(f"/{name}", "the Jsonnet library")
+        for name in request.parameters.get("directory.jsonnet.libs", ())
     ]
-    request = {
+    program = {
         "library": str(Path(library.origin).parent),
         "file": str(path),
         "root": str(workspace.root or "/"),
         "search": [str(folder) for folder in (*reversed(libraries), workspace.directory)],
         "arguments": {
             argument: {
-                key: job.substitute(value) for key, value in job.settings.get(f"directory.jsonnet.{name}", {}).items()
+                key: request.substitute(value)
+                for key, value in request.parameters.get(f"directory.jsonnet.{name}", {}).items()
             }
             for argument, name in ARGUMENTS.items()
         },
@@ -47,10 +49,12 @@ def render_jsonnet(job: Job, path: Path) -> list[Resource]:
     with scratch_directory() as scratch:
         command, doing = [sys.executable, "-I", "-X", "utf8", str(WORKER)], f"evaluating {origin}"
         try:
-            output = run_program(job, command, scratch, job.environment(scratch), doing, json.dumps(request).encode())
+            output = run_program(
+                request, command, scratch, request.environment(scratch), doing, json.dumps(program).encode()
+            )
         except ProcessError as error:
             raise StewardError(f"cannot evaluate the Jsonnet file {origin}: {error.stderr or error}") from error
     answer = json.loads(output)
-    job.inputs.update(map(Path, answer["inputs"]))
+    request.inputs.update(map(Path, answer["inputs"]))
     values = answer["value"] if isinstance(answer["value"], list) else [answer["value"]]
     return read_manifests(b"---\n".join(map(dump, values)), f"the result of {origin}")

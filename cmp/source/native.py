@@ -4,44 +4,42 @@ Native sources are rendered through these parameters too, so what `cmp migrate` 
 rendered before.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from cmp.argocd.application import SourceSpec
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.source.parameters import PARAMETERS, TOOLS
-from cmp.source.settings import Settings, checked
-from cmp.source.workspace import override_files
+from cmp.source.parameters import PARAMETERS, TOOLS, ParameterValues, checked
 from cmp.yamltext.emitter import dump
 from cmp.yamltext.loader import load_one
-
-Spec = Mapping[str, Any]
+from cmp.yamltext.patches import merge_patch
 
 # A file in the repository may say how to render the source, but not which source it is.
 FIXED_FIELDS = ("repoURL", "path", "chart", "targetRevision")
 
 
-def from_native(spec: Spec) -> Settings:
+def from_native(spec: SourceSpec) -> ParameterValues:
     """A block that sets nothing chooses no renderer, as Argo CD's controller removes it."""
-    settings = {}
+    parameters = {}
     for parameter in PARAMETERS:
         if parameter.tool:
             value = READERS[parameter.name](spec) if parameter.name in READERS else _field(spec, parameter.name)
             if value not in (None, "", [], {}) and (value := checked(parameter, value)):
-                settings[parameter.name] = value
-    return settings
+                parameters[parameter.name] = value
+    return parameters
 
 
-def native_blocks(spec: Spec) -> list[str]:
+def native_blocks(spec: SourceSpec) -> list[str]:
     names = from_native(spec)
     return [tool for tool in TOOLS if any(name.startswith(f"{tool}.") for name in names)]
 
 
-def apply_overrides(spec: Spec, directory: Path, instance: str) -> dict[str, Any]:
+def apply_overrides(spec: SourceSpec, files: Iterable[Path]) -> dict[str, Any]:
     """`spec` with the directory's `.argocd-source.yaml` files merged in."""
     merged = dict(spec)
-    for path in override_files(directory, instance):
+    for path in files:
         patch = load_one(read_bytes(path), str(path))
         if patch is None:
             continue
@@ -49,23 +47,11 @@ def apply_overrides(spec: Spec, directory: Path, instance: str) -> dict[str, Any
             raise StewardError(f"{path} must hold a mapping, with the fields of an Application's source")
         # Argo CD decodes the result over the source that it had, so a block set to null survives.
         patch = {key: value for key, value in patch.items() if key not in FIXED_FIELDS and value is not None}
-        merged = _merge_patch(merged, patch)
+        merged = merge_patch(merged, patch)
     return merged
 
 
-def _merge_patch(target: Any, patch: Any) -> Any:
-    if not isinstance(patch, dict):
-        return patch
-    merged = dict(target) if isinstance(target, dict) else {}
-    for key, value in patch.items():
-        if value is None:
-            merged.pop(key, None)
-        else:
-            merged[key] = _merge_patch(merged.get(key), value)
-    return merged
-
-
-def _field(spec: Spec, path: str) -> Any:
+def _field(spec: SourceSpec, path: str) -> Any:
     value: Any = spec
     for key in path.split("."):
         if not isinstance(value, Mapping):
@@ -75,17 +61,17 @@ def _field(spec: Spec, path: str) -> Any:
     return value
 
 
-def _entries(spec: Spec, path: str) -> list[dict[str, Any]]:
+def _entries(spec: SourceSpec, path: str) -> list[dict[str, Any]]:
     entries = _field(spec, path) or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise StewardError(f"the source's {path} must be a list of mappings")
     return entries
 
 
-def _named(path: str, field: str, switch: str = "", wanted: bool = False) -> Callable[[Spec], Any]:
+def _named(path: str, field: str, switch: str = "", wanted: bool = False) -> Callable[[SourceSpec], Any]:
     """Reads a list of `{name, FIELD}` entries as a map, taking those whose `switch` is as wanted."""
 
-    def read(spec: Spec) -> dict[str, Any]:
+    def read(spec: SourceSpec) -> dict[str, Any]:
         entries = _entries(spec, path)
         if not all(isinstance(entry.get("name"), str) for entry in entries):
             raise StewardError(f"every entry of the source's {path} needs a name")
@@ -94,18 +80,18 @@ def _named(path: str, field: str, switch: str = "", wanted: bool = False) -> Cal
     return read
 
 
-def _inline_values(spec: Spec) -> Any:
+def _inline_values(spec: SourceSpec) -> Any:
     values = _field(spec, "helm.valuesObject")
     return _field(spec, "helm.values") if values is None else dump(values).decode()
 
 
-def _patches(spec: Spec) -> str:
+def _patches(spec: SourceSpec) -> str:
     patches = _entries(spec, "kustomize.patches")
     return dump(patches).decode() if patches else ""
 
 
 # The parameters whose native field has another shape. Any other is read from the path that it is named by.
-READERS: dict[str, Callable[[Spec], Any]] = {
+READERS: dict[str, Callable[[SourceSpec], Any]] = {
     "helm.values": _inline_values,
     "helm.parameters": _named("helm.parameters", "value", "forceString", False),
     "helm.stringParameters": _named("helm.parameters", "value", "forceString", True),

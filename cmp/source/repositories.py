@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmp.clients import git
-from cmp.clients.cache import Cache, NotCached, sha256
+from cmp.clients.cache import Cache, NotCached
 from cmp.clients.deadline import Deadline
 from cmp.clients.files import scratch_directory
 from cmp.clients.urls import redact
+from cmp.digest import sha256
 from cmp.errors import StewardError
-from cmp.source.versions import newest
-from cmp.source.workspace import real_path
+from cmp.source.workspace import find_root, real_path
 
 FULL_COMMIT = r"[0-9a-f]{40}|[0-9a-f]{64}"
 SHORT_COMMIT = r"[0-9a-f]{7,39}"
@@ -74,6 +74,15 @@ class Repositories:
             raise StewardError(f"cannot make a temporary directory: {error.strerror}; check TMPDIR") from None
         atexit.register(shutil.rmtree, self._trees, ignore_errors=True)
 
+    @classmethod
+    def around(cls, file: Path, repo_map: Mapping[str, Path], offline: bool) -> "Repositories":
+        """The repositories for an Application in `file`: its own checkout first, then the working directory's."""
+        roots = [root for root in (find_root(file), find_root(Path())) if root]
+        repositories = cls(roots[0] if roots else None, repo_map, offline)
+        for root in roots[1:]:
+            repositories.add_checkout(root)
+        return repositories
+
     def add_checkout(self, root: Path) -> None:
         """Let a checkout stand for its remotes, unless something else does already."""
         if root != self._local.get(normalize_url(str(root))):
@@ -107,23 +116,22 @@ class Repositories:
             return revision
         cache, key = Cache.default(), f"revision {normalize_url(url)} {revision}"
         if self.offline:
-            return (cache.recall(key) or self._not_cached(url, revision)).decode()
+            return (cache.get(key) or self._not_cached(url, revision)).decode()
+        from cmp.source.versions import newest
+
         refs = git.remote_refs(url)
         tags = [name.removeprefix("refs/tags/") for name in refs if name.startswith("refs/tags/")]
-        names = (
-            revision,
-            f"refs/heads/{revision}",
-            f"refs/tags/{revision}",
-            f"refs/tags/{newest(tags, revision) or ''}",
-        )
+        # Argo CD tries a range first, so the tag v1.2.0 wins over a branch called 1.x.
+        tag = newest(tags, revision)
+        names = (f"refs/tags/{tag}",) if tag else (revision, f"refs/heads/{revision}", f"refs/tags/{revision}")
         commit = next((refs[name] for name in names if name in refs), None)
         if commit is None and revision.startswith("refs/"):
             commit = git.remote_ref(url, revision)
         if commit is None and re.fullmatch(SHORT_COMMIT, revision):
-            commit = (cache.recall(key) or b"").decode() or self._fetch(url, revision)[0]
+            commit = (cache.get(key) or b"").decode() or self._fetch(url, revision)[0]
         if commit is None:
             raise StewardError(f"{redact(url)} has no branch, tag or commit {revision}. Correct the targetRevision")
-        cache.remember(key, commit.encode())
+        cache.put(key, commit.encode())
         return commit
 
     def _tree(self, url: str, commit: str) -> Path:
@@ -133,10 +141,10 @@ class Repositories:
         tree = self._trees / sha256(key.encode())[:16]
         if tree.is_dir():
             return tree
-        with cache.turn(key, Deadline.from_environment(), f"fetching {redact(url)}"):
+        with cache.lock(key, Deadline.from_environment(), f"fetching {redact(url)}"):
             if tree.is_dir():
                 return tree
-            data = cache.recall(key) or (self._not_cached(url, commit) if self.offline else self._fetch(url, commit)[1])
+            data = cache.get(key) or (self._not_cached(url, commit) if self.offline else self._fetch(url, commit)[1])
             draft = Path(tempfile.mkdtemp(dir=self._trees))
             unpack(data, draft, redact(url), links=True)
             with suppress(OSError):  # Without a usable cache there is no lock, and another render may be first.
@@ -149,7 +157,7 @@ class Repositories:
         with scratch_directory() as scratch:
             commit = git.clone(url, revision, scratch)
             data = pack(scratch)
-        Cache.default().remember(_tree_key(url, commit), data)
+        Cache.default().put(_tree_key(url, commit), data)
         return commit, data
 
     def _not_cached(self, url: str, revision: str) -> bytes:

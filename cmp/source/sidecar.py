@@ -7,11 +7,12 @@ from pathlib import Path
 
 from cmp.clients.deadline import Deadline
 from cmp.errors import StewardError
-from cmp.source.build import Build
-from cmp.source.job import HelmFlags, Job
-from cmp.source.render import apply_override_files, render_job, render_path
+from cmp.source.build import BuildEnvironment
+from cmp.source.parameters import HelmFlags, ParameterValues, from_plugin_parameters
+from cmp.source.render import render_path
 from cmp.source.rendered import Rendered
-from cmp.source.settings import Settings, from_plugin_parameters
+from cmp.source.renderers import apply_override_files, run_renderer
+from cmp.source.request import RenderRequest
 from cmp.source.workspace import Workspace, find_root, real_path
 
 STREAM_PARENT = "_cmp_server"
@@ -19,35 +20,22 @@ STREAM_PARENT = "_cmp_server"
 ALARM_GRACE = 1.0
 
 
-def render_stream(path: str, build: Build, settings: Settings, flags: HelmFlags | None = None) -> Rendered:
+def render_in_sidecar(
+    path: str, build: BuildEnvironment, parameters: ParameterValues, flags: HelmFlags | None = None
+) -> Rendered:
     """Render a directory of the repository that Argo CD streamed, or a file or stdin in that directory's name."""
     set_alarm()
     is_directory = path != "-" and Path(path).is_dir()
     workspace = find_workspace(Path(path if is_directory else "."), build.path)
     if not is_directory:
-        rendered = render_path(path, build, settings, flags=flags)
+        rendered = render_path(path, build, parameters, flags=flags)
         return rendered._replace(directory=workspace.directory, root=workspace.root, in_sidecar=True)
-    job = Job(workspace, build, settings, flags=flags, in_sidecar=True)
-    apply_override_files(job)
-    return render_job(job)._replace(plugin=True)
+    request = RenderRequest(workspace, build, parameters, flags=flags, in_sidecar=True)
+    apply_override_files(request)
+    return run_renderer(request)._replace(plugin=True)
 
 
-def build_from_environment() -> Build:
-    variable = os.environ.get
-    return Build(
-        instance=variable("ARGOCD_APP_NAME", ""),
-        namespace=variable("ARGOCD_APP_NAMESPACE", ""),
-        kube_version=variable("KUBE_VERSION", ""),
-        api_versions=tuple(filter(None, variable("KUBE_API_VERSIONS", "").split(","))),
-        project=variable("ARGOCD_APP_PROJECT_NAME", ""),
-        repo_url=variable("ARGOCD_APP_SOURCE_REPO_URL", ""),
-        path=variable("ARGOCD_APP_SOURCE_PATH", ""),
-        target_revision=variable("ARGOCD_APP_SOURCE_TARGET_REVISION", ""),
-        revision=variable("ARGOCD_APP_REVISION", ""),
-    )
-
-
-def settings_from_environment() -> Settings:
+def parameters_from_environment() -> ParameterValues:
     try:
         # Argo CD writes UTF-8, whatever this process's locale says.
         entries = json.loads(os.environb.get(b"ARGOCD_APP_PARAMETERS", b"").strip() or b"null")

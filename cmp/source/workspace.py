@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from cmp.errors import StewardError
 
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
 
 class Workspace(NamedTuple):
     directory: Path  # With its links resolved, like `root`.
@@ -56,6 +58,10 @@ class Workspace(NamedTuple):
         return os.path.normpath(Path(self.above, os.path.relpath(path, base)))
 
 
+# The workspace of a source whose files have not been found yet. Nothing can be read from it.
+NO_WORKSPACE = Workspace(Path("/nonexistent"), Path("/nonexistent"))
+
+
 def real_path(path: str | Path) -> Path:
     if "\0" in str(path):
         raise StewardError(f"{str(path)!r} is not a path: it holds a NUL character")
@@ -68,11 +74,8 @@ def find_root(path: Path) -> Path | None:
     return next((folder for folder in (real, *real.parents) if os.path.lexists(folder / ".git")), None)
 
 
-def override_paths(directory: Path, instance: str) -> list[Path]:
-    """Where Argo CD looks for files that override a source's fields, weakest first."""
-    names = [".argocd-source.yaml", *([f".argocd-source-{instance}.yaml"] if instance else [])]
-    return [directory / name for name in names]
-
-
-def override_files(directory: Path, instance: str) -> list[Path]:
-    return [path for path in override_paths(directory, instance) if path.is_file()]
+def discover_tool(directory: Path) -> str:
+    """Argo CD's choice: Kustomize wins where a chart and a kustomization share a directory."""
+    if any((directory / name).is_file() for name in KUSTOMIZATION_NAMES):
+        return "kustomize"
+    return "helm" if (directory / "Chart.yaml").is_file() else "directory"

@@ -2,10 +2,11 @@
 
 import pytest
 
+from cmp.argocd.tracking import AppRef
 from cmp.commands.plan.parity import check_rewrite
 from cmp.kube.resource import Resource
 from cmp.rewrite.run import rewrite_rendered
-from cmp.source.build import Build
+from cmp.source.build import BuildEnvironment
 from cmp.source.render import render_path
 from cmp.yamltext.splice import apply_patch
 from tests.harness import manifests
@@ -14,7 +15,7 @@ from tests.harness.parts import config_map, crd, operator, resource
 
 
 def both_renders(path, namespace="shop"):
-    rendered = render_path(str(path), Build("shop", namespace))
+    rendered = render_path(str(path), BuildEnvironment(AppRef("shop"), namespace))
     return rendered.documents, rewrite_rendered(rendered)
 
 

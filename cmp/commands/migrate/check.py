@@ -12,8 +12,8 @@ from cmp.kube.resource import Resource
 from cmp.output.wording import listing
 from cmp.rewrite.result import Rewrite
 from cmp.rewrite.run import rewrite_rendered
+from cmp.source.application import combine
 from cmp.source.rendered import Rendered
-from cmp.source.sources import combine
 
 Render = Callable[[Application], list[Rendered]]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmp.argocd.application import Application, Source
+from cmp.argocd.application import Application, ApplicationSource
 from cmp.argocd.plugin import PLUGIN_NAME
 from cmp.commands.migrate import rules
 from cmp.commands.migrate.references import VALUES, borrow, with_own_files
@@ -14,9 +14,8 @@ from cmp.kube.fields import string
 from cmp.policy.layers import FILE_NAME
 from cmp.policy.model import Policy
 from cmp.source.native import from_native
-from cmp.source.parameters import TOOLS
+from cmp.source.parameters import TOOLS, to_plugin_parameters
 from cmp.source.repositories import Repositories
-from cmp.source.settings import to_plugin_parameters
 from cmp.yamltext.emitter import dump
 
 Spec = dict[str, Any]
@@ -57,7 +56,9 @@ def convert(app: Application, choices: Choices) -> Conversion:
     return conversion
 
 
-def _convert_source(source: Source, position: int, app: Application, choices: Choices, conversion: Conversion) -> Spec:
+def _convert_source(
+    source: ApplicationSource, position: int, app: Application, choices: Choices, conversion: Conversion
+) -> Spec:
     spec = {field: value for field, value in source.spec.items() if field not in (*TOOLS, "plugin")}
     settings = dict(with_own_files(from_native(source.spec), source, app))
     if borrowed := borrow(settings, app, choices.repositories):
@@ -79,12 +80,12 @@ def _convert_source(source: Source, position: int, app: Application, choices: Ch
     if position:
         settings["suffix"] = str(position + 1)
     if choices.policy.owners:
-        settings |= _policy_settings(Source.from_spec(spec), app, choices, conversion.findings)
+        settings |= _policy_settings(ApplicationSource.from_spec(spec), app, choices, conversion.findings)
     parameters = to_plugin_parameters({name: value for name, value in settings.items() if value})
     return {**spec, "plugin": {"name": PLUGIN_NAME, **({"parameters": parameters} if parameters else {})}}
 
 
-def _policy_settings(source: Source, app: Application, choices: Choices, findings: list[Finding]) -> Spec:
+def _policy_settings(source: ApplicationSource, app: Application, choices: Choices, findings: list[Finding]) -> Spec:
     repositories = choices.repositories
     is_here = "{{" in source.repo_url or repositories.local(source.repo_url) == repositories.checkout
     if source.chart or not is_here:

@@ -5,15 +5,15 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmp.argocd.application import Application, Source
+from cmp.argocd.application import Application, ApplicationSource
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.source.build import Build
+from cmp.source.build import BuildEnvironment
 from cmp.source.helm.values import value_files
-from cmp.source.job import Job
+from cmp.source.parameters import ParameterValues
 from cmp.source.repositories import Repositories, normalize_url
-from cmp.source.settings import Settings
-from cmp.source.sources import NOWHERE
+from cmp.source.request import RenderRequest
+from cmp.source.workspace import NO_WORKSPACE
 from cmp.yamltext.emitter import dump
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_one
@@ -25,18 +25,18 @@ VALUES = "helm.values"
 class Borrowed(NamedTuple):
     """A source's settings without its `$ref` files, and the values that those files and its inline values make."""
 
-    settings: Settings
+    settings: ParameterValues
     values: str
     names: list[str]
-    lender: Source
+    lender: ApplicationSource
 
 
-def lender_of(name: str, app: Application) -> Source | None:
+def lender_of(name: str, app: Application) -> ApplicationSource | None:
     first = name.partition("/")[0]
     return next((source for source in app.sources if source.ref and first == f"${source.ref}"), None)
 
 
-def with_own_files(settings: Settings, source: Source, app: Application) -> Settings:
+def with_own_files(settings: ParameterValues, source: ApplicationSource, app: Application) -> ParameterValues:
     """A file in the source's own repository and revision needs no reference: a path from the root reaches it."""
 
     def direct(name: str) -> str:
@@ -54,7 +54,7 @@ def with_own_files(settings: Settings, source: Source, app: Application) -> Sett
     return changed
 
 
-def borrow(settings: Settings, app: Application, repositories: Repositories) -> Borrowed | None:
+def borrow(settings: ParameterValues, app: Application, repositories: Repositories) -> Borrowed | None:
     listed = settings.get(VALUE_FILES, [])
     lenders = {name: lender for name in listed if (lender := lender_of(name, app))}
     if not lenders:
@@ -68,8 +68,10 @@ def borrow(settings: Settings, app: Application, repositories: Repositories) -> 
     if listed[: len(own)] != own:
         raise StewardError(f"{own[-1]} is listed after {names[0]}, which would then override it; list it first")
     roots = {f"${each.ref}": repositories.locate(each.repo_url, each.revision).root for each in lenders.values()}
-    build = Build(app.instance, app.destination_namespace)
-    job = Job(NOWHERE, build, {**settings, VALUE_FILES: names}, references={n: r.absolute for n, r in roots.items()})
+    build = BuildEnvironment(app.ref, app.destination_namespace)
+    job = RenderRequest(
+        NO_WORKSPACE, build, {**settings, VALUE_FILES: names}, references={n: r.absolute for n, r in roots.items()}
+    )
     texts = {str(path): to_utf8(read_bytes(Path(path)), str(path)).decode() for path in value_files(job)}
     if inline := settings.get(VALUES):
         texts[VALUES] = inline
@@ -77,7 +79,7 @@ def borrow(settings: Settings, app: Application, repositories: Repositories) -> 
     return Borrowed(rest, _joined(texts), names, lenders[names[-1]])
 
 
-def _address(source: Source) -> tuple[str, str]:
+def _address(source: ApplicationSource) -> tuple[str, str]:
     return normalize_url(source.repo_url), source.revision or "HEAD"
 
 

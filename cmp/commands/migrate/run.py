@@ -21,10 +21,10 @@ from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.layers import FILE_NAME
 from cmp.repository.application_sets import helm_template, open_tree
+from cmp.source.application import render_source
 from cmp.source.parameters import TOOLS
 from cmp.source.rendered import Rendered
 from cmp.source.repositories import Repositories
-from cmp.source.sources import render_source
 
 _KINDS = {("argoproj.io", "Application"): ("spec",), ("argoproj.io", "ApplicationSet"): ("spec", "template", "spec")}
 

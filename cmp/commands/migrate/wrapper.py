@@ -5,11 +5,11 @@ import textwrap
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmp.argocd.application import Source
+from cmp.argocd.application import ApplicationSource
 from cmp.commands.migrate.references import VALUE_FILES, Borrowed
 from cmp.errors import StewardError
+from cmp.source.parameters import ParameterValues
 from cmp.source.repositories import Repositories
-from cmp.source.settings import Settings
 from cmp.source.workspace import real_path
 from cmp.yamltext.emitter import dump
 from cmp.yamltext.loader import Malformed, load_one
@@ -23,10 +23,10 @@ class Wrapper(NamedTuple):
     folder: Path
     files: dict[str, bytes]
     address: dict[str, str]
-    settings: Settings
+    settings: ParameterValues
 
 
-def wrap(source: Source, borrowed: Borrowed, folder: Path, repositories: Repositories) -> Wrapper:
+def wrap(source: ApplicationSource, borrowed: Borrowed, folder: Path, repositories: Repositories) -> Wrapper:
     settings, lender, folder = borrowed.settings, borrowed.lender, real_path(folder)
     root = repositories.local(lender.repo_url)
     if not source.chart:

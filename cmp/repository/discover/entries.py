@@ -10,7 +10,7 @@ from cmp.argocd.clusters import IN_CLUSTER
 from cmp.errors import StewardError
 from cmp.policy.model import Release
 from cmp.repository.discover.found import Definition, Kind, define
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.workspace import KUSTOMIZATION_NAMES
 
 _ARGO_NAMESPACE = "argocd"
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cmp.kube.fields import mapping, mappings, string
 from cmp.repository.discover.found import Definition, Found
 from cmp.repository.model import AppSource, Contents
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.workspace import KUSTOMIZATION_NAMES
 
 MAX_DEFINITIONS = 20_000
 # A chart that renders an Application of itself under a new name each time would never end.

@@ -18,7 +18,7 @@ from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import NotAnObject, Resource
 from cmp.repository.discover.found import GROUP, Found, find, merge
 from cmp.repository.model import RenderFailure
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.workspace import KUSTOMIZATION_NAMES
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_all
 

@@ -21,7 +21,7 @@ from cmp.repository.discover.scan import Scan, scan, scan_file
 from cmp.repository.model import RenderFailure
 from cmp.repository.options import RepositoryOptions
 from cmp.repository.render.context import RenderTask
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.workspace import KUSTOMIZATION_NAMES
 
 # An app may register clusters, for which a set makes apps that register more.
 _MAX_ROUNDS = 5

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.application import Application, Source
-from cmp.argocd.tracking import AppRef
+from cmp.argocd.application import Application, ApplicationSource
 from cmp.clients.files import read_bytes
 from cmp.kube.fields import dig, strings
 from cmp.kube.manifests import read_manifests
@@ -20,9 +19,9 @@ from cmp.repository.model import AppSource, Contents
 from cmp.repository.render.contents import Deployer, Part, helm_source, summarise
 from cmp.repository.render.context import RenderContext, RenderTask
 from cmp.rewrite.run import rewrite_rendered
+from cmp.source.application import render_source
+from cmp.source.parameters import from_plugin_parameters, rewrite_parameters
 from cmp.source.rendered import Rendered
-from cmp.source.settings import from_plugin_parameters, steward_parameters
-from cmp.source.sources import render_source
 
 # The rewrite sees one app and can only wonder who provides a kind. The audit knows.
 _ANSWERED_BY_THE_AUDIT = frozenset({"unknown-kind"})
@@ -41,7 +40,7 @@ def open_application(site: RenderContext, task: RenderTask) -> Opened:
     results = [_finish(site, source, rendered) for source, rendered in renders]
     parts = [part for part, _ in results]
     policy = next((policy for part, policy in results if part.origin.is_plugin), results[0][1] if results else Policy())
-    deployer = Deployer(application.instance, policy.tracking, definition.kind == "Release")
+    deployer = Deployer(application.ref.instance, policy.tracking, definition.kind == "Release")
     contents = Contents() if definition.kind == "Directory" else summarise(parts, deployer, site.keep)
     if sync.SKIP_DRY_RUN in strings(definition.manifest, "spec", "syncPolicy", "syncOptions"):
         contents = contents._replace(uses=tuple(use._replace(skips_dry_run=True) for use in contents.uses))
@@ -69,7 +68,7 @@ def local_directories(site: RenderContext, application: Application) -> set[str]
     }
 
 
-def _render(site: RenderContext, application: Application) -> Iterator[tuple[Source, Rendered]]:
+def _render(site: RenderContext, application: Application) -> Iterator[tuple[ApplicationSource, Rendered]]:
     capabilities = {"kube_version": site.options.kube_version, "api_versions": site.options.api_versions}
     for source in application.sources:
         if source.renders:
@@ -78,7 +77,7 @@ def _render(site: RenderContext, application: Application) -> Iterator[tuple[Sou
 
 def _from_files(
     site: RenderContext, application: Application, files: Sequence[Path]
-) -> Iterator[tuple[Source, Rendered]]:
+) -> Iterator[tuple[ApplicationSource, Rendered]]:
     """The files stand for all the app's sources. The rewrite is idempotent, so they may have had it already."""
     source = max(application.sources, key=lambda source: (source.uses_steward, source.renders))
     root = None if source.chart else site.repositories.local(source.repo_url)
@@ -87,19 +86,18 @@ def _from_files(
         source,
         Rendered(
             [resource for path in files for resource in read_manifests(read_bytes(path), str(path))],
-            application.name,
+            application.ref,
             application.destination_namespace,
             directory=root and root / source.path,
             root=root,
-            steward=steward_parameters(from_plugin_parameters(parameters)),
-            instance=application.instance,
+            steward=rewrite_parameters(from_plugin_parameters(parameters)),
             plugin=source.uses_steward,
             inputs=tuple(files),
         ),
     )
 
 
-def _finish(site: RenderContext, source: Source, rendered: Rendered) -> tuple[Part, Policy]:
+def _finish(site: RenderContext, source: ApplicationSource, rendered: Rendered) -> tuple[Part, Policy]:
     is_local = not source.chart and rendered.root == site.root
     origin = AppSource(
         source.repo_url,
@@ -132,7 +130,7 @@ def _policy_inputs(rendered: Rendered, policy: Policy) -> Iterator[Path]:
         above = len(rendered.directory.parts) - len(rendered.root.parts)
         for folder in (rendered.directory, *rendered.directory.parents[: max(above, 0)]):
             yield from (folder / FILE_NAME, folder / ".cmp.yml")
-    for source in policy.settings_for(AppRef.parse(rendered.instance or rendered.app)).crd_sources:
+    for source in policy.settings_for(rendered.app).crd_sources:
         if source.path:
             yield source.base / source.path
 

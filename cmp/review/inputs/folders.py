@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.kube import fields
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.kustomize.references import read_references
+from cmp.source.workspace import KUSTOMIZATION_NAMES
 from cmp.yamltext.encoding import to_utf8
-from cmp.yamltext.loader import load_one
 
 MAX_FILES = 200_000
 
@@ -75,10 +74,7 @@ def _files(root: Path) -> Iterator[tuple[Path, Path | None]]:
 
 def _patches(kustomization: Path) -> list[str]:
     try:
-        data = load_one(read_bytes(kustomization), str(kustomization))
+        references = read_references(read_bytes(kustomization))
     except StewardError:
         return []
-    names = [fields.string(patch, "path") for patch in fields.mappings(data, "patches")]
-    return [
-        os.path.normpath(kustomization.parent / name) for name in names + fields.strings(data, "patchesStrategicMerge")
-    ]
+    return [os.path.normpath(kustomization.parent / path) for role, path in references if role == "patch"]

@@ -13,11 +13,11 @@ from cmp.kube.resource import Resource
 from cmp.limits import MAX_INPUT_BYTES
 from cmp.policy.layers import FILE_NAME
 from cmp.review.inputs.folders import search
-from cmp.source.render import ARCHIVE_SUFFIXES, KUSTOMIZATION_NAMES, discover_tool, render_path
-from cmp.source.workspace import find_root, real_path
+from cmp.source.render import ARCHIVE_SUFFIXES, render_path
+from cmp.source.workspace import KUSTOMIZATION_NAMES, discover_tool, find_root, real_path
 
 if TYPE_CHECKING:
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
 CLUSTER = "cluster"
 

@@ -5,29 +5,29 @@ from typing import Any, NamedTuple
 
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.source.job import Job
+from cmp.source.request import RenderRequest
 from cmp.yamltext.loader import load_all
 
 
-class Dependency(NamedTuple):
+class ChartDependency(NamedTuple):
     name: str
     version: str
     repository: str
     fields: dict[str, Any]  # The entry as it was written.
 
 
-def check_chart(job: Job, directory: Path) -> None:
+def check_chart(request: RenderRequest, directory: Path) -> None:
     """Helm follows every link in a chart, and every reference in its schemas."""
-    files = job.read_tree(directory)
+    files = request.read_tree(directory)
     suspects = [(name, path) for name, path in files if name == "values.schema.json" or name.endswith(".tgz")]
-    if suspects and job.checks_schemas:
+    if suspects and request.checks_schemas:
         from cmp.source.helm.schemas import check_file
 
         for name, path in suspects:
-            check_file(name, read_bytes(path), job.workspace.show(path))
+            check_file(name, read_bytes(path), request.workspace.show(path))
 
 
-def read_dependencies(directory: Path) -> list[Dependency]:
+def read_dependencies(directory: Path) -> list[ChartDependency]:
     """Charts from before Helm 3 list them in requirements.yaml, which then wins."""
     legacy = directory / "requirements.yaml"
     found = dependencies_in(read_mapping(legacy), legacy) if legacy.is_file() else []
@@ -41,12 +41,12 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return content
 
 
-def dependencies_in(content: dict[str, Any], path: Path) -> list[Dependency]:
+def dependencies_in(content: dict[str, Any], path: Path) -> list[ChartDependency]:
     entries = content.get("dependencies") or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) and entry.get("name") for entry in entries):
         raise StewardError(f"{path}: dependencies must be a list, and each entry needs a name")
     return [
-        Dependency(str(entry["name"]), _text(entry.get("version")), _text(entry.get("repository")), entry)
+        ChartDependency(str(entry["name"]), _text(entry.get("version")), _text(entry.get("repository")), entry)
         for entry in entries
     ]
 

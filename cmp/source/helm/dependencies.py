@@ -1,26 +1,29 @@
-"""What `helm dependency build` would put into charts/, put beside the chart instead of into it.
+"""Does the work of `helm dependency build`, but in a scratch folder, so that the user's chart stays untouched.
 
 Archives are fetched one by one, so that each is cached under the repository that really served it.
 """
 
 import json
 from pathlib import Path
+from typing import Any
 
+from cmp.digest import sha256
 from cmp.errors import StewardError
-from cmp.source.helm.chart import Dependency, check_chart
-from cmp.source.helm.credentials import resolve_alias
+from cmp.source.helm.chart import ChartDependency, check_chart, dependencies_in, read_mapping
 from cmp.source.helm.home import HelmHome
-from cmp.source.helm.lock import read_lock
-from cmp.source.helm.pull import ChartReference, Puller
+from cmp.source.helm.pull import ChartPuller, ChartReference, resolve_alias
 
 LOCAL = "file://"
+# Helm hashes the JSON of a Go struct: these fields, in this order, without the empty ones.
+OPTIONAL_FIELDS = ("condition", "tags", "enabled", "import-values", "alias")
+GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
 
-def stage_with_dependencies(home: HelmHome, directory: Path, dependencies: list[Dependency]) -> Path:
+def link_with_dependencies(home: HelmHome, directory: Path, dependencies: list[ChartDependency]) -> Path:
     """A chart made of links to the original's files, with a complete charts/ folder of its own."""
-    job = home.job
+    request = home.request
     dependencies = [entry._replace(repository=resolve_alias(entry.repository)) for entry in dependencies]
-    dependencies = read_lock(directory, dependencies, job.describe()) or dependencies
+    dependencies = _read_lock(directory, dependencies, request.describe()) or dependencies
     stage = home.scratch / "chart"
     charts = stage / "charts"
     charts.mkdir(parents=True)
@@ -35,7 +38,7 @@ def stage_with_dependencies(home: HelmHome, directory: Path, dependencies: list[
 
     local = [entry for entry in dependencies if entry.repository.startswith(LOCAL)]
     remote = [entry for entry in dependencies if entry.repository and entry not in local]
-    puller = Puller(home)
+    puller = ChartPuller(home)
     references = dict.fromkeys(ChartReference(entry.repository, entry.name, entry.version) for entry in remote)
     archives = [(reference.name, puller.archive(reference)) for reference in references]
     for number, (name, data) in enumerate(archives + _package(home, directory, local)):
@@ -43,24 +46,28 @@ def stage_with_dependencies(home: HelmHome, directory: Path, dependencies: list[
     return stage
 
 
-def _package(home: HelmHome, directory: Path, local: list[Dependency]) -> list[tuple[str, bytes]]:
+def _package(home: HelmHome, directory: Path, local: list[ChartDependency]) -> list[tuple[str, bytes]]:
     """Helm packs `file://` dependencies itself, as each has its own .helmignore and its version must fit."""
     if not local:
         return []
-    job, entries = home.job, {}
+    request, entries = home.request, {}
     for entry in local:
-        path = job.workspace.confine(directory / entry.repository[len(LOCAL) :], f"the dependency {entry.repository}")
+        path = request.workspace.confine(
+            directory / entry.repository[len(LOCAL) :], f"the dependency {entry.repository}"
+        )
         if not path.is_dir():
             raise StewardError(
-                f"the dependency {entry.repository} of {job.describe()} does not exist. Correct the path"
+                f"the dependency {entry.repository} of {request.describe()} does not exist. Correct the path"
             )
-        check_chart(job, path)
+        check_chart(request, path)
         entries[path] = {"name": entry.name, "version": entry.version, "repository": f"{LOCAL}{path}"}
     holder = home.scratch / "local"
     holder.mkdir()
     chart = {"apiVersion": "v2", "name": "local", "version": "0.0.0", "dependencies": list(entries.values())}
     (holder / "Chart.yaml").write_text(json.dumps(chart, ensure_ascii=False), encoding="utf-8")
-    home.run(["dependency", "update", "--skip-refresh", "."], holder, f"packing the dependencies of {job.describe()}")
+    home.run(
+        ["dependency", "update", "--skip-refresh", "."], holder, f"packing the dependencies of {request.describe()}"
+    )
     return [(path.stem, path.read_bytes()) for path in sorted(holder.glob("charts/*.tgz"))]
 
 
@@ -73,3 +80,35 @@ def _chart_name(archive: Path) -> object:
         if Path(member.name).parts[1:] == ("Chart.yaml",):
             return dig(load_one(read(), member.name), "name")
     return None
+
+
+def _read_lock(directory: Path, dependencies: list[ChartDependency], shown: str) -> list[ChartDependency] | None:
+    """The locked dependencies, or None when there is no lock file."""
+    path = next((path for path in (directory / "Chart.lock", directory / "requirements.lock") if path.is_file()), None)
+    if path is None:
+        return None
+    content = read_mapping(path)
+    locked = dependencies_in(content, path)
+    wanted = [_as_go(dependency) for dependency in dependencies]
+    current = _digest([wanted, [_as_go(dependency) for dependency in locked]])
+    if content.get("digest") not in (current, _digest({"dependencies": wanted})):  # The second is Helm 2's.
+        raise StewardError(
+            f"{path.name} in {shown} is out of sync with the chart's dependencies. "
+            "Run `helm dependency update` there and commit the result"
+        )
+    return locked
+
+
+def _as_go(dependency: ChartDependency) -> dict[str, Any]:
+    version = {"version": dependency.version} if dependency.version else {}
+    optional = {name: _sorted(dependency.fields[name]) for name in OPTIONAL_FIELDS if dependency.fields.get(name)}
+    return {"name": dependency.name, **version, "repository": dependency.repository, **optional}
+
+
+def _sorted(value: Any) -> Any:
+    return json.loads(json.dumps(value, sort_keys=True))
+
+
+def _digest(value: object) -> str:
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False).translate(GO_ESCAPES)
+    return f"sha256:{sha256(text.encode())}"

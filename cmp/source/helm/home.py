@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from cmp.source.job import Job
 from cmp.source.programs import run_program
+from cmp.source.request import RenderRequest
 
 
 class HelmHome:
-    def __init__(self, job: Job, scratch: Path) -> None:
-        self.job = job
+    def __init__(self, request: RenderRequest, scratch: Path) -> None:
+        self.request = request
         self.scratch = scratch
 
     def variables(self) -> dict[str, str]:
@@ -25,18 +25,18 @@ class HelmHome:
         }
 
     def environment(self, *, network: bool = False) -> dict[str, str]:
-        inherited = self.job.environment(self.scratch, network=network)
+        inherited = self.request.environment(self.scratch, network=network)
         return {name: value for name, value in inherited.items() if not name.startswith("HELM_")} | self.variables()
 
     def run(self, args: Sequence[str], cwd: Path, doing: str) -> bytes:
-        return run_program(self.job, ["helm", *args], cwd, self.environment(), doing)
+        return run_program(self.request, ["helm", *args], cwd, self.environment(), doing)
 
     def download(self, args: Sequence[str], doing: str, stdin: bytes = b"") -> None:
         """Run a command that may use the registry logins. What it prints is progress, never manifests."""
         env = self.environment(network=True)
         env["HELM_REGISTRY_CONFIG"] = str(configured_file("HELM_REGISTRY_CONFIG", "registry/config.json"))
         env |= {name: os.environ[name] for name in ("HELM_PLUGINS", "DOCKER_CONFIG") if name in os.environ}
-        run_program(self.job, ["helm", *args], self.scratch, env, doing, stdin)
+        run_program(self.request, ["helm", *args], self.scratch, env, doing, stdin)
 
 
 def configured_file(variable: str, name: str) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source import globs
-from cmp.source.job import Job
+from cmp.source.request import RenderRequest
 from cmp.source.workspace import Workspace, real_path
 from cmp.yamltext.encoding import to_utf8
 
@@ -15,25 +15,25 @@ from cmp.yamltext.encoding import to_utf8
 PLAIN_PATH = r"[\w/.@+-]+"
 FETCH_SECONDS = 30.0
 
-Location = Path | str  # A str is a URL.
+PathOrUrl = Path | str  # A str is a URL.
 
 
-def value_arguments(job: Job, scratch: Path) -> list[str]:
-    settings, flags, files = job.settings, job.flags, _Files(job, scratch)
-    arguments = [f"--values={files.values(location)}" for location in value_files(job)]
-    if inline := settings.get("helm.values"):
+def value_arguments(request: RenderRequest, scratch: Path) -> list[str]:
+    parameters, flags, files = request.parameters, request.flags, _Files(request, scratch)
+    arguments = [f"--values={files.values(location)}" for location in value_files(request)]
+    if inline := parameters.get("helm.values"):
         arguments.append(f"--values={files.write(inline.encode(errors='surrogateescape'), 'helm.values')}")
-    arguments += [f"--values={files.values(_users_file(job, name))}" for name in flags.values]
+    arguments += [f"--values={files.values(_users_file(request, name))}" for name in flags.values]
     for flag, parameter in (("--set", "helm.parameters"), ("--set-string", "helm.stringParameters")):
-        for key, value in settings.get(parameter, {}).items():
-            arguments.append(f"{flag}={key}={escape_commas(job.substitute(value))}")
-    for key, name in settings.get("helm.fileParameters", {}).items():
+        for key, value in parameters.get(parameter, {}).items():
+            arguments.append(f"{flag}={key}={escape_commas(request.substitute(value))}")
+    for key, name in parameters.get("helm.fileParameters", {}).items():
         if "=" in key or "," in key:  # It would name a second file, unchecked.
             raise StewardError(f"the file parameter {key!r} has '=' or ',' in its name. Set it in a values file")
-        arguments.append(f"--set-file={key}={files.name(_existing(job, name, 'the file parameter'))}")
+        arguments.append(f"--set-file={key}={files.name(_existing(request, name, 'the file parameter'))}")
     arguments += [f"--set={word}" for word in flags.set] + [f"--set-string={word}" for word in flags.set_string]
     for key, _, name in (word.partition("=") for word in flags.set_file):
-        arguments.append(f"--set-file={key}={files.name(_users_file(job, name))}")
+        arguments.append(f"--set-file={key}={files.name(_users_file(request, name))}")
     return arguments
 
 
@@ -42,15 +42,17 @@ def escape_commas(value: str) -> str:
     return value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
 
 
-def value_files(job: Job) -> list[Location]:
+def value_files(request: RenderRequest) -> list[PathOrUrl]:
     """Each file once. One that is listed by name keeps that place, even if an earlier glob matches it."""
-    lenient = job.settings.get("helm.ignoreMissingValueFiles", False)
-    entries = [(name, *_locate(job, name, "the values file")) for name in job.settings.get("helm.valueFiles", ())]
+    lenient = request.parameters.get("helm.ignoreMissingValueFiles", False)
+    entries = [
+        (name, *_locate(request, name, "the values file")) for name in request.parameters.get("helm.valueFiles", ())
+    ]
     named = {location for _, _, location in entries}
-    found: list[Location] = []
+    found: list[PathOrUrl] = []
     for name, workspace, location in entries:
         if isinstance(location, Path) and globs.is_glob(workspace.show(location)):
-            matched = _expand(job, workspace, location)
+            matched = _expand(request, workspace, location)
             if not matched and not lenient:
                 raise StewardError(f"no values file matches {name}. Correct it, or set helm.ignoreMissingValueFiles")
             found += [path for path in matched if path not in named]
@@ -64,30 +66,30 @@ def value_files(job: Job) -> list[Location]:
     return list(dict.fromkeys(found))
 
 
-def _expand(job: Job, workspace: Workspace, pattern: Path) -> list[Path]:
+def _expand(request: RenderRequest, workspace: Workspace, pattern: Path) -> list[Path]:
     start, segments = globs.split(pattern, workspace.root or Path(os.path.commonpath([workspace.directory, pattern])))
-    job.inputs.add(start)
+    request.inputs.add(start)
     if "**" in segments and workspace.root and start.is_dir():
         workspace.files_under(start)  # Refuses a link to the outside before the search can wander through it.
     paths = [
         workspace.confine(path, f"the values file {workspace.show(path)}") for path in globs.expand(start, segments)
     ]
-    job.inputs.update(paths)
+    request.inputs.update(paths)
     return paths
 
 
-def _existing(job: Job, name: str, what: str) -> Location:
-    workspace, location = _locate(job, name, what)
+def _existing(request: RenderRequest, name: str, what: str) -> PathOrUrl:
+    workspace, location = _locate(request, name, what)
     if isinstance(location, Path) and not location.is_file():
         raise StewardError(f"{what} {workspace.show(location)} does not exist. Correct the path")
     return location
 
 
-def _locate(job: Job, name: str, what: str) -> tuple[Workspace, Location]:
-    workspace = job.workspace
+def _locate(request: RenderRequest, name: str, what: str) -> tuple[Workspace, PathOrUrl]:
+    workspace = request.workspace
     first, _, rest = name.partition("/")
-    if first in job.references:
-        root = job.references[first]()
+    if first in request.references:
+        root = request.references[first]()
         workspace, name = Workspace(root, root), f"/{rest}"
     elif re.fullmatch(r"\$(?!ARGOCD_APP_)[\w-]+", first):
         # Substitution would make this a path from the root, and a lenient render would go on with default values.
@@ -96,48 +98,50 @@ def _locate(job: Job, name: str, what: str) -> tuple[Workspace, Location]:
             "A plugin never sees other sources: `cmp migrate` can inline the values or write a wrapper chart. "
             f"A native Application needs a source with `ref: {first[1:]}`"
         )
-    name = job.substitute(name)
+    name = request.substitute(name)
     if scheme := re.match(r"([A-Za-z][A-Za-z0-9+.-]*):", name):
         if scheme[1].lower() not in ("http", "https"):
             raise StewardError(f"{what} has the URL scheme {scheme[1]!r}. Only http and https are allowed")
         return workspace, name
     path = workspace.resolve(name, what)
-    job.inputs.add(path)
+    request.inputs.add(path)
     return workspace, path
 
 
-def _users_file(job: Job, name: str) -> Location:
+def _users_file(request: RenderRequest, name: str) -> PathOrUrl:
     if name.startswith(("http://", "https://")):
         return name
     path = Path("/dev/stdin" if name == "-" else name)
     if not path.exists():
         raise StewardError(f"the values file {name} does not exist. Its path counts from the working directory")
-    job.inputs.add(real_path(path))
+    request.inputs.add(real_path(path))
     return path.absolute()
 
 
 class _Files:
     """Gives each file a name that helm reads as one local path."""
 
-    def __init__(self, job: Job, scratch: Path) -> None:
-        self.job = job
+    def __init__(self, request: RenderRequest, scratch: Path) -> None:
+        self.request = request
         self.scratch = scratch
         self.count = 0
 
-    def values(self, location: Location) -> str:
+    def values(self, location: PathOrUrl) -> str:
         """Helm 4 cannot read UTF-16."""
         name = self.name(location)
         data = read_bytes(Path(name))
         return self.write(to_utf8(data, str(location)), "values") if b"\0" in data[:4] else name
 
-    def name(self, location: Location) -> str:
+    def name(self, location: PathOrUrl) -> str:
         if isinstance(location, str):
             from cmp.clients.http import fetch
 
-            job = self.job
-            job.pinned = False
-            seconds = min(FETCH_SECONDS, job.deadline.remaining("fetching a values file"))
-            return self.write(fetch(location, in_sidecar=job.in_sidecar, offline=job.offline, timeout=seconds), "url")
+            request = self.request
+            request.pinned = False
+            seconds = min(FETCH_SECONDS, request.deadline.remaining("fetching a values file"))
+            return self.write(
+                fetch(location, in_sidecar=request.in_sidecar, offline=request.offline, timeout=seconds), "url"
+            )
         if re.fullmatch(PLAIN_PATH, str(location)) and location.is_file() and not location.is_relative_to("/dev"):
             return str(location)
         return self.write(read_bytes(location), re.sub(r"[^\w.-]", "_", location.name)[-100:])

@@ -1,6 +1,7 @@
-"""`kustomize build`: in place when nothing would be written, and otherwise on a staged copy."""
+"""Runs `kustomize build`: in place if nothing would be written, and otherwise in a working copy."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,45 +13,87 @@ from cmp.kube.resource import Resource
 from cmp.source.build import plain_kube_version
 from cmp.source.helm.chart import check_chart
 from cmp.source.helm.home import HelmHome
-from cmp.source.job import Job
-from cmp.source.kustomize import edits
-from cmp.source.kustomize.scan import Scan
-from cmp.source.kustomize.stage import Stage
+from cmp.source.kustomize.scan import KustomizationScan
 from cmp.source.programs import run_program
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.request import RenderRequest
+from cmp.source.workspace import KUSTOMIZATION_NAMES, real_path
 from cmp.yamltext.emitter import dump
 from cmp.yamltext.loader import load_one
 
+LABEL_SWITCHES = {
+    "kustomize.forceCommonLabels": "--force",
+    "kustomize.labelWithoutSelector": "--without-selector",
+    "kustomize.labelIncludeTemplates": "--include-templates",
+}
 
-def render_kustomization(job: Job) -> list[Resource]:
-    directory = job.workspace.directory
+
+class WorkingCopy:
+    def __init__(self, base: Path) -> None:
+        self.base = base
+        self._copied: set[Path] = set()
+
+    def path(self, original: Path) -> Path:
+        return self.base / original.relative_to("/")
+
+    def reach(self, original: Path) -> Path:
+        """Recreate the folders and links on the way to `original`, and return where it really is."""
+        real = Path("/")
+        for part in original.parts[1:]:
+            self.path(real).mkdir(parents=True, exist_ok=True)
+            real /= part
+            if os.path.islink(real):  # noqa: PTH114
+                link, real = self.path(real), real_path(real)
+                if not link.is_symlink():
+                    link.symlink_to(self.path(real))
+        return real
+
+    def copy(self, original: Path) -> None:
+        """Copy a file, or a folder with all that is in it. One that is missing is for kustomize to report."""
+        if not os.path.exists(original):  # noqa: PTH110
+            return
+        real = self.reach(original)
+        if real in self._copied:
+            return
+        self._copied.add(real)
+        if real.is_dir():
+            self.path(real).mkdir(parents=True, exist_ok=True)
+            for entry in real.iterdir():
+                if entry.name != ".git":
+                    self.copy(entry)
+        elif real.is_file():
+            self.path(real).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(real, self.path(real))
+
+
+def render_kustomization(request: RenderRequest) -> list[Resource]:
+    directory = request.workspace.directory
     if not any((directory / name).is_file() for name in KUSTOMIZATION_NAMES):
         raise StewardError(
-            f"{job.describe()} has no kustomization.yaml. Check the path, or remove the Kustomize settings"
+            f"{request.describe()} has no kustomization.yaml. Check the path, or remove the Kustomize settings"
         )
-    commands, patches = edits.edit_commands(job), edits.patches(job)
-    scan = Scan(job)
+    commands, patches = _edit_commands(request), _patches(request)
+    scan = KustomizationScan(request)
     scan.kustomization(directory)
-    scan.content(directory, {"components": edits.components(job), "patches": patches})
-    program, options, doing = _program(job), _build_options(job, scan), f"building {job.describe()}"
+    scan.content(directory, {"components": _components(request), "patches": patches})
+    program, options, doing = _program(request), _build_options(request, scan), f"building {request.describe()}"
     with scratch_directory() as scratch:
-        home, stage = HelmHome(job, scratch), Stage(scratch / "stage")
+        home, stage = HelmHome(request, scratch), WorkingCopy(scratch / "stage")
         env = home.environment(network=True)
         if commands or patches or scan.charts or (scan.computed and "--enable-helm" in options):
             _fill(stage, scan, home)
             directory = stage.path(directory)
         try:
             for command in commands:
-                run_program(job, [program, "edit", *command], directory, env, doing)
+                run_program(request, [program, "edit", *command], directory, env, doing)
             _add_patches(directory, patches)
-            output = run_program(job, [program, "build", ".", *options], directory, env, doing)
+            output = run_program(request, [program, "build", ".", *options], directory, env, doing)
         except ProcessError as error:
             raise StewardError(str(error).replace(str(stage.base), "")) from error
-    return read_manifests(output, f"the build of {job.describe()}", strict=job.settings.get("strict", False))
+    return read_manifests(output, f"the build of {request.describe()}", strict=request.parameters.get("strict", False))
 
 
-def _program(job: Job) -> str:
-    wanted = job.settings.get("kustomize.version")
+def _program(request: RenderRequest) -> str:
+    wanted = request.parameters.get("kustomize.version")
     if not wanted:
         return "kustomize"
     for entry in os.environ.get("CMP_KUSTOMIZE_VERSIONS", "").split(","):
@@ -63,47 +106,48 @@ def _program(job: Job) -> str:
     )
 
 
-def _build_options(job: Job, scan: Scan) -> list[str]:
-    settings = job.settings
+def _build_options(request: RenderRequest, scan: KustomizationScan) -> list[str]:
+    parameters = request.parameters
     options = os.environ.get("CMP_KUSTOMIZE_BUILD_OPTIONS", "").split()
-    if restrictor := settings.get("kustomize.loadRestrictor"):
+    if restrictor := parameters.get("kustomize.loadRestrictor"):
         options.append(f"--load-restrictor={restrictor}")
-    if scan.computed and job.in_sidecar:
+    if scan.computed and request.in_sidecar:
         # What such a generator will read is known only once kustomize has run.
         if scan.charts or "LoadRestrictionsNone" in " ".join(options):
             raise StewardError(
-                f"{job.workspace.show(scan.computed[0])} is a generator or transformer that is not a plain file, so it "
-                "cannot be checked. List its files themselves, or do without helmCharts and LoadRestrictionsNone"
+                f"{request.workspace.show(scan.computed[0])} is a generator or transformer that is not a plain file, "
+                "so it cannot be checked. List its files, or do without helmCharts and LoadRestrictionsNone"
             )
         options.append("--enable-helm=false")
     elif scan.charts or "--enable-helm" in options:
         options.append("--enable-helm")
-        if version := plain_kube_version(settings.get("kustomize.kubeVersion") or job.build.kube_version):
+        if version := plain_kube_version(parameters.get("kustomize.kubeVersion") or request.build.kube_version):
             options.append(f"--helm-kube-version={version}")
         options += [
-            f"--helm-api-versions={api}" for api in settings.get("kustomize.apiVersions") or job.build.api_versions
+            f"--helm-api-versions={api}"
+            for api in parameters.get("kustomize.apiVersions") or request.build.api_versions
         ]
     return options
 
 
-def _fill(stage: Stage, scan: Scan, home: HelmHome) -> None:
-    job = home.job
+def _fill(stage: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> None:
+    request = home.request
     for folder in scan.folders:
         stage.reach(folder)
     for path in scan.paths:
         if os.path.isdir(path):  # noqa: PTH112
-            job.read_tree(job.workspace.confine(path, job.workspace.show(path)))
+            request.read_tree(request.workspace.confine(path, request.workspace.show(path)))
         stage.copy(path)
     missing = [chart for chart in scan.charts if chart.repository and not chart.directory.is_dir()]
     for chart in scan.charts:
         if chart.directory.is_dir():
-            check_chart(job, chart.directory)
+            check_chart(request, chart.directory)
     if missing:
         # Kustomize pulls only what is not there yet, and would use neither the cache nor the credentials.
         from cmp.clients.archive import unpack
-        from cmp.source.helm.pull import ChartReference, Puller
+        from cmp.source.helm.pull import ChartPuller, ChartReference
 
-        puller = Puller(home)
+        puller = ChartPuller(home)
         for chart in dict.fromkeys(missing):
             reference = ChartReference(chart.repository, chart.name, chart.version)
             unpack(puller.archive(reference), stage.path(chart.directory), str(reference), strip=1)
@@ -117,3 +161,61 @@ def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:
     if not isinstance(content, dict) or not isinstance(content.get("patches") or [], list):
         raise StewardError(f"{path.name} must hold a mapping whose patches are a list")
     path.write_bytes(dump({**content, "patches": [*(content.get("patches") or []), *patches]}))
+
+
+def _edit_commands(request: RenderRequest) -> list[list[str]]:
+    """The words after `kustomize edit`. `--` comes before every value, so that none can pass for a flag."""
+    parameters = request.parameters
+
+    def single(name: str) -> list[str]:
+        return [parameters[name]] if parameters.get(name) else []
+
+    def pairs(name: str, substituted: bool) -> list[str]:
+        return [
+            f"{key}:{request.substitute(text) if substituted else text}"
+            for key, text in parameters.get(name, {}).items()
+        ]
+
+    commands = (
+        (["set", "nameprefix"], single("kustomize.namePrefix")),
+        (["set", "namesuffix"], single("kustomize.nameSuffix")),
+        (["set", "image"], [request.substitute(image) for image in parameters.get("kustomize.images", ())]),
+        (["set", "replicas"], _replicas(request)),
+        (
+            ["add", "label", *(flag for name, flag in LABEL_SWITCHES.items() if parameters.get(name))],
+            pairs("kustomize.commonLabels", True),
+        ),
+        (
+            ["add", "annotation", *(["--force"] if parameters.get("kustomize.forceCommonAnnotations") else [])],
+            pairs("kustomize.commonAnnotations", parameters.get("kustomize.commonAnnotationsEnvsubst", False)),
+        ),
+        (["set", "namespace"], single("kustomize.namespace")),
+        (["add", "component"], _components(request)),
+    )
+    return [[*command, "--", *values] for command, values in commands if values]
+
+
+def _components(request: RenderRequest) -> list[str]:
+    names = list(request.parameters.get("kustomize.components", ()))
+    if not request.parameters.get("kustomize.ignoreMissingComponents"):
+        return names
+    paths = [request.workspace.confine(request.workspace.directory / name, f"the component {name}") for name in names]
+    request.inputs.update(paths)
+    return [name for name, path in zip(names, paths, strict=True) if os.path.exists(path)]  # noqa: PTH110
+
+
+def _patches(request: RenderRequest) -> list[dict[str, Any]]:
+    entries = (
+        load_one(request.parameters.get("kustomize.patches", "").encode(), "the parameter kustomize.patches") or []
+    )
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise StewardError("kustomize.patches must be a YAML list whose entries have a patch or a path, and a target")
+    return entries
+
+
+def _replicas(request: RenderRequest) -> list[str]:
+    counts = request.parameters.get("kustomize.replicas", {})
+    for name, count in counts.items():
+        if not count.isdecimal():
+            raise StewardError(f"kustomize.replicas gives {name} the count {count!r}. Give a whole number")
+    return [f"{name}={count}" for name, count in counts.items()]

@@ -6,7 +6,6 @@ that boundary, and its list of paths is what gets staged and what the audit's ca
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,29 +13,18 @@ from cmp.clients.cache import NotCached
 from cmp.clients.files import read_bytes
 from cmp.clients.urls import redact, require_allowed
 from cmp.errors import StewardError
-from cmp.source.job import Job
-from cmp.source.render import KUSTOMIZATION_NAMES
+from cmp.source.kustomize.references import field_strings, field_values, file_paths, references
+from cmp.source.request import RenderRequest
+from cmp.source.workspace import KUSTOMIZATION_NAMES
 from cmp.yamltext.loader import load_all
 
-# Field names are in lower case throughout, because kustomize reads them in any case.
-BASE_FIELDS = ("resources", "bases", "components")
-PLUGIN_FIELDS = ("generators", "transformers", "validators")
-FILE_FIELDS = frozenset(
-    {"path", "paths", "files", "env", "envs", "crds", "configurations", "patches", "patchesstrategicmerge"}
-    | {"targetfilepath", "valuesfile", "additionalvaluesfiles", "confighome"}
-)
-# These hold the user's own data, or paths into objects.
-DATA_FIELDS = frozenset(
-    {"valuesinline", "metadata", "labels", "commonlabels", "annotations", "commonannotations"}
-    | {"fieldspecs", "fields", "options", "generatoroptions", "targets"}
-)
 HELM_FIELDS = ("helmcharts", "helmchartinflationgenerator")
 # Kustomize puts these on helm's command line as words of their own.
 HELM_WORDS = ("name", "chartname", "releasename", "nametemplate", "repo", "chartrepourl")
 REMOTE = re.compile(r"git::|[a-z][a-z0-9+.-]*://|github\.com[:/]|[a-z][a-z0-9-]*@", re.IGNORECASE)
 
 
-class Chart(NamedTuple):
+class HelmChartEntry(NamedTuple):
     """An entry of `helmCharts`, and the folder in which kustomize looks for it."""
 
     directory: Path
@@ -45,12 +33,12 @@ class Chart(NamedTuple):
     version: str
 
 
-class Scan:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+class KustomizationScan:
+    def __init__(self, request: RenderRequest) -> None:
+        self.request = request
         self.paths: set[Path] = set()  # As they are spelled, links and all. A folder stands for all that is in it.
         self.folders: set[Path] = set()  # The kustomizations, as they are spelled.
-        self.charts: list[Chart] = []
+        self.charts: list[HelmChartEntry] = []
         self.computed: list[Path] = []  # Kustomizations whose output configures a generator or a transformer.
         self._seen: set[Path] = set()
 
@@ -63,17 +51,23 @@ class Scan:
         for name in KUSTOMIZATION_NAMES:
             path = self._file(directory, name)
             if path and path.is_file():
-                for content in load_all(read_bytes(path), self.job.workspace.show(path)):
+                for content in load_all(read_bytes(path), self.request.workspace.show(path)):
                     self.content(directory, content)
 
     def content(self, directory: Path, content: Any) -> None:
-        for name in _strings(content, *BASE_FIELDS):
-            self._base(directory, name)
-        for name in _strings(content, *PLUGIN_FIELDS):
-            self._plugin(directory, name)
-        self._files(directory, content)
-        homes = [name for settings in _values(content, "helmglobals") for name in _strings(settings, "charthome")]
-        for entry in _values(content, *HELM_FIELDS):
+        for role, name in references(content):
+            if role == "base":
+                self._base(directory, name)
+            elif role == "plugin":
+                self._plugin(directory, name)
+            else:
+                self._file(directory, name)
+        homes = [
+            name
+            for parameters in field_values(content, "helmglobals")
+            for name in field_strings(parameters, "charthome")
+        ]
+        for entry in field_values(content, *HELM_FIELDS):
             self._chart(directory, entry, homes)
 
     def _base(self, directory: Path, name: str) -> None:
@@ -97,33 +91,25 @@ class Scan:
             self.computed.append(path)
 
     def _configuration(self, directory: Path, data: bytes) -> None:
-        pending = load_all(data, f"a generator or transformer of {self.job.workspace.show(directory)}")
+        pending = load_all(data, f"a generator or transformer of {self.request.workspace.show(directory)}")
         while pending:
             content = pending.pop()
-            pending += _values(content, "items")
-            self._files(directory, content)
-            if "HelmChartInflationGenerator" in _strings(content, "kind"):
-                self._chart(directory, content, list(_strings(content, "charthome")))
-
-    def _files(self, directory: Path, content: Any) -> None:
-        if isinstance(content, dict):
-            for key in {key.casefold() for key in content} - DATA_FIELDS:
-                for value in _values(content, key):
-                    if not isinstance(value, str):
-                        self._files(directory, value)
-                    elif key in FILE_FIELDS and value and "\n" not in value:
-                        self._file(directory, value.split("=", 1)[-1] if key == "files" else value)
+            pending += field_values(content, "items")
+            for name in file_paths(content):
+                self._file(directory, name)
+            if "HelmChartInflationGenerator" in field_strings(content, "kind"):
+                self._chart(directory, content, list(field_strings(content, "charthome")))
 
     def _chart(self, directory: Path, entry: Any, homes: list[str]) -> None:
-        for word in _strings(entry, *HELM_WORDS):
+        for word in field_strings(entry, *HELM_WORDS):
             if word.startswith("-") or "{{" in word:
                 raise StewardError(
-                    f"a chart in {self.job.workspace.show(directory)} has {word!r} as a name, "
+                    f"a chart in {self.request.workspace.show(directory)} has {word!r} as a name, "
                     "which helm would take for a flag or a template. Give a plain name"
                 )
-        homes = [*homes, *_strings(entry, "charthome")]
+        homes = [*homes, *field_strings(entry, "charthome")]
         name, repository, version = (
-            self._one(directory, list(_strings(entry, *keys)))
+            self._one(directory, list(field_strings(entry, *keys)))
             for keys in (("name", "chartname"), ("repo", "chartrepourl"), ("version", "chartversion"))
         )
         home = _join(directory, self._one(directory, homes) or "charts")
@@ -132,11 +118,11 @@ class Scan:
             home = Path(f"{home}/{name}-{version}")
         path = Path(os.path.normpath(f"{home}/{name}"))
         self._file(directory, str(path))
-        self.charts.append(Chart(self._confine(path, directory), repository, name, version))
+        self.charts.append(HelmChartEntry(self._confine(path, directory), repository, name, version))
 
     def _one(self, directory: Path, values: list[str]) -> str:
         if len(set(values)) > 1:
-            shown = self.job.workspace.show(directory)
+            shown = self.request.workspace.show(directory)
             raise StewardError(f"a chart in {shown} gives one field twice, as {' and '.join(values)}. Keep one")
         return values[0] if values else ""
 
@@ -147,23 +133,23 @@ class Scan:
             return None
         real = self._confine(_join(directory, name), directory)
         self.paths.add(_join(directory, name))
-        self.job.inputs.add(real)
+        self.request.inputs.add(real)
         return real
 
     def _confine(self, path: Path, directory: Path) -> Path:
-        workspace = self.job.workspace
+        workspace = self.request.workspace
         name = os.path.relpath(path, directory)
         return workspace.confine(path, f"{name}, which the kustomization in {workspace.show(directory)} names,")
 
     def _remote(self, name: str) -> None:
-        job = self.job
-        job.pinned = job.pinned and bool(re.search(r"[?&](ref|version)=[0-9a-f]{40}\b", name))
+        request = self.request
+        request.pinned = request.pinned and bool(re.search(r"[?&](ref|version)=[0-9a-f]{40}\b", name))
         url = re.sub(r"(?i)^git::", "", name)
-        if url.lower().startswith("file:") and job.workspace.root:
+        if url.lower().startswith("file:") and request.workspace.root:
             raise StewardError(f"{name} is outside the repository. A source may read only files inside it")
-        if job.offline:
+        if request.offline:
             raise NotCached(f"the kustomization needs {redact(name)}, which is never cached. Run without --offline")
-        if job.in_sidecar:
+        if request.in_sidecar:
             if "://" not in url:
                 url = ("ssh://" if "@" in url.split("/")[0] else "https://") + url.replace(":", "/", 1)
             require_allowed(url)
@@ -171,14 +157,3 @@ class Scan:
 
 def _join(directory: Path, name: str) -> Path:
     return Path(os.path.normpath(directory / name))
-
-
-def _values(content: Any, *keys: str) -> Iterator[Any]:
-    """The values of these fields, with lists flattened."""
-    for key, value in content.items() if isinstance(content, dict) else ():
-        if key.casefold() in keys:
-            yield from value if isinstance(value, list) else [value]
-
-
-def _strings(content: Any, *keys: str) -> Iterator[str]:
-    return (str(value) for value in _values(content, *keys) if isinstance(value, str | int | float))

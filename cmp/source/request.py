@@ -1,13 +1,12 @@
 """One render in progress: what it was asked for, what it may do, and a record of what it read."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from cmp.clients.deadline import Deadline
-from cmp.source.build import Build, substitute
-from cmp.source.settings import Settings
+from cmp.source.build import BuildEnvironment, substitute
+from cmp.source.parameters import HelmFlags, ParameterValues
 from cmp.source.workspace import Workspace
 
 # All that a child process sees of the sidecar's environment. The second list is only for children that download.
@@ -18,21 +17,12 @@ NETWORK_VARIABLES = (
 )
 
 
-class HelmFlags(NamedTuple):
-    """Helm's own flags from the command line. They are the user's, so they keep Helm's meaning and have no boundary."""
-
-    values: Sequence[str] = ()
-    set: Sequence[str] = ()
-    set_string: Sequence[str] = ()
-    set_file: Sequence[str] = ()
-
-
-class Job:
+class RenderRequest:
     def __init__(
         self,
         workspace: Workspace,
-        build: Build,
-        settings: Settings,
+        build: BuildEnvironment,
+        parameters: ParameterValues,
         *,
         flags: HelmFlags | None = None,
         references: Mapping[str, Callable[[], Path]] | None = None,
@@ -41,7 +31,7 @@ class Job:
     ) -> None:
         self.workspace = workspace
         self.build = build
-        self.settings = settings
+        self.parameters = parameters
         self.flags = flags or HelmFlags()
         self.references = references or {}  # `$name` to the root of that source, which is fetched when asked for.
         self.in_sidecar = in_sidecar
@@ -53,7 +43,7 @@ class Job:
 
     @property
     def checks_schemas(self) -> bool:
-        return self.in_sidecar and not self.settings.get("helm.skipSchemaValidation")
+        return self.in_sidecar and not self.parameters.get("helm.skipSchemaValidation")
 
     def describe(self) -> str:
         shown = self.workspace.show(self.workspace.directory)

@@ -5,26 +5,39 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from cmp.argocd.application import Application, Source
+from cmp.argocd.application import Application, ApplicationSource, read_applications
 from cmp.argocd.sync import merge_sources
-from cmp.clients.files import read_bytes
+from cmp.argocd.tracking import AppRef
+from cmp.clients.files import read_bytes, read_stdin
 from cmp.clients.urls import redact
 from cmp.errors import StewardError
 from cmp.kube.fields import dig
 from cmp.source import native
-from cmp.source.build import Build
-from cmp.source.job import HelmFlags, Job
-from cmp.source.render import check_override_files, render_job
+from cmp.source.build import BuildEnvironment
+from cmp.source.parameters import HelmFlags, ParameterValues, from_plugin_parameters, overlay
 from cmp.source.rendered import Rendered
+from cmp.source.renderers import find_override_files, run_renderer
 from cmp.source.repositories import FULL_COMMIT, Repositories
-from cmp.source.settings import Settings, from_plugin_parameters, overlay
-from cmp.source.workspace import Workspace
-
-NOWHERE = Workspace(Path("/nonexistent"), Path("/nonexistent"))
+from cmp.source.request import RenderRequest
+from cmp.source.workspace import NO_WORKSPACE, Workspace
 
 
 class ForeignPlugin(StewardError):
     """The source is rendered by another plugin, whose output cannot be known here."""
+
+
+def read_application(file: str, name: str | None) -> Application:
+    """The one Application in a file (`-` is stdin), or the one of them that `name` picks."""
+    origin = "stdin" if file == "-" else file
+    found = read_applications(read_stdin() if file == "-" else read_bytes(Path(file)), origin)
+    if not found:
+        raise StewardError(f"{origin} holds no Application. For an ApplicationSet, `cmp audit` renders all its apps")
+    wanted = AppRef.parse(name or "")
+    chosen = [app for app in found if name is None or wanted in (AppRef(app.name), AppRef(app.name, app.namespace))]
+    if len(chosen) != 1:
+        names = ", ".join(app.ref.instance for app in found)
+        raise StewardError(f"{origin} holds {names}. Choose one with --app NAME")
+    return chosen[0]
 
 
 def render_application(
@@ -33,37 +46,32 @@ def render_application(
     *,
     kube_version: str = "",
     api_versions: Sequence[str] = (),
-    settings: Settings | None = None,
+    parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
-) -> list[Rendered]:
-    """One result for each source that renders. `settings` and `flags` are laid over each source's own."""
-    return [
-        render_source(
-            app,
-            source,
-            repositories,
-            kube_version=kube_version,
-            api_versions=api_versions,
-            settings=settings,
-            flags=flags,
-        )
-        for source in app.sources
-        if source.renders or len(app.sources) == 1
-    ]
+) -> Rendered:
+    """All the app's sources as one render. `parameters` and `flags` override each source's own."""
+    render = partial(
+        render_source, kube_version=kube_version, api_versions=api_versions, parameters=parameters, flags=flags
+    )
+    sources = (source for source in app.sources if source.renders or len(app.sources) == 1)
+    try:
+        return combine([render(app, source, repositories) for source in sources])
+    except StewardError as error:
+        raise StewardError(f"{app.origin}: Application {app.name}: {error}") from error
 
 
 def render_source(
     app: Application,
-    source: Source,
+    source: ApplicationSource,
     repositories: Repositories,
     *,
     kube_version: str = "",
     api_versions: Sequence[str] = (),
-    settings: Settings | None = None,
+    parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
 ) -> Rendered:
-    build = Build(
-        instance=app.instance,
+    build = BuildEnvironment(
+        app=app.ref,
         namespace=app.destination_namespace,
         kube_version=kube_version,
         api_versions=tuple(api_versions),
@@ -72,21 +80,23 @@ def render_source(
         path=source.path,
         target_revision=source.revision,
     )
-    job = Job(NOWHERE, build, {}, flags=flags, offline=repositories.offline)
+    request = RenderRequest(NO_WORKSPACE, build, {}, flags=flags, offline=repositories.offline)
     _check_plugin(source)
-    render = _prepare(job, source, repositories)
-    if check_override_files(job):
-        source = source._replace(spec=native.apply_overrides(source.spec, job.workspace.directory, app.instance))
+    render = _prepare(request, source, repositories)
+    if files := find_override_files(request):
+        source = source._replace(spec=native.apply_overrides(source.spec, files))
         _check_plugin(source)
     if source.uses_steward:
-        job.settings = overlay(from_plugin_parameters(dig(source.spec, "plugin", "parameters")), settings or {})
+        request.parameters = overlay(from_plugin_parameters(dig(source.spec, "plugin", "parameters")), parameters or {})
     else:
-        job.settings = overlay(native.from_native(source.spec), settings or {})
-        job.references = {
-            f"${other.ref}": partial(_root, job, other, repositories) for other in app.sources if other.ref
+        request.parameters = overlay(native.from_native(source.spec), parameters or {})
+        request.references = {
+            f"${other.ref}": partial(_root, request, other, repositories) for other in app.sources if other.ref
         }
-    rendered = render(job)
-    inputs = (path for path in rendered.inputs if not repositories.is_fetched(path) and path.parent != NOWHERE.root)
+    rendered = render(request)
+    inputs = (
+        path for path in rendered.inputs if not repositories.is_fetched(path) and path.parent != NO_WORKSPACE.root
+    )
     return rendered._replace(plugin=source.uses_steward, inputs=tuple(inputs))
 
 
@@ -106,28 +116,30 @@ def combine(parts: Sequence[Rendered]) -> Rendered:
     )
 
 
-def _prepare(job: Job, source: Source, repositories: Repositories) -> Callable[[Job], Rendered]:
+def _prepare(
+    request: RenderRequest, source: ApplicationSource, repositories: Repositories
+) -> Callable[[RenderRequest], Rendered]:
     """Point the job at the source's files, and return what renders them."""
     mapped = repositories.local(source.repo_url)
     is_packaged = source.chart or (source.repo_url.startswith("oci://") and not mapped)
     if not is_packaged:
-        job.workspace = _workspace(job, source, repositories)
-        return render_job
+        request.workspace = _workspace(request, source, repositories)
+        return run_renderer
 
-    from cmp.source.helm.packaged import render_archive, render_remote_chart
     from cmp.source.helm.pull import ChartReference
+    from cmp.source.packaged import render_archive, render_remote_chart
 
-    job.build = job.build._replace(revision=source.revision)
+    request.build = request.build._replace(revision=source.revision)
     if mapped:
         outer = Workspace(mapped, mapped)
         archive = outer.resolve(f"{source.chart}-{source.revision}.tgz", "the chart")
-        job.inputs.add(archive)
+        request.inputs.add(archive)
         if archive.is_file():
             return partial(render_archive, data=read_bytes(archive), what=archive.name)
         for directory in (outer.resolve(name, "the chart") for name in (source.chart, f"charts/{source.chart}", ".")):
             if (directory / "Chart.yaml").is_file():
-                job.workspace = Workspace(directory, mapped)
-                return lambda job: render_job(job)._replace(directory=None, root=None)
+                request.workspace = Workspace(directory, mapped)
+                return lambda request: run_renderer(request)._replace(directory=None, root=None)
         raise StewardError(f"{mapped} holds neither {archive.name} nor a chart called {source.chart}. Check --repo-map")
     # Argo CD takes a chart repository without a scheme for a registry.
     repository = source.repo_url if "://" in source.repo_url else f"oci://{source.repo_url}"
@@ -142,10 +154,10 @@ def _prepare(job: Job, source: Source, repositories: Repositories) -> Callable[[
     return partial(render_remote_chart, chart=ChartReference(repository, name, source.revision))
 
 
-def _workspace(job: Job, source: Source, repositories: Repositories) -> Workspace:
+def _workspace(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Workspace:
     checkout = repositories.locate(source.repo_url, source.revision)
-    job.build = job.build._replace(revision=checkout.revision)
-    root = _root(job, source, repositories)
+    request.build = request.build._replace(revision=checkout.revision)
+    root = _root(request, source, repositories)
     if source.path.startswith("/"):
         raise StewardError(f"the source's path {source.path} is absolute. Give it from the repository's root")
     directory = Workspace(root, root).resolve(source.path, "the source's path")
@@ -155,16 +167,16 @@ def _workspace(job: Job, source: Source, repositories: Repositories) -> Workspac
     return Workspace(directory, root)
 
 
-def _root(job: Job, source: Source, repositories: Repositories) -> Path:
+def _root(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Path:
     if source.chart:
         raise StewardError(f"${source.ref} is a chart, and Argo CD takes values files only from Git sources")
     checkout = repositories.locate(source.repo_url, source.revision)
     if not checkout.local and not re.fullmatch(FULL_COMMIT, source.revision):
-        job.pinned = False
+        request.pinned = False
     return checkout.root
 
 
-def _check_plugin(source: Source) -> None:
+def _check_plugin(source: ApplicationSource) -> None:
     plugin = source.spec.get("plugin")
     if plugin and not source.uses_steward:
         which = f"the plugin {source.plugin_name}" if source.plugin_name else "a plugin that Argo CD discovers"
