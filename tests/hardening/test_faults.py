@@ -49,8 +49,10 @@ def test_a_render_that_is_cut_short(fault, helm4, tmp_path):
         if fault != "timed-out":
             os.kill(*((render.pid, signal.SIGTERM) if fault == "terminated" else (helm, signal.SIGKILL)))
         stdout, stderr = render.communicate()
+    if helm_survived := Path(f"/proc/{helm}").exists():
+        os.kill(helm, signal.SIGKILL)  # it would never end by itself
     assert (render.returncode, stdout, stderr.startswith(b"error: ")) == (2, b"", True)
-    assert (list((tmp_path / "tmp").iterdir()), Path(f"/proc/{helm}").exists()) == ([], False)
+    assert (list((tmp_path / "tmp").iterdir()), helm_survived) == ([], False)
 
 
 def test_fifty_renders_at_once_through_the_cmp_server(helm4, tmp_path):

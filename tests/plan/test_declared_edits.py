@@ -8,7 +8,6 @@ from cmp.kube.resource import Resource
 from cmp.rewrite.run import rewrite_rendered
 from cmp.source.build import BuildEnvironment
 from cmp.source.render import render_path
-from cmp.yamltext.splice import apply_patch
 from tests.harness import manifests
 from tests.harness.corpus import each_release
 from tests.harness.parts import config_map, crd, operator, resource
@@ -42,7 +41,7 @@ def test_waves_stripping_and_added_objects_are_all_declared(renders):
     [
         (lambda found: [], "ConfigMap/settings: is missing from the rewritten render"),
         (
-            lambda found: [apply_patch(found, [{"op": "replace", "path": "/data/on", "value": 1}])],
+            lambda found: [found.patched([{"op": "replace", "path": "/data/on", "value": 1}])],
             "ConfigMap/settings: data.on changed",
         ),
         (
