@@ -15,7 +15,7 @@ from tests.harness.parts import config_map, crd, operator, resource
 
 def both_renders(path, namespace="shop"):
     rendered = render_path(str(path), BuildEnvironment(AppRef("shop"), namespace))
-    return rendered.documents, rewrite_rendered(rendered)
+    return rendered.resources, rewrite_rendered(rendered)
 
 
 @pytest.fixture
@@ -53,8 +53,8 @@ def test_waves_stripping_and_added_objects_are_all_declared(renders):
 )
 def test_an_undeclared_change_fails(renders, tamper, difference):
     plain, rewrite = renders
-    output = [new for old in rewrite.documents for new in (tamper(old) if old.name == "settings" else [old])]
-    check = check_rewrite(plain, rewrite._replace(documents=output))
+    output = [new for old in rewrite.resources for new in (tamper(old) if old.name == "settings" else [old])]
+    check = check_rewrite(plain, rewrite._replace(resources=output))
     assert (check.result, check.differences) == ("failed", (difference,))
 
 
