@@ -1,15 +1,15 @@
-"""The corpus's releases, with what their operators do at run time. That part is model-written: no operator was run."""
+"""The corpus's releases, with what their workloads must do for a sync to end. That part is model-written.
 
-import dataclasses
+tests/real runs real operators. These cover the releases that it does not.
+"""
 
-from tests.cold.made_up import TEMPLATE, constraint_crd, template_and_constraint
-from tests.cold.scenario import CRD_LAG, Scenario, together
+from tests.cold.scenario import CRD_LAG, Scenario
 from tests.harness import corpus, manifests
 from tests.harness.api import CRD
-from tests.harness.parts import ingress, resource, service
+from tests.harness.parts import ingress, resource
 from tests.harness.standin import Program, steps
 from tests.harness.standin.network import require_low_ports
-from tests.harness.standin.steps import CERT_MANAGER, MUTATING, VALIDATING
+from tests.harness.standin.steps import MUTATING, VALIDATING
 
 INSTALLATION = ("operator.tigera.io/v1", "Installation")
 
@@ -28,9 +28,6 @@ def _injects(mutating: str, validating: str) -> tuple:
 
 PROGRAMS = {
     "argo-cd-argocd-redis-secret-init": _on_start(steps.makes_secret("argocd-redis")),
-    "cert-manager": _repeats(steps.issues_certificates()),
-    "cert-manager-cainjector": _repeats(steps.injects_annotated_cas()),
-    "cert-manager-webhook": _on_start(steps.makes_secret("cert-manager-webhook-ca")),
     "cloudnative-pg": _on_start(
         *_injects("cnpg-mutating-webhook-configuration", "cnpg-validating-webhook-configuration")
     ),
@@ -43,7 +40,6 @@ PROGRAMS = {
         steps.injects_ca(VALIDATING, "externalsecret-validate"),
     ),
     "external-secrets-webhook": _on_start(steps.awaits_secret("external-secrets-webhook")),
-    "gatekeeper-audit": Program(loop=(steps.defines_kinds(*TEMPLATE, constraint_crd),), lag=CRD_LAG),
     "gatekeeper-controller-manager": Program(
         startup=(steps.fills_secret("gatekeeper-webhook-server-cert"),),
         loop=_injects("gatekeeper-mutating-webhook-configuration", "gatekeeper-validating-webhook-configuration"),
@@ -88,28 +84,10 @@ def release(name: str, *added: dict, reviewed: tuple[str, ...] = ()) -> Scenario
     return Scenario(text, {name: operator}, found.namespace, network=INSTALLATION)
 
 
-def calico() -> Scenario:
-    return release("tigera-operator")
-
-
-def cert_manager() -> Scenario:
-    issuer = resource(CERT_MANAGER, "ClusterIssuer", "self-signed", spec={"selfSigned": {}})
-    return release("cert-manager", issuer, reviewed=("ClusterIssuer/self-signed",))
-
-
-def metallb() -> Scenario:
-    pool = resource("metallb.io/v1beta1", "IPAddressPool", "public", spec={"addresses": ["192.0.2.0/28"]})
-    return release("metallb", pool, service("web", type="LoadBalancer"), reviewed=("IPAddressPool/public",))
-
-
 def external_secrets() -> Scenario:
     provider = {"fake": {"data": [{"key": "greeting", "value": "hello"}]}}
     store = resource("external-secrets.io/v1", "ClusterSecretStore", "vault", spec={"provider": provider})
     return release("external-secrets", store, reviewed=("ClusterSecretStore/vault",))
-
-
-def gatekeeper() -> Scenario:
-    return release("gatekeeper", *template_and_constraint())
 
 
 def prometheus_crds() -> Scenario:
@@ -118,9 +96,3 @@ def prometheus_crds() -> Scenario:
 
 def ingress_nginx() -> Scenario:
     return release("ingress-nginx", ingress("web"))
-
-
-def calico_and_cert_manager() -> Scenario:
-    certificates = cert_manager()
-    namespace = manifests.dump([resource("v1", "Namespace", certificates.namespace)])
-    return together(calico(), dataclasses.replace(certificates, text=manifests.join(namespace, certificates.text)))

@@ -23,15 +23,7 @@ MADE_UP = {
     made_up.conversion_and_claim: "conversion webhook",
     made_up.composite_definition: UNKNOWN_KIND,
 }
-REAL = {
-    real.calico: UNKNOWN_KIND,
-    real.cert_manager: WEBHOOK_DOWN,
-    real.metallb: WEBHOOK_DOWN,
-    real.external_secrets: WEBHOOK_DOWN,
-    real.gatekeeper: UNKNOWN_KIND,
-    real.prometheus_crds: TOO_LONG,
-    real.calico_and_cert_manager: UNKNOWN_KIND,
-}
+REAL = {real.external_secrets: WEBHOOK_DOWN, real.prometheus_crds: TOO_LONG}
 REFUSALS = MADE_UP | REAL
 each_release = pytest.mark.parametrize(
     "release", [*MADE_UP, *(pytest.param(release, marks=pytest.mark.sweep) for release in REAL)]

@@ -24,6 +24,8 @@ VOLATILE = {
     re.escape(tempfile.gettempdir()) + r"/crd-steward-[\w-]+": "<temporary>",
     r'((?:plan|rewrite)"?: "?sha256:)\w+': r"\1<digest>",  # of text that holds messages
     r'("tool": "crd-steward |"name": "crd-steward",\s+"version": "|"version": "v)[\d.]+': r"\1<version>",
+    r'(?s)(\\?"){3}The gate\'s program: .*?main\(\*sys\.argv\[1:\]\)': "<program.py>",
+    r"(-gate(?:-\d+)?-)[0-9a-f]{10}\b": r"\1<hash>",  # of a spec that holds that program
     r"(?m)^\[stderr\] (\[ *\d+s\] .*|.*: \d+/\d+)\n": "",  # progress
 }
 

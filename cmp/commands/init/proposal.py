@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from cmp.commands.init import rules
 from cmp.commands.init.cover import cover
+from cmp.commands.init.gate_switches import permitted_switches
 from cmp.commands.init.ranking import Candidate, Ranker
 from cmp.findings import Finding, sort_findings
 from cmp.kube.resource import ResourceKey
@@ -75,6 +76,8 @@ class Proposal(NamedTuple):
     decisions: tuple[Decision, ...]
     yielders: tuple[Yielder, ...]
     gaps: tuple[RenderFailure, ...]
+    # The keys under `gate` that every app's AppProject leaves room for.
+    gate_switches: tuple[str, ...] = ()
 
     @property
     def migrations(self) -> list[Yielder]:
@@ -95,7 +98,7 @@ def propose(survey: Repository, *, everything: bool = False) -> Proposal:
         if (everything and key.kind == CRD_KIND) or any(len(candidates) > 1 for candidates in by_cluster.values())
         if not any(_has_owner(cluster, key) for cluster in survey.clusters)
     )
-    return Proposal(decisions, _yielders(decisions), survey.failures)
+    return Proposal(decisions, _yielders(decisions), survey.failures, permitted_switches(survey))
 
 
 def findings_of(proposal: Proposal) -> list[Finding]:
