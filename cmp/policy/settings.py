@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 # It holds Python and no shell, and its user is the number 65532.
 GATE_IMAGE = "gcr.io/distroless/python3-debian13:nonroot"
-_GATE_FIELDS = {"pythonImage": "python_image", "networkPolicy": "network_policy"}
+# The keys whose field has another name.
+_FIELDS = {"networkPolicy": "network_policy", "pythonImage": "python_image", "wakeUps": "wake_ups"}
 
 
 class Installer(NamedTuple):
@@ -17,6 +18,7 @@ class Installer(NamedTuple):
 class OrderSettings(NamedTuple):
     crds: bool = True
     infer: bool = True
+    wake_ups: bool = False
     bootstrap: tuple[str, ...] = ()
     main: tuple[str, ...] = ()
     installs: tuple[Installer, ...] = ()
@@ -77,12 +79,14 @@ def combine(entries: Iterable[AppEntry]) -> AppSettings:
     """Lists add up. For any other value the later entry wins."""
     settings = AppSettings()
     for entry in entries:
-        order = dict(entry.values.get("order", {}))
+        order, gate = (
+            {_FIELDS.get(key, key): value for key, value in entry.values.get(part, {}).items()}
+            for part in ("order", "gate")
+        )
         installs = tuple(Installer(item["by"], tuple(item["crds"])) for item in order.pop("installs", ()))
         order["installs"] = settings.order.installs + installs
         for name in ("bootstrap", "main"):
             order[name] = (*getattr(settings.order, name), *order.get(name, ()))
-        gate = {_GATE_FIELDS.get(key, key): value for key, value in entry.values.get("gate", {}).items()}
         settings = AppSettings(
             entry.values.get("allowEmpty", settings.allow_empty),
             settings.order._replace(**order),

@@ -4,7 +4,22 @@ import pytest
 
 from tests.cold import made_up
 from tests.harness import manifests
-from tests.harness.parts import WAVE, config_map, crd, deployment, in_wave, ingress, resource, webhook
+from tests.harness.parts import (
+    HOOK,
+    NAMESPACE,
+    PLUGIN,
+    WAVE,
+    application,
+    config_map,
+    crd,
+    deployment,
+    hook,
+    in_wave,
+    ingress,
+    resource,
+    webhook,
+)
+from tests.harness.repository import Repository
 from tests.harness.rewriting import rewritten
 
 GROUP = "example.com"
@@ -54,3 +69,32 @@ def test_a_crd_that_may_move_joins_its_operator_and_the_rest_stays(policy):
     result = rewritten([CRD, *ADMITTED], policy)
     assert {*result.waves("CustomResourceDefinition", "Deployment", "Job").values()} == {-1}
     assert WAVE not in result.annotations("Ingress/web")
+
+
+@pytest.mark.parametrize(
+    ("others", "is_awaited"),
+    [
+        (ADMITTED, True),
+        ([*deployment("web"), *hook("check", "post-install")], True),
+        (APPS["workload"], False),
+        (APPS["early-config"], False),
+    ],
+)
+def test_wake_ups_are_podless_hooks_in_a_wave_whose_crds_are_awaited(others, is_awaited):
+    result = rewritten([CRD, *others], "apps: {shop: {order: {wakeUps: true}}}")
+    timers = {name: item["spec"] for name, item in result.objects.items() if "-wake-" in name}
+    assert [spec["ttlSecondsAfterFinished"] for spec in timers.values()] == ([16, 24] if is_awaited else [])
+    for name, spec in timers.items():
+        assert (spec["completions"], result.annotations(name)[HOOK]) == (0, "Sync")
+        assert result.wave(name) == result.wave(NAME)
+
+
+@pytest.mark.parametrize(("policy", "is_blocked"), [("", True), ("owners: [{crds: ['*'], app: shop}]", False)])
+def test_an_ingress_of_another_source_that_is_now_awaited_is_reported(cmp, tmp_path, policy, is_blocked):
+    app = application("shop", NAMESPACE, path="operator", plugin=PLUGIN)
+    source = app["spec"].pop("source")
+    app["spec"]["sources"] = [source, {"repoURL": source["repoURL"], "path": "web"}]
+    repository = Repository(tmp_path).write("app.yaml", [app]).write_policy(policy)
+    repository.write("operator/all.yaml", [CRD, *ADMITTED]).write("web/all.yaml", [ingress("other")])
+    errors = cmp("render", "--application", "app.yaml", cwd=tmp_path).ok().stderr
+    assert ("Ingress/other" in errors and "wave-blocked" in errors) == is_blocked

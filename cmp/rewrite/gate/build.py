@@ -1,8 +1,10 @@
 """Builds the gates that ordering has placed, and reports the races that they leave open."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from cmp.argocd.plugin import PLUGIN_NAME, object_name
+from cmp.argocd import sync
+from cmp.argocd.plugin import PLUGIN_NAME, is_ours, object_name
 from cmp.findings import Finding, Problem, rule
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
@@ -10,8 +12,12 @@ from cmp.rewrite.gate.checks import question_of
 from cmp.rewrite.gate.objects import GateObjects
 from cmp.rewrite.order.arrange import Order, Placement
 from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.gates import crd_name
+from cmp.rewrite.order.gates import Gate, crd_name
+from cmp.rewrite.order.waves import MAIN
 from cmp.rewrite.order.webhooks import CONFIGURATIONS
+
+# They end where Argo CD's periodic refresh takes over.
+_WAKE_UP_SECONDS = range(16, 121, 8)
 
 
 def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Placement], list[Finding]]:
@@ -30,7 +36,27 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
             added, kinds = objects.asking(question), question.kinds
             dry_run.update(question.dry_runs)
         placements += (Placement(each, "gate", wave, f"waits for {', '.join(kinds)}") for each in added)
+    if app.settings.order.wake_ups:
+        placements += _wake_ups(order, app, suffix)
     return placements, needs_retries(order.met, dry_run)
+
+
+def _wake_ups(order: Order, app: RenderedApp, suffix: str) -> Iterator[Placement]:
+    """Timers that wake a sync which waits for CRDs, for as long as Argo CD's cache may be behind on them.
+
+    Up to 3.5 only an event on a tracked object does that, and the cache can outlast the operator's and the gate's.
+    """
+    has_post_sync = any("PostSync" in sync.phases(each) for each in app.index.resources)
+    last = max((each.wave for each in order.placements), default=0)
+    awaited = Counter(it.wave for it in order.placements if it.resource.is_crd and (has_post_sync or it.wave < last))
+    namespace = app.settings.gate.namespace or sync.home_namespace(app.index)
+    if not awaited or namespace is None or any(map(is_ours, app.index.of_kind("batch", "Job"))):
+        return
+    [(wave, crds)] = awaited.most_common(1)
+    name = object_name(PLUGIN_NAME, app.ref.instance, suffix, "wake")
+    objects = GateObjects(Gate(MAIN, namespace or "default", None, [], [], []), name, wave, app)
+    for timer in objects.timers(_WAKE_UP_SECONDS[: crds + 1]):
+        yield Placement(timer, "gate", wave, "wakes the sync while it waits for CRDs")
 
 
 @rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")
