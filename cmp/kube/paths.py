@@ -30,14 +30,15 @@ Step = str | int | ListItem
 FieldPath = tuple[Step, ...]
 
 
-def path_text(path: Sequence[Step | Every]) -> str:
-    """The path as a message shows it.
+def path_text(path: Sequence[Step | Every], *, quote_hyphens: bool = False) -> str:
+    """The path as a message shows it. `quote_hyphens` writes `["my-key"]`, as the JSON of `cmp adopt` does.
 
     >>> path_text(("spec", "containers", ListItem((("name", "web"),), 0), "ports", 1))
     'spec.containers[name=web].ports[1]'
     >>> path_text(("metadata", "labels", "app.kubernetes.io/name"))
     'metadata.labels["app.kubernetes.io/name"]'
     """
+    plain = _IDENTIFIER if quote_hyphens else _WORD
     parts = []
     for step in path:
         if isinstance(step, Every):
@@ -45,12 +46,12 @@ def path_text(path: Sequence[Step | Every]) -> str:
         elif isinstance(step, ListItem):
             parts.append(f"[{','.join(f'{name}={value}' for name, value in step.key)}]")
         else:
-            parts.append(f".{step}" if isinstance(step, str) and _WORD.fullmatch(step) else f"[{json.dumps(step)}]")
+            parts.append(f".{step}" if isinstance(step, str) and plain.fullmatch(step) else f"[{json.dumps(step)}]")
     return "".join(parts).removeprefix(".")
 
 
 def json_pointer(path: FieldPath) -> str:
-    return patches.pointer(*_positions(path))
+    return patches.pointer(*by_position(path))
 
 
 def jq_expression(path: FieldPath) -> str:
@@ -69,7 +70,7 @@ def jq_expression(path: FieldPath) -> str:
 
 def value_at(data: Any, path: FieldPath) -> Any:
     """The value at `path`, or None."""
-    return patches.value_at(data, _positions(path))
+    return patches.value_at(data, by_position(path))
 
 
 def changed_paths(one: Any, other: Any, path: FieldPath = ()) -> Iterator[FieldPath]:
@@ -92,8 +93,9 @@ def is_equal(one: Any, other: Any) -> bool:
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 
-def _positions(path: FieldPath) -> list[str | int]:
-    return [step.position if isinstance(step, ListItem) else step for step in path]
+def by_position(path: FieldPath) -> tuple[str | int, ...]:
+    """The same path, with each item of a list named by its position."""
+    return tuple(step.position if isinstance(step, ListItem) else step for step in path)
 
 
 def _jq_test(name: str, value: Any) -> str:

@@ -38,7 +38,7 @@ class Reference(NamedTuple):
 
 
 class Workload:
-    """An object of one of the `WORKLOADS` kinds, in the namespace where it will run."""
+    """An object that runs pods, in the namespace where it will run. Other kinds are read as a Deployment is."""
 
     def __init__(self, resource: Resource, namespace: str) -> None:
         self.resource = resource
@@ -49,7 +49,7 @@ class Workload:
         return self._parse_template()
 
     def _parse_template(self) -> dict[str, Any]:
-        return mapping(self.resource.load(), *WORKLOADS[self.resource.group_kind])
+        return mapping(self.resource.load(), *WORKLOADS.get(self.resource.group_kind, ("spec", "template")))
 
     @property
     def pod(self) -> dict[str, Any]:
