@@ -6,18 +6,19 @@ from typing import Any
 import click
 
 from cmp.argocd.application import read_applications
+from cmp.argocd.tracking import AppRef
 from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
 from cmp.cli.source_options import Options, render_from_options, source_options
-from cmp.clients.cluster import Object, connect
+from cmp.clients.cluster import connect
 from cmp.clients.files import read_bytes, write_stdout
+from cmp.commands.live.adopt.checks import check_adoption
 from cmp.commands.live.adopt.report import adoption_json, adoption_text
-from cmp.commands.live.adopt.run import Request, adopt
-from cmp.commands.live.progress import show_progress
+from cmp.commands.live.adopt.run import AdoptionRequest, adopt, without_only
 from cmp.errors import StewardError
 from cmp.findings import exit_status, sort_findings
 from cmp.kube import fields
+from cmp.output.progress import show_progress
 from cmp.rewrite.run import rewrite_rendered
-from cmp.source.rendered import Rendered
 
 
 @click.command(
@@ -68,40 +69,34 @@ def command(
     if not (options["app"] or options["application"]):
         raise StewardError("name the app that adopts the objects with --app NAME, or give --application FILE")
     rendered = render_from_options(path, options)
-    # The stages are proposed over the whole render, so the selection is made afterwards.
-    rewrite = rewrite_rendered(_whole(rendered), policy_file, offline=options["offline"])
-    request = Request(
+    rewrite = rewrite_rendered(without_only(rendered), policy_file, offline=options["offline"])
+    request = AdoptionRequest(
         resources=rewrite.resources,
-        app=rendered.app.name,
-        instance=rendered.app.instance,
-        namespace=rendered.namespace,
+        app=rendered.app,
+        destination=rendered.namespace,
         only=[word.strip() for given in only for word in given.split(",") if word.strip()] or rendered.steward.only,
         apply=apply,
         take_ownership=take_ownership,
         tracking=tracking or rewrite.policy.tracking,
-        spec=_application_spec(options, rendered.app.instance),
-        hub=connect(argo_context) if argo_context else None,
+        spec=_application_spec(options, rendered.app),
+        argo_cluster=connect(argo_context) if argo_context else None,
     )
     cluster = connect(context)
-    adoption = adopt(cluster, request, show_progress)
-    findings = sort_findings(rewrite.policy.review(adoption.findings))
+    with show_progress("quarters") as progress:
+        adoption = adopt(cluster, request, progress)
+    findings = sort_findings(rewrite.policy.review(check_adoption(adoption)))
     if output_format == "json":
         print_json(adoption_json(adoption, findings))
     else:
         write_stdout(adoption_text(adoption, findings, cluster.label))
-    return 2 if adoption.failed or not adoption.is_certain else exit_status(findings)
+    return 2 if adoption.failures or not adoption.is_certain else exit_status(findings)
 
 
-def _application_spec(options: Options, instance: str) -> Object | None:
+def _application_spec(options: Options, ref: AppRef) -> dict[str, Any] | None:
     name = options["application"]
     if not name:
         return None
     if name == "-":
         raise StewardError("adopt also reads the Application's sync options, so give --application a file, not stdin")
     apps = read_applications(read_bytes(Path(name)), name)
-    return next((fields.mapping(app.data, "spec") for app in apps if app.ref.instance == instance), None)
-
-
-def _whole(rendered: Rendered) -> Rendered:
-    """Without the parameter `only`, so that later stages can be judged too."""
-    return rendered._replace(steward=rendered.steward._replace(only=()), parts=tuple(map(_whole, rendered.parts)))
+    return next((fields.mapping(app.data, "spec") for app in apps if app.ref == ref), None)

@@ -8,11 +8,10 @@ from cmp.cli.options import context_option, examples, format_option, policy_opti
 from cmp.clients.cluster import connect
 from cmp.clients.files import write_stdout
 from cmp.commands.live.handover.report import handover_json, handover_text
-from cmp.commands.live.handover.run import Request, hand_over
+from cmp.commands.live.handover.run import HandoverRequest, hand_over
 from cmp.commands.live.owners import parse_owner
-from cmp.commands.live.progress import show_progress
 from cmp.errors import StewardError
-from cmp.findings import exit_status, sort_findings
+from cmp.output.progress import show_progress
 from cmp.policy.layers import load_policy
 from cmp.review.inputs.sides import read_crds
 from cmp.source.workspace import find_root
@@ -45,7 +44,7 @@ from cmp.source.workspace import find_root
     "--let-go",
     multiple=True,
     metavar="HOLDER",
-    help="Confirm that this holder has let go, where the cluster cannot show it. Repeatable.",
+    help="Confirm that this holder no longer manages the object, where the cluster cannot show it. Repeatable.",
 )
 @click.option(
     "--new-copy", metavar="PATH", help="The new owner's CRDs, to compare with the live ones as `cmp diff` does."
@@ -78,18 +77,25 @@ def command(
     """
     policy = load_policy(Path.cwd(), find_root(Path.cwd()), explicit=policy_file)
     owner = None if to is None else parse_owner(to, policy)
-    copies = read_crds(new_copy) if new_copy else []
+    copies = {crd.name: crd for crd in read_crds(new_copy)} if new_copy else {}
     if new_copy and not copies:
         raise StewardError(f"--new-copy {new_copy} holds no CRD; for a chart that needs values, give its render")
     cluster = connect(context)
-    hub = connect(argo_context) if argo_context else None
-    request = Request(
-        names, owner, policy, None if no_backup else backup_dir, apply, let_go, field_manager, hub, copies
+    request = HandoverRequest(
+        patterns=names,
+        to=owner,
+        policy=policy,
+        backups=None if no_backup else backup_dir,
+        apply=apply,
+        let_go=let_go,
+        field_manager=field_manager,
+        argo_cluster=connect(argo_context) if argo_context else None,
+        new_copies=copies,
     )
-    outcome = hand_over(cluster, request, show_progress)
-    findings = sort_findings(policy.review(outcome.findings))
+    with show_progress("quarters") as progress:
+        result = hand_over(cluster, request, progress)
     if output_format == "json":
-        print_json(handover_json(outcome, findings))
+        print_json(handover_json(result))
     else:
-        write_stdout(handover_text(outcome, findings, cluster.label))
-    return 2 if outcome.failed else int(not outcome.is_complete) or exit_status(findings)
+        write_stdout(handover_text(result, cluster.label))
+    return result.exit_status

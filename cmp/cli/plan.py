@@ -1,4 +1,4 @@
-"""`cmp plan`."""
+"""`cmp plan`: say what a render needs from its cluster."""
 
 import json
 from pathlib import Path
@@ -37,8 +37,8 @@ def command(path: str | None, policy_file: Path | None, output: Path | None, out
     rendered = render_from_options(path, options)
     rewrite = rewrite_rendered(rendered, policy_file, offline=options["offline"])
     plan = build_plan(rendered.resources, rewrite, rendered.namespace)
-    resource = {**plan.to_json(), "findings": [finding.to_json() for finding in rewrite.findings]}
-    data = json.dumps(resource, indent=2).encode() + b"\n" if output_format == "json" else _HEADER + dump(resource)
+    stored = {**plan.to_json(), "findings": [finding.to_json() for finding in rewrite.findings]}
+    data = json.dumps(stored, indent=2).encode() + b"\n" if output_format == "json" else _HEADER + dump(stored)
     if output and str(output) != "-":
         write_atomic(output, data)
     else:

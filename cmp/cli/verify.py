@@ -1,10 +1,9 @@
-"""`cmp verify`."""
+"""`cmp verify`: check a plan against a cluster."""
 
 import functools
 import json
 import re
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +13,17 @@ from cmp.cli.options import context_option, examples, format_option, policy_opti
 from cmp.cli.source_options import render_from_options, source_options
 from cmp.clients.cluster import connect
 from cmp.clients.files import read_bytes, read_stdin, write_atomic, write_stdout
-from cmp.commands.plan.model import Plan
-from cmp.commands.plan.parity import Source
-from cmp.commands.plan.reader import read_plan
+from cmp.commands.plan.parity import Renders
+from cmp.commands.plan.plan_file import Plan, read_plan
 from cmp.commands.plan.receipt import digest
-from cmp.commands.plan.verify import Request, verify
+from cmp.commands.plan.verify import VerifyRequest, verify
 from cmp.output.escape import one_line
+from cmp.output.progress import show_progress
 from cmp.output.text import wants_colour
 from cmp.rewrite.run import rewrite_rendered
 from cmp.yamltext.emitter import dump
 
 DEFAULT_WAIT_SECONDS = 300
-LOG_EVERY_SECONDS = 15
 
 
 def _parse_duration(_: click.Context, __: click.Parameter, value: str | None) -> float | None:
@@ -82,58 +80,35 @@ def command(
         raise click.UsageError("only one of PLAN and SOURCE can come from stdin")
     data = read_stdin() if plan_file == "-" else read_bytes(Path(plan_file))
     plan = read_plan(data, "stdin" if plan_file == "-" else plan_file, base)
-    rendered = _render(source, plan, options, policy_file) if source or options["application"] else None
+    renders = _render(source, plan, options, policy_file) if source or options["application"] else None
     seconds = timeout if timeout is not None else DEFAULT_WAIT_SECONDS * wait
 
-    with _Progress() as progress:
-        receipt = verify(connect(context), Request(plan, digest(data), rendered, before_sync, seconds), progress.show)
+    request = VerifyRequest(plan, digest(data), renders, before_sync, seconds)
+    with show_progress("steps") as progress:
+        receipt, error = verify(connect(context), request, progress)
 
-    resource = receipt.to_json()
+    stored = receipt.to_json()
     if receipt_file:
         is_yaml = receipt_file.suffix in (".yaml", ".yml")
-        write_atomic(receipt_file, dump(resource) if is_yaml else json.dumps(resource, indent=2) + "\n")
+        write_atomic(receipt_file, dump(stored) if is_yaml else json.dumps(stored, indent=2) + "\n")
     if output_format == "json":
-        print_json(resource)
+        print_json(stored)
     else:
         write_stdout(receipt.to_text(wants_colour(sys.stdout)))
-    if receipt.verdict == "unknown":
-        click.echo(f"error: {one_line(next(check.detail for check in receipt.checks if check.unanswered))}", err=True)
+    if error:
+        click.echo(f"error: {one_line(error)}", err=True)
     return receipt.exit_status
 
 
-def _render(path: str | None, plan: Plan, options: dict[str, Any], policy_file: Path | None) -> Source:
+def _render(path: str | None, plan: Plan, options: dict[str, Any], policy_file: Path | None) -> Renders:
     if not options["application"]:
-        options |= {"app": options["app"] or plan.app, "namespace": options["namespace"] or plan.namespace}
+        app, namespace = plan.metadata.app, plan.metadata.destination_namespace
+        options |= {"app": options["app"] or app, "namespace": options["namespace"] or namespace}
     rendered = render_from_options(path, options)
     again = functools.cache(lambda: rendered.resources if path == "-" else render_from_options(path, options).resources)
-    return Source(
+    return Renders(
         rendered.resources,
         rewrite_rendered(rendered, policy_file, offline=options["offline"]),
         rendered.namespace,
         again,
     )
-
-
-class _Progress:
-    """One line that is redrawn on a terminal. A log gets a line when the step changes, and now and then besides."""
-
-    def __init__(self) -> None:
-        self._started = self._logged = time.monotonic()
-        self._step = ""
-
-    def __enter__(self) -> "_Progress":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._step and sys.stderr.isatty():
-            click.echo("\r\x1b[K", err=True, nl=False)
-
-    def show(self, step: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        line = f"[{now - self._started:3.0f}s] {done}/{total} {one_line(step)}"
-        if sys.stderr.isatty():
-            click.echo(f"\r\x1b[K\x1b[?7l{line}\x1b[?7h", err=True, nl=False)
-        elif step != self._step or now - self._logged >= LOG_EVERY_SECONDS:
-            click.echo(line, err=True)
-            self._logged = now
-        self._step = step

@@ -1,7 +1,7 @@
-"""A Kubernetes cluster, as plain dictionaries. This is the only module that imports `kubernetes`.
+"""Reads and patches the objects of a Kubernetes cluster, as dict-backed `Resource`s. Nothing here can delete.
 
-The library supplies what is hard: kubeconfig files, credential plugins and TLS. Its generated models are left out, as
-they drop the fields that they don't know. There is no way to delete anything here.
+The `kubernetes` library handles kubeconfig files, credential plugins and TLS. Its generated models are not used, as
+they drop the fields that they don't know.
 
 `get` returns None only when the server said that the object is absent. Every other failure raises a ClusterError.
 """
@@ -15,31 +15,35 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from cmp.clients.cluster_requests import (
+    ApiClient,
     ClusterError,
     ConflictError,
     ForbiddenError,
     NotFoundError,
-    Object,
-    Requests,
     UnreachableError,
 )
+from cmp.kube.resource import Resource
 
 __all__ = [
+    "CONFIG_MAPS",
     "CONNECTIONS",
     "CRDS",
     "MERGE_PATCH",
     "NAMESPACES",
+    "SECRETS",
+    "SERVICES",
     "STRATEGIC_PATCH",
+    "WORKLOAD_APIS",
     "ApiResource",
     "Cluster",
     "ClusterError",
     "ForbiddenError",
     "NotFoundError",
-    "Object",
     "UnreachableError",
     "connect",
 ]
 
+ORIGIN = "the cluster"
 FIELD_MANAGER = "crd-steward"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
@@ -51,6 +55,8 @@ METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v
 
 
 class ApiResource(NamedTuple):
+    """A kind as the server serves it, in one version."""
+
     group: str
     version: str
     plural: str
@@ -70,27 +76,33 @@ class ApiResource(NamedTuple):
 
 CRDS = ApiResource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False)
 NAMESPACES = ApiResource("", "v1", "namespaces", "Namespace", False)
+CONFIG_MAPS = ApiResource("", "v1", "configmaps", "ConfigMap", True)
+SECRETS = ApiResource("", "v1", "secrets", "Secret", True)
+SERVICES = ApiResource("", "v1", "services", "Service", True)
+WORKLOAD_APIS = tuple(
+    ApiResource("apps", "v1", f"{kind.lower()}s", kind, True) for kind in ("Deployment", "StatefulSet", "DaemonSet")
+)
 
 
 class Cluster:
-    """Safe to share between threads. `namespace` is the context's default; `context` is "" inside a Pod."""
+    """One API server. Threads can share it. `namespace` is the context's default; `context` is "" inside a Pod."""
 
-    def __init__(self, requests: Requests, context: str = "", namespace: str = "default") -> None:
-        self._requests = requests
+    def __init__(self, client: ApiClient, context: str = "", namespace: str = "default") -> None:
+        self._client = client
         self._discovered: dict[str, list[ApiResource]] = {}
-        self.server = requests.server
+        self.server = client.server
         self.context = context
         self.namespace = namespace
         self.label = f"{context} ({self.server})" if context else self.server
 
     def version(self) -> str:
-        """Such as `v1.34.1`. Any account may ask, so this is also the test of whether the server is there."""
-        return str(self._requests.send("GET", "/version").get("gitVersion", ""))
+        """The server's version, such as `v1.34.1`. Any account may ask, so this also shows that it is there."""
+        return str(self._client.send("GET", "/version").get("gitVersion", ""))
 
     def group_versions(self) -> list[str]:
         """Every served apiVersion, each group's preferred one first."""
         found = ["v1"]
-        for group in self._requests.send("GET", "/apis").get("groups") or []:
+        for group in self._client.send("GET", "/apis").get("groups") or []:
             versions = [group.get("preferredVersion") or {}, *(group.get("versions") or [])]
             found += dict.fromkeys(entry["groupVersion"] for entry in versions if entry)
         return found
@@ -100,7 +112,7 @@ class Cluster:
         if api_version not in self._discovered:
             group, _, version = api_version.rpartition("/")
             try:
-                entries = self._requests.send("GET", _root(api_version)).get("resources") or []
+                entries = self._client.send("GET", _root(api_version)).get("resources") or []
             except NotFoundError:
                 entries = []
             self._discovered[api_version] = [
@@ -113,13 +125,18 @@ class Cluster:
     def resource(self, api_version: str, kind: str) -> ApiResource | None:
         return next((found for found in self.resources(api_version) if found.kind == kind), None)
 
+    def served_versions(self, group: str, kind: str) -> list[ApiResource]:
+        """A kind in each version that serves it, the preferred one first."""
+        api_versions = (name for name in self.group_versions() if name.rpartition("/")[0] == group)
+        return [found for name in api_versions if (found := self.resource(name, kind))]
+
     def rediscover(self) -> None:
         """Forget which kinds are served, for a caller that waits for one to appear."""
         self._discovered = {}
 
-    def get(self, resource: ApiResource, name: str, namespace: str = "") -> Object | None:
+    def get(self, resource: ApiResource, name: str, namespace: str = "") -> Resource | None:
         try:
-            return self._requests.send("GET", resource.path(name, namespace))
+            return _live(self._client.send("GET", resource.path(name, namespace)))
         except NotFoundError:
             return None
 
@@ -131,22 +148,22 @@ class Cluster:
         labels: str = "",
         fields: str = "",
         metadata_only: bool = False,
-    ) -> Iterator[Object]:
+    ) -> Iterator[Resource]:
         """Every object, fetched a page at a time, in all namespaces unless one is given."""
         query: dict[str, str | int] = {"labelSelector": labels, "fieldSelector": fields}
         query["limit"] = CRD_PAGE_SIZE if resource == CRDS and not metadata_only else PAGE_SIZE
         accept = METADATA_LIST if metadata_only else "application/json"
         while True:
-            page = self._requests.send("GET", resource.path("", namespace), query, accept=accept)
+            page = self._client.send("GET", resource.path("", namespace), query, accept=accept)
             for item in page.get("items") or []:
-                yield {**item, "apiVersion": resource.api_version, "kind": resource.kind}
+                yield _live({**item, "apiVersion": resource.api_version, "kind": resource.kind})
             query["continue"] = page.get("metadata", {}).get("continue") or ""
             if not query["continue"]:
                 return
 
     def count(self, resource: ApiResource, namespace: str = "") -> int:
-        """How many objects there are, for the price of one object's metadata where the server says how many remain."""
-        page = self._requests.send("GET", resource.path("", namespace), {"limit": 1}, accept=METADATA_LIST)
+        """How many objects there are. It fetches only one, if the server says how many remain."""
+        page = self._client.send("GET", resource.path("", namespace), {"limit": 1}, accept=METADATA_LIST)
         metadata = page.get("metadata", {})
         if metadata.get("continue") and metadata.get("remainingItemCount") is None:
             return sum(1 for _ in self.items(resource, namespace, metadata_only=True))
@@ -157,34 +174,35 @@ class Cluster:
         resource: ApiResource,
         name: str,
         namespace: str,
-        patch: Object,
+        patch: dict[str, Any],
         *,
         dry_run: bool = False,
         manager: str = FIELD_MANAGER,
         content_type: str = MERGE_PATCH,
-    ) -> Object:
+    ) -> Resource:
         query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
-        return self._requests.send("PATCH", resource.path(name, namespace), query, patch, content_type=content_type)
+        path = resource.path(name, namespace)
+        return _live(self._client.send("PATCH", path, query, patch, content_type=content_type))
 
     def update(
         self,
         resource: ApiResource,
         name: str,
         namespace: str,
-        decide: Callable[[Object], Object | None],
+        decide: Callable[[Resource], dict[str, Any] | None],
         *,
         manager: str = FIELD_MANAGER,
-    ) -> Object:
-        """Merge in the patch that `decide` makes of the live object, if any, and return the object.
+    ) -> Resource:
+        """Read an object, apply the merge patch that `decide` returns for it, if any, and return the result.
 
         The patch holds only for the version that `decide` saw. If somebody else wrote meanwhile, it decides again.
         """
         for attempt in range(CONFLICT_ATTEMPTS):
-            live = self._requests.send("GET", resource.path(name, namespace))
+            live = _live(self._client.send("GET", resource.path(name, namespace)))
             patch = decide(live)
             if not patch:
                 return live
-            metadata = {**patch.get("metadata", {}), "resourceVersion": live["metadata"]["resourceVersion"]}
+            metadata = {**patch.get("metadata", {}), "resourceVersion": live.metadata["resourceVersion"]}
             try:
                 return self.patch(resource, name, namespace, {**patch, "metadata": metadata}, manager=manager)
             except ConflictError:
@@ -192,13 +210,13 @@ class Cluster:
         raise ConflictError(f"{resource.kind}/{name} keeps changing while it is being patched. Run the command again")
 
     def apply(
-        self, resource: ApiResource, item: Object, *, manager: str = FIELD_MANAGER, dry_run: bool = True
-    ) -> Object:
+        self, resource: ApiResource, item: dict[str, Any], *, manager: str = FIELD_MANAGER, dry_run: bool = True
+    ) -> Resource:
         """The object as a forced server-side apply leaves it. Nothing is stored unless `dry_run` is False."""
         metadata = item["metadata"]
         path = resource.path(metadata["name"], metadata.get("namespace") or self.namespace)
         query = {"fieldManager": manager, "force": "true", "dryRun": "All" if dry_run else ""}
-        return self._requests.send("PATCH", path, query, item, content_type="application/apply-patch+yaml")
+        return _live(self._client.send("PATCH", path, query, item, content_type="application/apply-patch+yaml"))
 
 
 def connect(context: str | None = None) -> Cluster:
@@ -213,6 +231,7 @@ def connect(context: str | None = None) -> Cluster:
         raise UnreachableError(f"no cluster is configured: there is no kubeconfig at {named}. Set KUBECONFIG")
     # The library logs a failed credential plugin and goes on without credentials; the server's refusal follows.
     logging.basicConfig(format="warning: %(message)s")
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # It would log each retry.
     try:
         context, namespace = _load_files(files, context, settings) if files else ("", _load_pod(settings))
         pool = client.ApiClient(settings).rest_client.pool_manager
@@ -227,7 +246,7 @@ def connect(context: str | None = None) -> Cluster:
     def credentials() -> dict[str, str]:
         return {entry["key"]: entry["value"] for entry in settings.auth_settings().values() if entry["value"]}
 
-    return Cluster(Requests(settings.host, pool, credentials), context, namespace)
+    return Cluster(ApiClient(settings.host, pool, credentials), context, namespace)
 
 
 def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[str, str]:
@@ -252,6 +271,10 @@ def _load_pod(settings: Any) -> str:
     incluster_config.load_incluster_config(client_configuration=settings)
     namespace = Path(incluster_config.SERVICE_TOKEN_FILENAME).with_name("namespace")
     return namespace.read_text().strip() if namespace.is_file() else "default"
+
+
+def _live(data: dict[str, Any]) -> Resource:
+    return Resource.from_object(data, ORIGIN)
 
 
 def _root(api_version: str) -> str:

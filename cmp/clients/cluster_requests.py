@@ -1,27 +1,24 @@
-"""One request to an API server: its timeout, its retries, and what a refusal means.
+"""Sends one request to an API server, with its timeout and retries, and turns a refusal into an exception.
 
-Callers must be able to tell "it is not there" from "I may not look" and from "nobody answered", because only the first
-is evidence. Each has its own exception, and statuses are translated here alone.
+"It is not there", "you may not look" and "nobody answered" each have an exception of their own, because only the first
+says anything about the object.
 """
 
 import json
-import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlencode
 
 import urllib3
+from urllib3 import exceptions
 
 from cmp import __version__
 from cmp.errors import StewardError
 
-Object = dict[str, Any]
-
 CONNECT_TIMEOUT = 10.0
 READ_TIMEOUT = 65.0  # The server gives up after 60 s, and its answer says more than our timeout would.
-BUSY_ATTEMPTS = 8
-BROKEN_ATTEMPTS = 3
-FIRST_PAUSE = 0.2
+BUSY_RETRIES = 7
+BROKEN_RETRIES = 2
 LONGEST_PAUSE = 10.0
 GATEWAY_STATUSES = frozenset({502, 503, 504})
 
@@ -29,14 +26,14 @@ GATEWAY_STATUSES = frozenset({502, 503, 504})
 class ClusterError(StewardError):
     """The cluster gave no usable answer. `status` is the HTTP status, or 0 when there was none."""
 
-    def __init__(self, message: str, status: int = 0, details: Object | None = None) -> None:
+    def __init__(self, message: str, status: int = 0, details: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.details = details or {}
 
 
 class UnreachableError(ClusterError):
-    """No server answered, or it did not accept the credentials. Further requests would fare no better."""
+    """No server answered, or it did not accept the credentials. Other requests would fail too."""
 
 
 class ForbiddenError(ClusterError):
@@ -44,18 +41,50 @@ class ForbiddenError(ClusterError):
 
 
 class NotFoundError(ClusterError):
-    pass
+    """The server says that the object, or its kind, does not exist."""
 
 
 class ConflictError(ClusterError):
-    pass
+    """Somebody else changed the object since it was read."""
 
 
 _BY_STATUS = {401: UnreachableError, 403: ForbiddenError, 404: NotFoundError, 409: ConflictError}
 
 
-class Requests:
-    """Sends JSON requests. Every write that the product makes can be repeated, so any request may be retried."""
+class _Retry(urllib3.Retry):
+    """Retries a busy server patiently, a broken connection or gateway briefly, and a timeout never."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        # An aggregated API whose backend is down answers 503 for as long as it is asked.
+        return status_code == 429 or (status_code in GATEWAY_STATUSES and len(self.history) < BROKEN_RETRIES)
+
+    def get_retry_after(self, response: urllib3.BaseHTTPResponse) -> float | None:
+        seconds = response.headers.get("Retry-After", "")
+        return min(int(seconds), LONGEST_PAUSE) if seconds.isdecimal() else None
+
+    def increment(self, *args: Any, **kwargs: Any) -> Self:
+        error = kwargs.get("error")
+        # urllib3 files a refused connection under timeouts, but that one may be a restart.
+        if isinstance(error, exceptions.TimeoutError) and not isinstance(error, exceptions.NewConnectionError):
+            raise error
+        return super().increment(*args, **kwargs)
+
+
+# Every write that crd-steward makes can be repeated, so any method is retried. A bad certificate is an `other` error.
+_RETRY = _Retry(
+    total=BUSY_RETRIES,
+    connect=BROKEN_RETRIES,
+    read=BROKEN_RETRIES,
+    other=0,
+    allowed_methods=None,
+    backoff_factor=0.2,
+    backoff_max=LONGEST_PAUSE,
+    raise_on_status=False,
+)
+
+
+class ApiClient:
+    """Sends JSON requests to one server."""
 
     def __init__(self, server: str, pool: urllib3.PoolManager, credentials: Callable[[], Mapping[str, str]]) -> None:
         self.server = server
@@ -71,7 +100,7 @@ class Requests:
         *,
         content_type: str = "application/json",
         accept: str = "application/json",
-    ) -> Object:
+    ) -> dict[str, Any]:
         arguments = urlencode({name: value for name, value in (query or {}).items() if value != ""})
         url = self.server + path + (f"?{arguments}" if arguments else "")
         headers = {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": f"crd-steward/{__version__}"}
@@ -82,27 +111,17 @@ class Requests:
 
     def _exchange(self, method: str, url: str, headers: dict[str, str], data: bytes | None) -> urllib3.BaseHTTPResponse:
         timeout = urllib3.Timeout(connect=CONNECT_TIMEOUT, read=READ_TIMEOUT)
-        attempt = 0
-        while True:
-            attempt += 1
-            pause = FIRST_PAUSE * 2 ** (attempt - 1)
-            try:
-                response = self._pool.request(
-                    method, url, body=data, headers={**headers, **self._credentials()}, timeout=timeout, retries=False
-                )
-            except (urllib3.exceptions.HTTPError, OSError) as error:
-                if attempt >= BROKEN_ATTEMPTS or not _may_pass(error):
-                    raise UnreachableError(
-                        f"cannot reach the cluster at {self.server}: {_cause(error)}. Check KUBECONFIG and --context"
-                    ) from error
-            else:
-                if attempt >= _attempts_for(response.status):
-                    return response
-                asked = response.headers.get("Retry-After", "")
-                pause = max(pause, int(asked)) if asked.isdecimal() else pause
-            time.sleep(min(pause, LONGEST_PAUSE))
+        headers = {**headers, **self._credentials()}
+        try:
+            return self._pool.request(
+                method, url, body=data, headers=headers, timeout=timeout, retries=_RETRY, redirect=False
+            )
+        except (exceptions.HTTPError, OSError) as error:
+            raise UnreachableError(
+                f"cannot reach the cluster at {self.server}: {_cause(error)}. Check KUBECONFIG and --context"
+            ) from error
 
-    def _decode(self, response: urllib3.BaseHTTPResponse, request: str) -> Object:
+    def _decode(self, response: urllib3.BaseHTTPResponse, request: str) -> dict[str, Any]:
         try:
             answer = json.loads(response.data)
         except ValueError:
@@ -118,17 +137,8 @@ class Requests:
         raise _BY_STATUS.get(response.status, ClusterError)(message, response.status, status.get("details"))
 
 
-def _attempts_for(status: int) -> int:
-    if status == 429:
-        return BUSY_ATTEMPTS
-    return BROKEN_ATTEMPTS if status in GATEWAY_STATUSES else 1
-
-
-def _may_pass(error: Exception) -> bool:
-    """A dropped or refused connection may be a restart. A timeout has had its time, and a bad certificate stays bad."""
-    return isinstance(error, urllib3.exceptions.ProtocolError | urllib3.exceptions.NewConnectionError)
-
-
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
+    if isinstance(error, exceptions.MaxRetryError):
+        error = error.reason or error
     cause = error.__cause__ or error
     return str(getattr(cause, "strerror", None) or cause)

@@ -16,6 +16,12 @@ from cmp.kube.paths import FieldPath, ListItem, changed_paths
 from cmp.kube.resource import GroupKind, Resource
 from cmp.kube.secrets import HIDDEN, LAST_APPLIED, shown
 
+# The fields of `metadata` that no client writes.
+SET_BY_SERVER = frozenset(
+    """
+    creationTimestamp deletionGracePeriodSeconds deletionTimestamp generation managedFields resourceVersion selfLink uid
+    """.split()  # noqa: SIM905
+)
 # The server counts the changes to a DaemonSet's template in this annotation.
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 

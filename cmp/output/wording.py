@@ -1,6 +1,6 @@
 """Counts, lists and columns, so that every report words them alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(number: int, noun: str) -> str:
@@ -13,6 +13,11 @@ def listing(items: Iterable[str], limit: int = 4) -> str:
     if len(names) > limit + 1:
         names = [*names[:limit], f"{len(names) - limit:,} more"]
     return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+
+
+def first_of(names: Sequence[str]) -> str:
+    """`a`, or `a and 4 more`."""
+    return "".join(names[:1]) + (f" and {len(names) - 1} more" if names[1:] else "")
 
 
 def columns(rows: list[list[str]], indent: str = "") -> list[str]:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import manifests
 from tests.harness.argocd import App, ArgoCD
-from tests.harness.parts import crd, deployment, resource
+from tests.harness.parts import config_map, crd, deployment, resource, rule, with_metadata
 
 
 class Site:
@@ -115,3 +115,59 @@ def test_a_read_only_account_is_told_what_it_could_not_try(site):
     plan = site.adopt(KUBECONFIG=reader).json()
     assert plan["complete"] is False
     assert "live-unknown" in [finding["rule"] for finding in plan["findings"]]
+
+
+def limits(**amounts):
+    return deployment("sized", container={"resources": {"limits": amounts}})[-1]
+
+
+def scratch(size):
+    return deployment("sized", volumes=[{"name": "scratch", "emptyDir": {"sizeLimit": size}}])[-1]
+
+
+def quota(amount):
+    return resource("v1", "ResourceQuota", "sized", spec={"hard": {"requests.storage": amount}})
+
+
+def limit_range(amount):
+    return resource("v1", "LimitRange", "sized", spec={"limits": [{"type": "Pod", "max": {"memory": amount}}]})
+
+
+@pytest.mark.parametrize(
+    ("live", "rendered", "changes"),
+    [
+        (limits(memory="8Gi"), limits(memory="64Mi"), [("8Gi", "64Mi")]),
+        (limits(cpu="500m", memory="1Gi"), limits(cpu=2, memory="1024Mi"), [("500m", "2")]),
+        (scratch("1Gi"), scratch("1G"), [("1Gi", "1G")]),
+        (quota("10Gi"), quota("1Gi"), [("10Gi", "1Gi")]),
+        (limits(cpu="500m", memory="1Gi"), limits(cpu=0.5, memory=2**30), []),
+        (limit_range("2Gi"), limit_range("2048Mi"), []),
+        (config_map("sized", capacity="1"), config_map("sized", capacity="1000m"), [("1", "1000m")]),
+    ],
+    ids=["memory", "cpu", "volume", "quota", "respelled", "respelled-limit-range", "text"],
+)
+def test_quantities_are_compared_by_amount_with_and_without_a_dry_run(live_crds, cmp, live, rendered, changes):
+    cluster, name = live_crds.cluster, live_crds.name
+    cluster.api.apply(with_metadata(live, namespace=name), manager="kubectl")
+    reader = cluster.limited_user(name, [rule("*", "*", "get list")])
+    for kubeconfig, is_estimated in ((cluster.kubeconfig, False), (reader, True)):
+        arguments = ("adopt", "-", "--app", name, "-n", name, "--format", "json")
+        env = live_crds.env | {"KUBECONFIG": kubeconfig}
+        [item] = cmp(*arguments, stdin=manifests.dump([rendered]), env=env, cwd=live_crds.folder).json()["objects"]
+        assert (item["estimated"], item["action"]) == (is_estimated, "change" if changes else "adopt")
+        assert [(change["live"], str(change["rendered"])) for change in item["changes"]] == changes
+
+
+def test_a_changed_field_keeps_the_spelling_of_the_first_release(site):
+    site.api.patch(site.objects[-1], {"spec": {"max-size": 1}}, manager="operator")
+    site.objects[-1]["spec"]["max-size"] = 2
+    assert [change["field"] for item in site.adopt().json()["objects"] for change in item["changes"]] == [
+        'spec["max-size"]'
+    ]
+
+
+def test_a_cni_is_recognised_wherever_the_distribution_keeps_it(site):
+    volumes = [{"name": "cni", "hostPath": {"path": "/var/lib/rancher/k3s/agent/etc/cni/net.d"}}]
+    site.objects += deployment("network", volumes=volumes)
+    risks = {item["object"]: item["risk"]["reasons"] for item in site.adopt().json()["objects"]}
+    assert risks[f"Deployment/{site.namespace}/network"] == ["is the CNI"]

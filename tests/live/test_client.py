@@ -2,11 +2,14 @@
 
 import json
 
-from cmp.clients.cluster import NAMESPACES, connect
+import pytest
+
+from cmp.clients.cluster import NAMESPACES, ClusterError, connect
 from tests.harness.parts import resource
 
 
-def test_a_429_is_retried(web, tmp_path, monkeypatch):
+@pytest.fixture
+def client(web, tmp_path, monkeypatch):
     config = {
         "current-context": "test",
         "contexts": [{"name": "test", "context": {"cluster": "test"}}],
@@ -15,8 +18,21 @@ def test_a_429_is_retried(web, tmp_path, monkeypatch):
     (tmp_path / "kubeconfig").write_text(json.dumps(config))
     (web.root / "version").write_text('{"gitVersion": "v1.34.0"}')
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
-    web.faults = [429]
-    assert (connect(None).version(), len(web.requests)) == ("v1.34.0", 2)
+    return connect(None)
+
+
+@pytest.mark.parametrize("faults", [[429], [429, 429, 429], [503, 502]])
+def test_a_busy_server_or_a_broken_gateway_is_retried(client, web, faults):
+    web.faults = list(faults)
+    assert (client.version(), len(web.requests)) == ("v1.34.0", len(faults) + 1)
+
+
+@pytest.mark.parametrize(("status", "requests"), [(503, 3), (500, 1), (403, 1)])
+def test_a_lasting_failure_is_given_up_soon(client, web, status, requests):
+    web.faults = [status] * 5
+    with pytest.raises(ClusterError) as failure:
+        client.version()
+    assert (failure.value.status, len(web.requests)) == (status, requests)
 
 
 def test_a_write_that_meets_another_decides_again(live_crds, monkeypatch):
@@ -24,11 +40,11 @@ def test_a_write_that_meets_another_decides_again(live_crds, monkeypatch):
     seen = []
 
     def decide(live):
-        seen.append(live["metadata"]["labels"].get("rival"))
+        seen.append(live.labels.get("rival"))
         live_crds.cluster.api.patch(
             resource("v1", "Namespace", live_crds.name), {"metadata": {"labels": {"rival": "yes"}}}
         )
         return {"metadata": {"labels": {"ours": "yes"}}}
 
-    labels = connect(None).update(NAMESPACES, live_crds.name, "", decide)["metadata"]["labels"]
+    labels = connect(None).update(NAMESPACES, live_crds.name, "", decide).labels
     assert (seen, labels["ours"], labels["rival"]) == ([None, "yes"], "yes", "yes")

@@ -7,9 +7,10 @@ import json
 import pytest
 
 from cmp.argocd.tracking import TRACKING_ID
-from cmp.commands.plan.differences import differences
+from cmp.commands.plan.drift import find_drift
 from cmp.kube.kinds import is_builtin
 from cmp.kube.manifests import read_manifests
+from cmp.kube.resource import Resource
 from tests.harness.corpus import each_release
 from tests.harness.parts import config_map, crd, deployment, resource, text_fields
 
@@ -43,11 +44,12 @@ def widgets(name, *fields):
     return crd(f"{name}.test", "Widget", scope="Namespaced", spec_schema=text_fields(*fields))
 
 
+def drift(rendered, live):
+    return find_drift(Resource.from_object(rendered), Resource.from_object(live))
+
+
 def found(rendered, live):
-    return [
-        str(entry)
-        for entry in differences(rendered, live, built_in=is_builtin(rendered["apiVersion"].rpartition("/")[0]))
-    ]
+    return list(map(str, drift(rendered, live)))
 
 
 def test_what_the_server_fills_in_or_respells_is_no_difference(deploy, name):
@@ -104,6 +106,26 @@ def test_an_older_render_differs(deploy, name, was, now, difference):
     assert found(web(name, **now), live) == [f"spec.template.spec.containers[0].{difference}"]
 
 
+def test_the_defaults_after_kubectl_replace_are_no_hand_edit(shared_cluster, name):
+    api, rendered = shared_cluster.api, web(name, ports=[{"containerPort": 80}])
+    api.apply(web(name), manager="kubectl")
+    live = api.request("PUT", api.path_of(rendered), rendered, fieldManager="kubectl-replace")
+    assert found(rendered, live) == []
+
+
+def test_ports_that_differ_only_in_a_defaulted_protocol_are_paired(deploy, name):
+    ports = [{"name": "tcp", "containerPort": 53}, {"name": "udp", "containerPort": 53, "protocol": "UDP"}]
+    assert found(web(name, ports=ports), deploy(web(name, ports=ports))) == []
+
+
+def test_an_item_that_is_missing_or_left_over_in_a_keyed_list_differs(deploy, name):
+    live = deploy(web(name, env=[{"name": "OLD"}]))
+    assert found(web(name, env=[{"name": "NEW"}]), live) == [
+        'spec.template.spec.containers[0].env[0]: not rendered, live {"name": "OLD"}, set by argocd-controller',
+        'spec.template.spec.containers[0].env[0]: rendered {"name": "NEW"}, absent live',
+    ]
+
+
 def test_a_crd_with_more_fields_differs(deploy, name):
     live = deploy(widgets(name, "size", "colour"))
     [difference] = found(widgets(name, "size"), live)
@@ -118,13 +140,14 @@ def test_a_field_that_the_server_pruned_differs(shared_cluster, deploy, name):
 
 
 @pytest.mark.parametrize(
-    ("manager", "added_by"), [("kubectl-edit", [""]), ("an-operator", ["an-operator"]), ("kube-controller-manager", [])]
+    ("manager", "added_by"),
+    [("kubectl-edit", [""]), ("an-operator", ["an-operator"]), ("kube-controller-manager", []), ("k3s", [])],
 )
 def test_an_addition_is_judged_by_its_writer(shared_cluster, deploy, name, manager, added_by):
     rendered = config_map(name, a="1")
     deploy(rendered)
     live = shared_cluster.api.patch(rendered, {"data": {"b": "2"}}, manager=manager)
-    assert [entry.added_by for entry in differences(rendered, live, built_in=True)] == added_by
+    assert [entry.added_by for entry in drift(rendered, live)] == added_by
 
 
 def test_a_hand_edit_inside_a_list_that_is_owned_whole_differs(shared_cluster, deploy, name):
@@ -135,7 +158,7 @@ def test_a_hand_edit_inside_a_list_that_is_owned_whole_differs(shared_cluster, d
     assert found(rendered, live) == ['rules[0].verbs[1]: not rendered, live "delete", set by kubectl-edit']
 
 
-def test_tracking_marks_and_an_autoscaler_are_no_difference(shared_cluster, deploy, name):
+def test_tracking_metadata_and_an_autoscaler_are_no_difference(shared_cluster, deploy, name):
     rendered = web(name)
     marks = {"labels": {"app.kubernetes.io/instance": "app"}, "annotations": {TRACKING_ID: "app:apps/Deployment"}}
     deploy({**rendered, "metadata": {"name": name, **marks}})

@@ -87,3 +87,9 @@ def test_a_plan_saved_beside_the_manifests_is_not_rendered(cmp, tmp_path):
 def test_a_failed_render_leaves_no_plan(cmp, tmp_path):
     result = cmp("plan", "-", "-o", tmp_path / "plan.yaml", stdin="a: [")
     assert (result.status, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
+
+
+def test_a_stripped_crd_that_the_apps_own_operator_installs_comes_with_the_sync(plan):
+    objects = [crd("example.com", "Widget"), *operator("maker", "example.com", "widgets", "shop")]
+    before, _ = plan(objects, "{crds: ['*.example.com'], operator: shop}")
+    assert before["widgets.example.com"]["status"] == "provided-by-sync"

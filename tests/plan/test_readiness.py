@@ -1,6 +1,13 @@
 import pytest
 
-from cmp.commands.plan.readiness import why_not_ready
+from cmp.commands.plan.prerequisites import why_not_ready
+from cmp.kube.resource import Resource
+
+GROUPS = {"CustomResourceDefinition": "apiextensions.k8s.io", "APIService": "apiregistration.k8s.io", "Job": "batch"}
+
+
+def problem_of(kind, live):
+    return why_not_ready(Resource.from_object({"apiVersion": f"{GROUPS.get(kind, 'apps')}/v1", "kind": kind, **live}))
 
 
 def conditions(**states):
@@ -43,9 +50,9 @@ def conditions(**states):
 )
 def test_readiness_is_read_from_the_status(kind, replicas, status, problem):
     live = {"metadata": {"generation": 2}, "spec": {"replicas": replicas}, "status": status}
-    assert why_not_ready(kind, live) == problem
+    assert problem_of(kind, live) == problem
 
 
 def test_an_object_on_its_way_out_is_not_ready():
     live = {"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}, "status": conditions(Established=True)}
-    assert why_not_ready("CustomResourceDefinition", live) == "is being deleted"
+    assert problem_of("CustomResourceDefinition", live) == "is being deleted"

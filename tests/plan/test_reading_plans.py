@@ -2,9 +2,17 @@ import json
 
 import pytest
 
-from cmp.commands.plan import model
-from cmp.commands.plan.model import Plan, Provider, Requirement
-from cmp.commands.plan.reader import read_plan
+from cmp.commands.plan.plan_file import (
+    CRD_KIND,
+    Plan,
+    PlanBase,
+    PlanMetadata,
+    PlanSpec,
+    ProvidedBy,
+    Requirement,
+    Serves,
+    read_plan,
+)
 from cmp.errors import StewardError
 from cmp.yamltext.emitter import dump
 
@@ -44,27 +52,18 @@ spec:
   notProvenBy:
   - a caveat
 """
+WIDGETS = Requirement(
+    CRD_KIND,
+    "widgets.example.com",
+    api_version="apiextensions.k8s.io/v1",
+    purpose="A purpose.",
+    provided_by=ProvidedBy("app", "crds"),
+    serves=Serves("example.com", "Widget", ("v1",)),
+)
 PLAN = Plan(
-    name="shop-prerequisites",
-    app="shop",
-    namespace="shop",
-    summary="A summary.",
-    inputs={"render": "sha256:00"},
-    requirements=(
-        Requirement(
-            model.BEFORE_APPLY,
-            model.CRD,
-            "widgets.example.com",
-            purpose="A purpose.",
-            provider=Provider("app", "crds"),
-            api_version="apiextensions.k8s.io/v1",
-            group="example.com",
-            served_kind="Widget",
-            versions=("v1",),
-        ),
-    ),
-    must_observe=("A sentence.",),
-    not_proven_by=("a caveat",),
+    PlanMetadata("shop-prerequisites", "shop", "shop"),
+    PlanSpec("A summary.", {"render": "sha256:00"}, ("a caveat",)),
+    PlanBase((WIDGETS,), must_observe=("A sentence.",)),
 )
 
 
@@ -81,8 +80,9 @@ def test_version_1_is_written_as_it_is_stored():
         f"---\n# a comment\n---\n{STORED}---\n".encode(),
         json.dumps(PLAN.to_json()).encode(),
         f"{STORED}  evidence: {{from: another tool}}\n".encode(),
+        STORED.replace("requiredBeforeObserve: []", "requiredBeforeObserve:").encode(),
     ],
-    ids=["clean", "crlf-bom", "utf-16", "empty-documents", "json", "unknown-key"],
+    ids=["clean", "crlf-bom", "utf-16", "empty-documents", "json", "unknown-key", "null"],
 )
 def test_a_plan_is_read_however_it_was_saved(data):
     assert read_plan(data, "plan.yaml") == PLAN
@@ -90,11 +90,11 @@ def test_a_plan_is_read_however_it_was_saved(data):
 
 def test_helm_expts_plan_is_read_as_it_is(shared):
     plan = read_plan((shared / "prerequisite-plan.yaml").read_bytes(), "plan.yaml")
-    assert [item.kind for item in plan.requirements] == [model.CRD] * 4 + [
+    assert [item.kind for _, item in plan.base.requirements] == [CRD_KIND] * 4 + [
         "CrdBootstrapOperation",
         "NetworkingTargetDecision",
     ]
-    assert (len(plan.must_observe), len(plan.not_proven_by)) == (5, 3)
+    assert (len(plan.base.must_observe), len(plan.not_proven_by)) == (5, 3)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,7 @@ def test_helm_expts_plan_is_read_as_it_is(shared):
         ("        name: widgets.example.com\n", "", "spec.bases.default.requiredBeforeApply[0].name is missing"),
         ("requiredBeforeObserve: []", "requiredBeforeObserve: all", "requiredBeforeObserve must be a list"),
         ("- A sentence.", "- {a: b}", "mustObserve[0] must be text"),
+        ("app: shop", "app: 7", "plan.yaml: metadata.app must be text. Correct it"),
     ],
 )
 def test_a_bad_plan_is_refused_with_the_place(old, new, message):
@@ -120,5 +121,5 @@ def test_one_of_several_bases_must_be_chosen():
     data = STORED.replace("    default:\n", "    minimal: {}\n    full:\n").encode()
     with pytest.raises(StewardError, match="Give --base one of: minimal, full"):
         read_plan(data, "plan.yaml")
-    assert read_plan(data, "plan.yaml", "minimal").requirements == ()
-    assert read_plan(data, "plan.yaml", "full").requirements == PLAN.requirements
+    assert read_plan(data, "plan.yaml", "minimal").base.requirements == []
+    assert read_plan(data, "plan.yaml", "full").base == PLAN.base

@@ -1,1 +1,1 @@
-"""Commands that ask a cluster who holds what: the live audit, handover and adoption."""
+"""The commands that ask a cluster who holds its objects: `cmp audit --live`, `cmp handover` and `cmp adopt`."""

@@ -1,121 +1,113 @@
-"""Argo CD's own records: what each Application renders, and how this Argo CD tracks objects.
+"""Reads Argo CD's own records: what each Application renders, and how this Argo CD tracks objects.
 
-Argo CD puts no mark on a CRD, so an Application's `status.resources` is the only live evidence that it ships one.
+Argo CD does not track a CRD, so an Application's `status.resources` is the only live sign that the app ships one.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from cmp.argocd.tracking import INSTANCE_LABELS
-from cmp.clients.cluster import ApiResource, Cluster, NotFoundError, Object
-from cmp.commands.live.evidence import Unknown, ask
-from cmp.commands.live.marks import Marks, same_app
-from cmp.commands.live.releases import CONFIG_MAPS
-from cmp.kube import fields
-from cmp.kube.resource import ResourceKey
+from cmp.argocd.application import DEFAULT_CONTROL_NAMESPACE
+from cmp.argocd.tracking import INSTANCE_LABELS, AppRef, Tracking
+from cmp.clients.cluster import CONFIG_MAPS, ApiResource, Cluster, NotFoundError
+from cmp.commands.live.queries import Unknown, ask
+from cmp.kube.fields import mapping, mappings, string
+from cmp.kube.resource import Resource, ResourceKey
 
-APPLICATIONS = ApiResource("argoproj.io", "v1alpha1", "applications", "Application", True)
-IN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
+_APPLICATIONS = ApiResource("argoproj.io", "v1alpha1", "applications", "Application", True)
+_IN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
 
-Intent = Literal["applies", "skips", "prunes"]
+SyncAction = Literal["applies", "skips", "prunes"]
 
 
 @dataclass(frozen=True)
 class LiveApp:
-    name: str
-    """As Argo CD tracks it: `namespace_name` outside Argo CD's own namespace."""
-    aims_here: bool
-    compared: bool
-    """False until Argo CD has rendered it without error; its list of resources then proves nothing."""
-    intents: dict[ResourceKey, Intent]
-    spec: Object
+    """An Application, as its status describes it."""
+
+    ref: AppRef
+    # Whether its destination is the cluster that is being examined.
+    deploys_here: bool
+    # False until Argo CD has rendered it without error. Until then, an object's absence from `actions` means nothing.
+    is_compared: bool
+    # What its next sync does with each object.
+    actions: dict[ResourceKey, SyncAction]
+    spec: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Tracking:
-    method: str = ""
-    """annotation, label or annotation+label. Unset is unknown, as Argo CD's default changed in 3.0."""
-    label_keys: tuple[str, ...] = INSTANCE_LABELS
-    installation: str = ""
+class LiveArgo:
+    """An Argo CD, as far as the account may see it."""
 
-    def labels_on(self, marks: Marks) -> dict[str, str]:
-        """The labels by which Argo CD may take the object for some app's."""
-        if self.method.startswith("annotation"):
-            return {}
-        return {key: marks.labels[key] for key in self.label_keys if marks.labels.get(key)}
+    apps: tuple[LiveApp, ...]
+    tracking: Tracking
+    # Why the Applications could not be listed, or "".
+    unread_because: str = ""
+    # True when the cluster has no Application kind, so that any Argo CD that manages it runs in another.
+    runs_elsewhere: bool = False
 
+    @property
+    def apps_here(self) -> list[LiveApp]:
+        return [app for app in self.apps if app.deploys_here]
 
-@dataclass(frozen=True)
-class Argo:
-    apps: tuple[LiveApp, ...] = ()
-    tracking: Tracking = Tracking()
-    gap: str = ""
-    """Why `apps` is not the whole story."""
-    elsewhere: bool = False
-    """The cluster has no Application kind: if an Argo CD manages it, that one runs in another cluster."""
-
-    def find(self, name: str) -> LiveApp | None:
-        matches = [app for app in self.apps if same_app(app.name, name)]
-        return min(matches, key=lambda app: (app.name != name, not app.aims_here), default=None)
+    def find(self, ref: AppRef) -> LiveApp | None:
+        matches = [app for app in self.apps if app.ref.may_be(ref)]
+        return min(matches, key=lambda app: (app.ref != ref, not app.deploys_here), default=None)
 
 
-def read_argo(cluster: Cluster, hub: Cluster | None = None, method: str = "") -> Argo:
-    """`hub` is where Argo CD runs, if not in `cluster`. `method` is the tracking method, if the user gave it."""
-    home = hub or cluster
+def read_argo(cluster: Cluster, argo_cluster: Cluster | None = None, method: str = "") -> LiveArgo:
+    """Read Argo CD from `argo_cluster`, or else from `cluster`. `method` is the tracking method, if it is known."""
+    home = argo_cluster or cluster
     found = ask(lambda: _applications(home))
-    items = found if isinstance(found, list) else []
-    namespace = next(filter(None, (fields.string(app, "status", "controllerNamespace") for app in items)), "argocd")
-    settings = ask(lambda: fields.mapping(home.get(CONFIG_MAPS, "argocd-cm", namespace), "data"))
-    tracking = _tracking({} if isinstance(settings, Unknown) else settings, method)
+    namespaces = (string(app.data, "status", "controllerNamespace") for app in found) if isinstance(found, list) else ()
+    namespace = next(filter(None, namespaces), DEFAULT_CONTROL_NAMESPACE)
+    config = ask(lambda: home.get(CONFIG_MAPS, "argocd-cm", namespace))
+    tracking = _tracking(mapping(config.data, "data") if isinstance(config, Resource) else {}, method)
     if found is None:
-        return Argo((), tracking, f"{home.context or 'this cluster'} has no Application kind", elsewhere=True)
+        return LiveArgo((), tracking, f"{home.context or 'this cluster'} has no Application kind", runs_elsewhere=True)
     if isinstance(found, Unknown):
-        return Argo((), tracking, found.reason)
-    here = {cluster.server, *(IN_CLUSTER if home.server == cluster.server else (cluster.context,))}
-    return Argo(tuple(_app(item, here) for item in items), tracking)
+        return LiveArgo((), tracking, found.reason)
+    here = {cluster.server, *(_IN_CLUSTER if home.server == cluster.server else (cluster.context,))}
+    return LiveArgo(tuple(_live_app(application, here) for application in found), tracking)
 
 
-def _applications(cluster: Cluster) -> list[Object] | None:
+def _applications(cluster: Cluster) -> list[Resource] | None:
     # Discovery comes first: RBAC refuses a kind that does not exist just as it refuses one that does.
-    if cluster.resource(APPLICATIONS.api_version, APPLICATIONS.kind) is None:
+    if cluster.resource(_APPLICATIONS.api_version, _APPLICATIONS.kind) is None:
         return None
     try:
-        return list(cluster.items(APPLICATIONS))
+        return list(cluster.items(_APPLICATIONS))
     except NotFoundError:
         return None
 
 
-def _tracking(settings: Object, method: str) -> Tracking:
-    method = method or fields.string(settings, "application.resourceTrackingMethod")
+def _tracking(settings: dict[str, Any], method: str) -> Tracking:
+    method = method or string(settings, "application.resourceTrackingMethod")
     if not settings:
         return Tracking(method)
-    key = fields.string(settings, "application.instanceLabelKey") or INSTANCE_LABELS[0]
-    return Tracking(method, (key,), fields.string(settings, "installationID"))
+    key = string(settings, "application.instanceLabelKey") or INSTANCE_LABELS[0]
+    return Tracking(method, (key,), string(settings, "installationID"))
 
 
-def _app(item: Object, here: set[str]) -> LiveApp:
-    name, namespace = item["metadata"]["name"], item["metadata"].get("namespace", "")
-    status = fields.mapping(item, "status")
-    destination = fields.mapping(item, "spec", "destination")
-    failed = any(
-        str(entry.get("type")).endswith("Error") and entry["type"] != "SyncError"
-        for entry in fields.mappings(status, "conditions")
-    )
-    state = fields.string(status, "sync", "status")
+def _live_app(application: Resource, here: set[str]) -> LiveApp:
+    spec, status = mapping(application.data, "spec"), mapping(application.data, "status")
+    destination = string(spec, "destination", "server").rstrip("/") or string(spec, "destination", "name")
+    conditions = [string(entry, "type") for entry in mappings(status, "conditions")]
+    has_failed = any(name.endswith("Error") and name != "SyncError" for name in conditions)
+    state = string(status, "sync", "status")
+    is_beside_argo = status.get("controllerNamespace", application.namespace) == application.namespace
     return LiveApp(
-        name=name if status.get("controllerNamespace", namespace) == namespace else f"{namespace}_{name}",
-        aims_here=(fields.string(destination, "server").rstrip("/") or fields.string(destination, "name")) in here,
-        compared=not failed and state != "Unknown" and bool(state or "resources" in status),
-        intents={_key(entry): _intent(entry) for entry in fields.mappings(status, "resources")},
-        spec=fields.mapping(item, "spec"),
+        AppRef(application.name, "" if is_beside_argo else application.namespace),
+        deploys_here=destination in here,
+        is_compared=not has_failed and state != "Unknown" and bool(state or "resources" in status),
+        actions={_key(entry): _action(entry) for entry in mappings(status, "resources")},
+        spec=spec,
     )
 
 
-def _key(entry: Object) -> ResourceKey:
-    return ResourceKey(*(fields.string(entry, part) for part in ResourceKey._fields))
+def _key(entry: dict[str, Any]) -> ResourceKey:
+    return ResourceKey(*(string(entry, part) for part in ResourceKey._fields))
 
 
-def _intent(entry: Object) -> Intent:
+def _action(entry: dict[str, Any]) -> SyncAction:
     if entry.get("requiresPruning"):
         return "prunes"
     # Argo CD gives no sync status to hooks, which it applies, nor to Skip objects, which it does not.

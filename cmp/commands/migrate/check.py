@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cmp.argocd.application import Application
 from cmp.commands.migrate import rules
-from cmp.commands.plan.differences import changed_paths, show_path
 from cmp.findings import Finding
 from cmp.kube.fields import dig
+from cmp.kube.paths import changed_paths, path_text
 from cmp.kube.resource import Resource
 from cmp.output.wording import listing
 from cmp.rewrite.result import Rewrite
@@ -46,7 +46,7 @@ def _differences(old: Sequence[Resource], new: Sequence[Resource]) -> list[str]:
         if key not in before:
             found.append(f"{key} (new)")
         elif resource.text != before[key].text:
-            found += (f"{key} at {show_path(path)}" for path in changed_paths(before[key].load(), resource.load()))
+            found += (f"{key} at {path_text(path)}" for path in changed_paths(before[key].load(), resource.load()))
     return found
 
 

@@ -1,1 +1,1 @@
-"""What a render needs from its target cluster, and the receipt that says whether a cluster has it."""
+"""`cmp plan` and `cmp verify`: what a render needs from its cluster, and whether a cluster has it."""

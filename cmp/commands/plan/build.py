@@ -1,21 +1,25 @@
-"""Derives a plan from a rewrite: what the render takes for granted, and what shows that its sync worked."""
+"""Builds a plan from a rewrite: what the render takes for granted, and what shows that its sync worked."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from operator import attrgetter
+
+from msgspec.structs import replace
 
 from cmp.argocd import sync
-from cmp.commands.plan import model
-from cmp.commands.plan.model import Plan, Provider, Requirement
+from cmp.commands.plan import plan_file
+from cmp.commands.plan.plan_file import Plan, PlanBase, PlanMetadata, PlanSpec, ProvidedBy, Requirement, Serves
 from cmp.commands.plan.receipt import digest
+from cmp.kube.crd import defined_kind
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import is_builtin
 from cmp.kube.manifests import write_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.model import OwnerRule
-from cmp.rewrite.providers import CrdProvider
+from cmp.rewrite.installers import read_app_crds
+from cmp.rewrite.providers import CrdProvider, find_provider
 from cmp.rewrite.result import Rewrite
 
-_ALWAYS_THERE = ("default", "kube-node-lease", "kube-public", "kube-system")
+_BUILTIN_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
 _NOT_PROVEN_BY = (
     "A render that succeeds: it contacts no cluster.",
     "An operator that is Available: its CRDs may not exist yet.",
@@ -23,83 +27,91 @@ _NOT_PROVEN_BY = (
 )
 
 
-def build_plan(plain: Sequence[Resource], rewrite: Rewrite, namespace: str) -> Plan:
-    inventory = sync.index_applied(rewrite.resources, namespace)
-    found = [*_crds(rewrite, inventory), *_namespaces(rewrite, inventory), *_workloads(rewrite, inventory)]
-    requirements = tuple(sorted(found, key=lambda item: (item.section, item.subject)))
-    outside = sum(item.status == model.PREREQUISITE for item in requirements)
+def build_plan(plain: Sequence[Resource], rewrite: Rewrite, destination: str) -> Plan:
+    """The plan for a rewrite of `plain`. `destination` is the namespace of the objects that name none."""
+    index = sync.index_applied(rewrite.resources, destination)
+    before_apply, before_observe = list(_namespaces(rewrite, index)), list(_workloads(rewrite, index))
+    for provider in _providers(rewrite, index):
+        (before_observe if provider.source == "rendered" else before_apply).append(_crd(provider, rewrite, index))
+    by_subject = attrgetter("subject")
+    base = PlanBase(tuple(sorted(before_apply, key=by_subject)), tuple(sorted(before_observe, key=by_subject)))
+    outside = sum(item.status == plan_file.PREREQUISITE for _, item in base.requirements)
     return Plan(
-        name=rewrite.app.name or "render",
-        requirements=requirements,
-        must_observe=(*model.statements(requirements), model.PARITY),
-        not_proven_by=_NOT_PROVEN_BY,
-        app=rewrite.app.name,
-        namespace=namespace,
-        summary=f"Of {len(requirements)} items, the target must hold {outside} before the sync starts.",
-        inputs={"render": digest(write_manifests(plain)), "rewrite": digest(write_manifests(rewrite.resources))},
+        PlanMetadata(rewrite.app.name or "render", rewrite.app.name, destination),
+        PlanSpec(
+            f"Of {len(base.requirements)} items, the target must hold {outside} before the sync starts.",
+            {"render": digest(write_manifests(plain)), "rewrite": digest(write_manifests(rewrite.resources))},
+            _NOT_PROVEN_BY,
+        ),
+        replace(base, must_observe=(*base.statements(), plan_file.PARITY)),
     )
 
 
-def _crds(rewrite: Rewrite, inventory: ResourceIndex) -> Iterator[Requirement]:
-    used = {supply.label: supply for supply in rewrite.providers}
-    for name, _, action in rewrite.crds:
-        supply, rule = used.get(name), None if action == "required" else rewrite.policy.owner_of_crd(name)
-        item = Requirement(model.BEFORE_APPLY, model.CRD, name)
-        if action == "kept":
-            section, purpose = model.BEFORE_OBSERVE, "This app applies it."
-            item = Requirement(
-                section, model.CRD, name, status=model.PROVIDED_BY_SYNC, purpose=purpose, provider=_this(rewrite)
-            )
-        elif supply and supply.is_this_app:
-            purpose = f"{supply.installers[0]} creates it during the sync."
-            provider = Provider("operator", rewrite.app.name)
-            item = replace(item, status=model.PROVIDED_BY_SYNC, purpose=purpose, provider=provider)
-        elif supply:
-            item = replace(item, purpose=f"The render has objects of kind {supply.kind}.", provider=_owner(supply.rule))
-        elif rule:
-            item = replace(item, purpose="The release ships it, and leaves it to its owner.", provider=_owner(rule))
-        else:
-            continue  # its author marked it Skip or test, and nothing uses it
-        yield _serving(item, supply, inventory) if supply else item
+def _providers(rewrite: Rewrite, index: ResourceIndex) -> Iterator[CrdProvider]:
+    """The provider of each CRD that the app uses or renders."""
+    used = {provider.label: provider for provider in rewrite.providers}
+    yield from (used[record.name] for record in rewrite.crds if record.name in used)
+    if unused := [record.name for record in rewrite.crds if record.name not in used]:
+        # A stripped CRD is no longer in the output, so it is found through the edit that dropped it.
+        resources = (*(edit.source for edit in rewrite.edits), *rewrite.resources)
+        rendered = {resource.name: resource for resource in resources if resource.is_crd}
+        crds = read_app_crds(index, rendered.values(), rewrite.policy, rewrite.app)
+        for name in unused:
+            provider = find_provider(*defined_kind(rendered[name]), crds, rewrite.policy, rewrite.app)
+            # With no provider, its author marked it Skip or test, and nothing needs it.
+            if provider.source != "unknown":
+                yield provider._replace(name=name, is_surely_crd=True)
 
 
-def _serving(item: Requirement, supply: CrdProvider, inventory: ResourceIndex) -> Requirement:
-    versions = sorted({resource.version for resource in inventory.of_kind(supply.group, supply.kind)})
-    name = item.name if supply.is_surely_crd else f"{supply.kind}.{supply.group}"
-    return replace(item, name=name, group=supply.group, served_kind=supply.kind, versions=tuple(versions))
+def _crd(provider: CrdProvider, rewrite: Rewrite, index: ResourceIndex) -> Requirement:
+    objects = index.of_kind(*provider.group_kind)
+    if provider.source == "rendered":
+        purpose, provided_by = "This app applies it.", ProvidedBy("app", rewrite.app.name)
+    elif provider.is_this_app:
+        purpose = f"{provider.installers[0]} creates it during the sync."
+        provided_by = ProvidedBy("operator", rewrite.app.name)
+    elif objects:
+        purpose, provided_by = f"The render has objects of kind {provider.kind}.", _owner(provider.rule)
+    else:
+        purpose, provided_by = "The release ships it, and leaves it to its owner.", _owner(provider.rule)
+    versions = tuple(sorted({resource.version for resource in objects}))
+    return Requirement(
+        plan_file.CRD_KIND,
+        provider.label if provider.is_surely_crd else f"{provider.kind}.{provider.group}",
+        status=plan_file.PROVIDED_BY_SYNC if provider.is_this_app else plan_file.PREREQUISITE,
+        purpose=purpose,
+        provided_by=provided_by,
+        serves=Serves(provider.group, provider.kind, versions) if objects else Serves(),
+    )
 
 
-def _namespaces(rewrite: Rewrite, inventory: ResourceIndex) -> Iterator[Requirement]:
-    placed = (each for each in inventory.resources if each.namespace or is_builtin(each.group))
-    created = {each.name for each in inventory.of_kind("", "Namespace")}
-    for name in {inventory.namespace_of(each) for each in placed} - {"", *created, *_ALWAYS_THERE}:
+def _namespaces(rewrite: Rewrite, index: ResourceIndex) -> Iterator[Requirement]:
+    # A custom resource that names no namespace may be cluster-scoped.
+    placed = (each for each in index.resources if each.namespace or is_builtin(each.group))
+    created = {each.name for each in index.of_kind("", "Namespace")}
+    for name in {index.namespace_of(each) for each in placed} - {"", *created, *_BUILTIN_NAMESPACES}:
         rule = rewrite.policy.owner_of_namespace(name)
-        item = Requirement(
-            model.BEFORE_APPLY, "Namespace", name, purpose="The render puts objects in it.", provider=_owner(rule)
-        )
-        if name == inventory.default_namespace and not rule:
-            item = replace(item, status=model.CREATED_ON_REQUEST, provider=Provider("argo-cd", "CreateNamespace=true"))
+        item = Requirement("Namespace", name, purpose="The render puts objects in it.", provided_by=_owner(rule))
+        if name == index.default_namespace and not rule:
+            argo = ProvidedBy("argo-cd", "CreateNamespace=true")
+            item = replace(item, status=plan_file.CREATED_ON_REQUEST, provided_by=argo)
         yield item
 
 
-def _workloads(rewrite: Rewrite, inventory: ResourceIndex) -> Iterator[Requirement]:
-    for resource, stage, _, reason in rewrite.placements:
-        if stage == "bootstrap" and resource.kind in model.READY_STATES and not sync.is_hook(resource):
+def _workloads(rewrite: Rewrite, index: ResourceIndex) -> Iterator[Requirement]:
+    for placement in rewrite.placements:
+        resource = placement.resource
+        if placement.stage == "bootstrap" and resource.kind in plan_file.READY_STATES and not sync.is_hook(resource):
             yield Requirement(
-                model.BEFORE_OBSERVE,
                 resource.kind,
                 resource.name,
-                inventory.namespace_of(resource) or model.CLUSTER_SCOPE,
-                model.PROVIDED_BY_SYNC,
-                f"It {reason}." if reason else "Later waves wait for it.",
-                _this(rewrite),
+                index.namespace_of(resource) or plan_file.CLUSTER_SCOPE,
                 resource.api_version,
+                plan_file.PROVIDED_BY_SYNC,
+                f"It {placement.reason}." if placement.reason else "Later waves wait for it.",
+                ProvidedBy("app", rewrite.app.name),
             )
 
 
-def _this(rewrite: Rewrite) -> Provider:
-    return Provider("app", rewrite.app.name)
-
-
-def _owner(rule: OwnerRule | None) -> Provider:
-    return Provider(rule.kind, rule.label) if rule else model.UNKNOWN
+def _owner(rule: OwnerRule | None) -> ProvidedBy:
+    return ProvidedBy(rule.kind, rule.label) if rule else ProvidedBy()

@@ -1,41 +1,47 @@
-"""Checks a plan's items against a cluster, and waits for them. It only reads."""
+"""Checks that a plan's items exist in a cluster and are ready, and waits for them. It only reads."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from cmp.clients.cluster import (
+    CONFIG_MAPS,
     CRDS,
     NAMESPACES,
+    SECRETS,
+    SERVICES,
+    WORKLOAD_APIS,
     ApiResource,
     Cluster,
     ClusterError,
     ForbiddenError,
-    Object,
     UnreachableError,
 )
-from cmp.commands.plan import model, rules
-from cmp.commands.plan.model import Requirement
-from cmp.commands.plan.readiness import unserved_versions, why_not_ready
-from cmp.commands.plan.receipt import FAILED, NOT_CHECKED, PASSED, Check
+from cmp.commands.plan.plan_file import CLUSTER_SCOPE, CRD_KIND, CREATED_ON_REQUEST, READY_STATES, Requirement
+from cmp.commands.plan.receipt import CheckResult, failed, unanswered
+from cmp.findings import Problem, rule
+from cmp.kube.fields import mappings
+from cmp.kube.resource import Resource
+from cmp.output.progress import Progress
+from cmp.output.wording import first_of
 
-POLL_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 
-Progress = Callable[[Sequence[Check]], None]
+# An item of a plan, with the name of the list that it stands in.
+PlanItem = tuple[str, Requirement]
 
 # helm-expt's items carry no apiVersion, and some of its kinds are no Kubernetes objects at all.
 _WELL_KNOWN = {
-    resource.kind: resource
-    for resource in (
+    api.kind: api
+    for api in (
+        CONFIG_MAPS,
         CRDS,
         NAMESPACES,
+        SECRETS,
+        SERVICES,
+        *WORKLOAD_APIS,
         ApiResource("apiregistration.k8s.io", "v1", "apiservices", "APIService", False),
-        ApiResource("apps", "v1", "deployments", "Deployment", True),
-        ApiResource("apps", "v1", "statefulsets", "StatefulSet", True),
-        ApiResource("apps", "v1", "daemonsets", "DaemonSet", True),
         ApiResource("batch", "v1", "jobs", "Job", True),
-        ApiResource("", "v1", "configmaps", "ConfigMap", True),
-        ApiResource("", "v1", "secrets", "Secret", True),
-        ApiResource("", "v1", "services", "Service", True),
         ApiResource("", "v1", "serviceaccounts", "ServiceAccount", True),
         ApiResource("storage.k8s.io", "v1", "storageclasses", "StorageClass", False),
         ApiResource("networking.k8s.io", "v1", "ingressclasses", "IngressClass", False),
@@ -44,100 +50,173 @@ _WELL_KNOWN = {
 }
 
 
+@rule(
+    "prerequisite-unmet",
+    "error",
+    "An object that the plan requires is absent from the cluster, or not ready. Sync or apply its provider first.",
+)
+def prerequisite_unmet(item: Requirement, problem: str) -> Iterator[Problem]:
+    name = item.provided_by.name
+    fixes = {
+        "app": f"Sync app {name}, which provides it.",
+        "operator": f"The operator in app {name} provides it: sync that app, or read the operator's log.",
+        "external": f"It comes from {name}: apply that first.",
+    }
+    fix = fixes.get(item.provided_by.type, "The plan names no provider: install it first.")
+    yield Problem(item.subject, f"It {problem}. {fix}")
+
+
 def await_requirements(
-    cluster: Cluster, requirements: Sequence[Requirement], seconds: float, progress: Progress
-) -> dict[Requirement, Check]:
-    """Check until all hold or time runs out. The answer comes from one last pass over every item."""
+    cluster: Cluster, items: Sequence[PlanItem], seconds: float, progress: Progress
+) -> dict[PlanItem, CheckResult]:
+    """Check until all items pass or time runs out. The results come from one last pass over every item."""
     deadline = time.monotonic() + seconds
     while True:
-        checks, pending = _one_pass(cluster, requirements)
+        checks, pending = _one_pass(cluster, items)
         if not pending or time.monotonic() >= deadline:
             return checks
         while pending and (left := deadline - time.monotonic()) > 0:
-            progress(list(checks.values()))
-            time.sleep(min(POLL_SECONDS, left))
+            unmet = [check.subject for check in checks.values() if check.result == "failed" or check.is_unanswered]
+            progress(f"waiting for {first_of(unmet)}", len(checks) - len(unmet), len(checks))
+            time.sleep(min(_POLL_SECONDS, left))
             again, pending = _one_pass(cluster, pending)
             checks.update(again)
 
 
-def unanswered(section: str, subject: str, error: ClusterError) -> Check:
-    return Check(section, subject, NOT_CHECKED, f"The cluster gave no answer: {error}", unanswered=True)
-
-
-def _one_pass(
-    cluster: Cluster, requirements: Sequence[Requirement]
-) -> tuple[dict[Requirement, Check], list[Requirement]]:
-    """The checks, and the items that waiting may change. A refusal is not among those."""
+def _one_pass(cluster: Cluster, items: Sequence[PlanItem]) -> tuple[dict[PlanItem, CheckResult], list[PlanItem]]:
+    """Check each item once. Also return those that waiting may change, which a refusal is not."""
     checks, pending = {}, []
     outage: UnreachableError | None = None
     cluster.rediscover()
-    for item in requirements:
+    for section, item in items:
         try:
             if outage:
                 raise outage
-            checks[item] = _check(cluster, item)
-            may_change = checks[item].result == FAILED
+            check = _check(cluster, section, item)
+            may_change = check.result == "failed"
         except ClusterError as error:
-            checks[item] = unanswered(item.section, item.subject, error)
+            check = unanswered(section, item.subject, error)
             may_change = not isinstance(error, ForbiddenError) and error.status != 401
             outage = error if isinstance(error, UnreachableError) else None
+        checks[section, item] = check
         if may_change:
-            pending.append(item)
+            pending.append((section, item))
     return checks, pending
 
 
-def _check(cluster: Cluster, item: Requirement) -> Check:
+def _check(cluster: Cluster, section: str, item: Requirement) -> CheckResult:
+    def not_checked(reason: str) -> CheckResult:
+        return CheckResult(section, item.subject, "not-checked", reason.strip())
+
     if item.is_unnamed:
-        return _check_served_kind(cluster, item)
-    resource = _WELL_KNOWN.get(item.kind)
-    if item.api_version and (resource is None or resource.api_version != item.api_version):
-        resource = cluster.resource(item.api_version, item.kind)
-        if resource is None:
-            return _unmet(item, f"cannot exist: the cluster does not serve {item.kind} in {item.api_version}")
-    if resource is None:
-        return _result(item, NOT_CHECKED, f"{item.kind} is no kind of object that can be looked up. {item.purpose}")
-    if resource.namespaced and item.namespace == model.CLUSTER_SCOPE and not item.api_version:
-        return _result(item, NOT_CHECKED, "The plan does not say which namespace it is in.")
-    live = cluster.get(resource, item.name, item.namespace)
-    if live is None and item.status == model.CREATED_ON_REQUEST:
-        return _result(
-            item, NOT_CHECKED, f"It is absent, and the plan cannot tell if it is created by {item.provider}."
-        )
-    return _judge(item, live, built_in=resource == _WELL_KNOWN.get(item.kind))
+        return _check_served_kind(cluster, section, item)
+    api = _WELL_KNOWN.get(item.kind)
+    if item.api_version and (api is None or api.api_version != item.api_version):
+        api = cluster.resource(item.api_version, item.kind)
+        if api is None:
+            problem = f"cannot exist: the cluster does not serve {item.kind} in {item.api_version}"
+            return failed(section, prerequisite_unmet(item, problem))
+    if api is None:
+        return not_checked(f"{item.kind} is no kind of object that can be looked up. {item.purpose}")
+    if api.namespaced and item.namespace == CLUSTER_SCOPE and not item.api_version:
+        return not_checked("The plan does not say which namespace it is in.")
+    live = cluster.get(api, item.name, item.namespace)
+    if live is None and item.status == CREATED_ON_REQUEST:
+        return not_checked(f"It is absent, and the plan cannot tell if it is created by {item.provided_by}.")
+    return _check_object(section, item, live)
 
 
-def _check_served_kind(cluster: Cluster, item: Requirement) -> Check:
-    """A plural cannot be guessed, so discovery is asked for it. An aggregated API will do as well as a CRD."""
-    api_versions = [name for name in cluster.group_versions() if name.rpartition("/")[0] == item.group]
-    served = [found for name in api_versions if (found := cluster.resource(name, item.served_kind))]
-    if not served:
-        return _unmet(item, "is absent")
-    if live := cluster.get(CRDS, f"{served[0].plural}.{item.group}"):
-        return _judge(item, live)
-    if missing := set(item.versions) - {found.version for found in served}:
-        return _unmet(item, f"is not served in {', '.join(sorted(missing))}")
-    return _result(item, PASSED, "It is served by an aggregated API.")
+def _check_served_kind(cluster: Cluster, section: str, item: Requirement) -> CheckResult:
+    """Check a CRD whose name is not known, by asking discovery for its plural. An aggregated API will do as well."""
+    served = cluster.served_versions(item.serves.group, item.serves.kind)
+    crd = cluster.get(CRDS, f"{served[0].plural}.{item.serves.group}") if served else None
+    if crd or not served:
+        return _check_object(section, item, crd)
+    if missing := set(item.serves.versions) - {api.version for api in served}:
+        return failed(section, prerequisite_unmet(item, f"is not served in {', '.join(sorted(missing))}"))
+    return CheckResult(section, item.subject, "passed", "It is served by an aggregated API.")
 
 
-def _judge(item: Requirement, live: Object | None, built_in: bool = True) -> Check:
+def _check_object(section: str, item: Requirement, live: Resource | None) -> CheckResult:
     if live is None:
-        return _unmet(item, "is absent")
-    kind = item.kind if built_in else ""
-    if problem := why_not_ready(kind, live) or (unserved_versions(live, item.versions) if kind == model.CRD else ""):
-        return _unmet(item, problem)
-    state = f"is {model.READY_STATES[kind]}" if kind in model.READY_STATES else "exists"
-    return _result(item, PASSED, f"It {state}" + (f" and serves {', '.join(item.versions)}." if item.versions else "."))
+        return failed(section, prerequisite_unmet(item, "is absent"))
+    versions = item.serves.versions
+    if problem := why_not_ready(live) or (_unserved_versions(live, versions) if live.is_crd else ""):
+        return failed(section, prerequisite_unmet(item, problem))
+    state = f"is {READY_STATES[live.kind]}" if _has_readiness(live) else "exists"
+    serves = f" and serves {', '.join(versions)}" if versions else ""
+    return CheckResult(section, item.subject, "passed", f"It {state}{serves}.")
 
 
-def _unmet(item: Requirement, problem: str) -> Check:
-    fixes = {
-        "app": f"Sync app {item.provider.name}, which provides it.",
-        "operator": f"The operator in app {item.provider.name} provides it: sync that app, or read the operator's log.",
-        "external": f"It comes from {item.provider.name}: apply that first.",
-    }
-    fix = fixes.get(item.provider.type, "The plan names no provider: install it first.")
-    return Check(item.section, item.subject, FAILED, f"It {problem}. {fix}", rules.PREREQUISITE_UNMET)
+def why_not_ready(live: Resource) -> str:
+    """Why an object is not ready, judged by its status alone, or ""."""
+    if live.metadata.get("deletionTimestamp"):
+        return "is being deleted"
+    return _READINESS[live.kind](live) if _has_readiness(live) else ""
 
 
-def _result(item: Requirement, result: str, detail: str) -> Check:
-    return Check(item.section, item.subject, result, detail.strip())
+def _has_readiness(live: Resource) -> bool:
+    """Whether it is of a built-in kind that can be ready, and not of a custom one with the same name."""
+    return live.kind in _READINESS and live.group == _WELL_KNOWN[live.kind].group
+
+
+def _unserved_versions(crd: Resource, wanted: Sequence[str]) -> str:
+    served = [str(entry.get("name")) for entry in mappings(crd.data, "spec", "versions") if entry.get("served")]
+    missing = [version for version in wanted if version not in served]
+    return f"does not serve {', '.join(missing)} (it serves {', '.join(served) or 'nothing'})" if missing else ""
+
+
+def _condition(live: Resource, name: str) -> dict[str, Any]:
+    return next((entry for entry in mappings(live.data, "status", "conditions") if entry.get("type") == name), {})
+
+
+def _lacks(live: Resource, name: str, explained_by: str = "") -> str:
+    condition = _condition(live, name)
+    if condition.get("status") == "True":
+        return ""
+    cause = _condition(live, explained_by)
+    reason = (cause if cause.get("status") == "False" else condition).get("message") or condition.get("reason")
+    return f"is not {name}" + (f": {str(reason).rstrip('.')}" if reason else "")
+
+
+def _stale_status(live: Resource) -> str:
+    observed = live.get("status", "observedGeneration")
+    is_behind = observed is not None and observed < (live.metadata.get("generation") or 0)
+    return "has a change that its controller has not seen yet" if is_behind else ""
+
+
+def _scaled_down(live: Resource) -> str:
+    # Kubernetes calls a Deployment with no replicas Available, yet it serves nothing.
+    return "is scaled to zero" if live.get("spec", "replicas") == 0 else ""
+
+
+def _too_few(ready: int | None, wanted: int | None) -> str:
+    return f"has {ready or 0} of {wanted} pods ready" if (ready or 0) < (wanted or 0) else ""
+
+
+def _stateful_set(live: Resource) -> str:
+    pods = _too_few(live.get("status", "readyReplicas"), live.get("spec", "replicas"))
+    return _scaled_down(live) or _stale_status(live) or pods
+
+
+def _daemon_set(live: Resource) -> str:
+    if not (wanted := live.get("status", "desiredNumberScheduled")):
+        return "runs on no node"
+    return _stale_status(live) or _too_few(live.get("status", "numberAvailable"), wanted)
+
+
+def _job(live: Resource) -> str:
+    failure = _condition(live, "Failed")
+    if failure.get("status") == "True":
+        return f"has failed: {failure.get('message') or failure.get('reason')}"
+    return _lacks(live, "Complete")
+
+
+_READINESS: dict[str, Callable[[Resource], str]] = {
+    CRD_KIND: lambda live: _lacks(live, "Established", explained_by="NamesAccepted"),
+    "APIService": lambda live: _lacks(live, "Available"),
+    "Deployment": lambda live: _scaled_down(live) or _stale_status(live) or _lacks(live, "Available"),
+    "StatefulSet": _stateful_set,
+    "DaemonSet": _daemon_set,
+    "Job": _job,
+}

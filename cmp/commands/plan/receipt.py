@@ -1,89 +1,93 @@
-"""A receipt: what was checked, against which inputs and cluster, and what came of it.
+"""A receipt: what `cmp verify` checked, against which inputs and cluster, and with what result.
 
 A check has three results, not two. Whatever was not seen to hold is `not-checked`, and keeps the verdict from `pass`.
 """
 
-import hashlib
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
 
-from cmp.commands.plan import model
-from cmp.commands.plan.model import Plan
+import msgspec
+from msgspec import Struct
+
+from cmp import __version__
+from cmp.clients.cluster import ClusterError
+from cmp.commands.plan.plan_file import API_VERSION, SCHEMA_VERSION, Plan
+from cmp.digest import sha256
 from cmp.findings import Finding
 from cmp.output.escape import one_line
-from cmp.rule_tables import Rule
 
-KIND = "TargetPrerequisiteReceipt"
 PARITY_SECTION = "parity"
 
-PASSED, FAILED, NOT_CHECKED = "passed", "failed", "not-checked"
-
 _EXIT_STATUSES = {"pass": 0, "watch": 0, "blocked": 1, "unknown": 2}
-_COLOURS = {PASSED: "32", FAILED: "1;31", NOT_CHECKED: "33"}
+_COLOURS = {"passed": "32", "failed": "1;31", "not-checked": "33"}
 
 
-@dataclass(frozen=True)
-class Check:
-    """`rule` is set when it failed. `unanswered` marks one that we tried, and for which the cluster gave no answer."""
+class CheckResult(NamedTuple):
+    section: str
+    subject: str
+    result: Literal["passed", "failed", "not-checked"]
+    detail: str
+    differences: Sequence[str] = ()
+    # What a failed check is reported as.
+    findings: Sequence[Finding] = ()
+    # True if it was tried, and the cluster gave no answer.
+    is_unanswered: bool = False
 
+
+def failed(section: str, findings: Sequence[Finding], differences: Sequence[str] = ()) -> CheckResult:
+    """The result of a check whose rule raised a finding."""
+    return CheckResult(section, findings[0].subject, "failed", findings[0].message, differences, findings)
+
+
+def unanswered(section: str, subject: str, error: ClusterError) -> CheckResult:
+    return CheckResult(section, subject, "not-checked", f"The cluster gave no answer: {error}", is_unanswered=True)
+
+
+class ReceiptCheck(Struct, omit_defaults=True):
     section: str
     subject: str
     result: str
     detail: str
-    rule: Rule | None = None
-    unanswered: bool = False
-    differences: tuple[str, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        fields = {"section": self.section, "subject": self.subject, "result": self.result, "detail": self.detail}
-        return {**fields, "differences": list(self.differences)} if self.differences else fields
+    differences: list[str] = []
 
 
-@dataclass(frozen=True)
-class Receipt:
-    plan: Plan
+class ReceiptPlan(Struct, rename="camel"):
+    name: str
+    api_version: str
+    base: str
+
+
+class ReceiptSummary(Struct, rename="camel"):
+    passed: int
+    failed: int
+    not_checked: int
+
+
+class Receipt(Struct, kw_only=True, rename="camel"):
+    """A receipt, field for field as it is stored."""
+
+    schema_version: int = SCHEMA_VERSION
+    api_version: str = API_VERSION
+    kind: str = "TargetPrerequisiteReceipt"
+    verdict: Literal["pass", "watch", "blocked", "unknown"]
+    observed_at: str
+    tool: str = f"crd-steward {__version__}"
+    plan: ReceiptPlan
     inputs: dict[str, str]
     cluster: dict[str, str]
-    observed_at: str
-    checks: tuple[Check, ...]
-    tool: str
-
-    @property
-    def verdict(self) -> str:
-        results = {check.result for check in self.checks}
-        if FAILED in results:
-            return "blocked"
-        if any(check.unanswered for check in self.checks):
-            return "unknown"
-        return "pass" if results == {PASSED} else "watch"
+    summary: ReceiptSummary
+    checks: list[ReceiptCheck]
+    not_proven_by: list[str]
+    findings: list[dict[str, Any]]
 
     @property
     def exit_status(self) -> int:
         return _EXIT_STATUSES[self.verdict]
 
-    @property
-    def findings(self) -> list[Finding]:
-        apps = (self.plan.app,) if self.plan.app else ()
-        return [check.rule.finding(check.subject, check.detail, apps) for check in self.checks if check.rule]
-
-    def to_json(self) -> dict[str, Any]:
-        counts = Counter(check.result for check in self.checks)
-        return {
-            "schemaVersion": model.SCHEMA_VERSION,
-            "apiVersion": model.API_VERSION,
-            "kind": KIND,
-            "verdict": self.verdict,
-            "observedAt": self.observed_at,
-            "tool": self.tool,
-            "plan": {"name": self.plan.name, "apiVersion": self.plan.api_version, "base": self.plan.base},
-            "inputs": self.inputs,
-            "cluster": self.cluster,
-            "summary": {"passed": counts[PASSED], "failed": counts[FAILED], "notChecked": counts[NOT_CHECKED]},
-            "checks": [check.to_json() for check in self.checks],
-            "notProvenBy": list(self.plan.not_proven_by),
-            "findings": [finding.to_json() for finding in self.findings],
-        }
+    def to_json(self) -> Any:
+        return msgspec.to_builtins(self)
 
     def to_text(self, colour: bool = False) -> str:
         lines = []
@@ -95,12 +99,36 @@ class Receipt:
                 lines.append(f"  {label}  {one_line(check.subject)}  {one_line(check.detail)}")
                 lines += [f"{'':17}{one_line(difference)}" for difference in check.differences]
             lines.append("")
-        if self.plan.not_proven_by:
-            lines += ["notProvenBy", *(f"  {one_line(item)}" for item in self.plan.not_proven_by), ""]
-        counts = Counter(check.result for check in self.checks)
-        tally = f"{counts[PASSED]} passed, {counts[FAILED]} failed, {counts[NOT_CHECKED]} not checked"
+        if self.not_proven_by:
+            lines += ["notProvenBy", *(f"  {one_line(item)}" for item in self.not_proven_by), ""]
+        tally = f"{self.summary.passed} passed, {self.summary.failed} failed, {self.summary.not_checked} not checked"
         return "\n".join([*lines, f"Verdict: {self.verdict} ({tally})"]) + "\n"
 
 
+def make_receipt(plan: Plan, inputs: dict[str, str], cluster: dict[str, str], checks: Sequence[CheckResult]) -> Receipt:
+    counts = Counter(check.result for check in checks)
+    apps = (plan.metadata.app,) if plan.metadata.app else ()
+    return Receipt(
+        verdict=_verdict(checks),
+        observed_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        plan=ReceiptPlan(plan.metadata.name, plan.api_version, plan.base_name),
+        inputs=inputs,
+        cluster=cluster,
+        summary=ReceiptSummary(counts["passed"], counts["failed"], counts["not-checked"]),
+        checks=[ReceiptCheck(*check[:4], list(check.differences)) for check in checks],
+        not_proven_by=list(plan.not_proven_by),
+        findings=[finding._replace(apps=apps).to_json() for check in checks for finding in check.findings],
+    )
+
+
 def digest(data: bytes) -> str:
-    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+    return f"sha256:{sha256(data)}"
+
+
+def _verdict(checks: Sequence[CheckResult]) -> Literal["pass", "watch", "blocked", "unknown"]:
+    results = {check.result for check in checks}
+    if "failed" in results:
+        return "blocked"
+    if any(check.is_unanswered for check in checks):
+        return "unknown"
+    return "pass" if results == {"passed"} else "watch"

@@ -1,101 +1,107 @@
-"""Runs a plan against a cluster and accounts for every line of it in the receipt."""
+"""Checks a plan against a cluster. Every line of the plan gets a result, even one that cannot be checked."""
 
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cmp import __version__
 from cmp.clients.cluster import Cluster, ClusterError
-from cmp.commands.plan import model, parity, rules
+from cmp.commands.plan import plan_file
 from cmp.commands.plan.build import build_plan
-from cmp.commands.plan.model import Plan, Requirement
-from cmp.commands.plan.prerequisites import await_requirements, unanswered
-from cmp.commands.plan.receipt import FAILED, NOT_CHECKED, PARITY_SECTION, PASSED, Check, Receipt
+from cmp.commands.plan.parity import Renders, check_live, check_rewrite
+from cmp.commands.plan.plan_file import MUST_OBSERVE, PARITY, Plan, Requirement
+from cmp.commands.plan.prerequisites import await_requirements
+from cmp.commands.plan.receipt import PARITY_SECTION, CheckResult, Receipt, failed, make_receipt, unanswered
+from cmp.findings import Problem, rule
+from cmp.output.progress import Progress
+from cmp.output.wording import first_of
 
-Progress = Callable[[str, int, int], None]
+_PLAN_AND_SOURCE = "plan and source"
 
 
-class Request(NamedTuple):
+class VerifyRequest(NamedTuple):
     plan: Plan
     plan_digest: str
-    source: parity.Source | None = None
+    # The app's renders, if the user gave its source.
+    renders: Renders | None = None
     before_sync: bool = False
     wait_seconds: float = 0
 
 
-def verify(cluster: Cluster, request: Request, progress: Progress) -> Receipt:
-    plan, source = request.plan, request.source
-    due = [item for item in plan.requirements if not (request.before_sync and _comes_with_the_sync(item))]
-
-    def waiting(checks: Sequence[Check]) -> None:
-        pending = [check.subject for check in checks if check.result == FAILED or check.unanswered]
-        progress(f"waiting for {_first_of(pending)}", len(checks) - len(pending), len(checks))
-
-    answers = await_requirements(cluster, due, request.wait_seconds, waiting)
-    checks = [answers.get(item) or _postponed(item.section, item.subject) for item in plan.requirements]
-    checks += _unchecked_statements(request)
+def verify(cluster: Cluster, request: VerifyRequest, progress: Progress) -> tuple[Receipt, str]:
+    """Run the checks. Return the receipt and, if its verdict is `unknown`, the reason."""
+    plan, renders = request.plan, request.renders
+    items = plan.base.requirements
+    due = [each for each in items if not (request.before_sync and _comes_with_the_sync(*each))]
+    results = await_requirements(cluster, due, request.wait_seconds, progress)
+    checks = [results.get((section, item)) or _postponed(section, item.subject) for section, item in items]
+    checks += _unchecked_statements(plan, has_source=renders is not None)
     inputs = {"plan": request.plan_digest}
-    if source:
-        fresh = build_plan(source.plain, source.rewrite, source.namespace)
-        inputs |= fresh.inputs
-        checks += [_check_freshness(plan, fresh), parity.check_rewrite(source.plain, source.rewrite)]
+    if renders:
+        fresh = build_plan(renders.plain, renders.rewrite, renders.destination)
+        inputs |= fresh.spec.inputs
+        checks += [_check_freshness(plan, fresh), check_rewrite(renders.plain, renders.rewrite)]
         if request.before_sync:
             checks.append(_postponed(PARITY_SECTION, "live objects"))
         else:
-            checks += parity.check_live(cluster, source, lambda done, total: progress("comparing objects", done, total))
+            checks += check_live(cluster, renders, progress)
 
     identity = {"server": cluster.server, "context": cluster.context}
     try:
         identity["version"] = cluster.version()
     except ClusterError as error:
-        if not any(check.unanswered for check in checks):
+        if not any(check.is_unanswered for check in checks):
             checks.append(unanswered("cluster", cluster.server, error))
-    observed_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Receipt(plan, inputs, identity, observed_at, tuple(checks), f"crd-steward {__version__}")
+    receipt = make_receipt(plan, inputs, identity, checks)
+    reasons = (check.detail for check in checks if check.is_unanswered)
+    return receipt, next(reasons) if receipt.verdict == "unknown" else ""
 
 
-def _comes_with_the_sync(item: Requirement) -> bool:
-    return item.section == model.BEFORE_OBSERVE or item.status == model.PROVIDED_BY_SYNC
-
-
-def _postponed(section: str, subject: str) -> Check:
-    return Check(section, subject, NOT_CHECKED, "It is expected only after the sync.")
-
-
-def _unchecked_statements(request: Request) -> list[Check]:
-    """The `mustObserve` sentences that no other check stands for."""
-    covered = {*model.statements(request.plan.requirements), *([model.PARITY] if request.source else [])}
-    reasons = {model.PARITY: "Give the source as well to check this."}
-    checks = [
-        Check(model.MUST_OBSERVE, sentence, NOT_CHECKED, reasons.get(sentence, "This is for a person to observe."))
-        for sentence in request.plan.must_observe
-        if sentence not in covered
-    ]
-    if not request.source and model.PARITY not in request.plan.must_observe:
-        checks.append(Check(PARITY_SECTION, model.PARITY, NOT_CHECKED, reasons[model.PARITY]))
-    return checks
-
-
-def _check_freshness(plan: Plan, fresh: Plan) -> Check:
-    """Needs are compared rather than hashes, which change whenever a chart generates a key."""
-    subject = "plan and source"
-    if plan.api_version != model.API_VERSION:
-        return Check(PARITY_SECTION, subject, NOT_CHECKED, "The plan was written by another tool.")
-    listed = {(item.subject, version) for item in plan.requirements for version in ("", *item.versions)}
-    unlisted = tuple(
-        " ".join((item.subject, *item.versions))
-        for item in fresh.requirements
-        if any((item.subject, version) not in listed for version in ("", *item.versions))
-    )
+@rule(
+    "plan-stale",
+    "error",
+    "The source now needs something that the plan does not list. Write the plan again with `cmp plan`.",
+)
+def plan_stale(unlisted: Sequence[str]) -> Iterator[Problem]:
     if unlisted:
-        detail = f"The source needs {_first_of(unlisted)}, which the plan lacks. Write it again with `cmp plan`."
-        return Check(PARITY_SECTION, subject, FAILED, detail, rules.PLAN_STALE, differences=unlisted)
-    if plan.inputs == fresh.inputs:
-        return Check(PARITY_SECTION, subject, PASSED, "The plan was made from this very render.")
-    return Check(
-        PARITY_SECTION, subject, PASSED, "The render has changed since, but needs nothing that the plan lacks."
-    )
+        message = f"The source needs {first_of(unlisted)}, which the plan lacks. Write it again with `cmp plan`."
+        yield Problem(_PLAN_AND_SOURCE, message)
 
 
-def _first_of(names: Sequence[str]) -> str:
-    return "".join(names[:1]) + (f" and {len(names) - 1} more" if names[1:] else "")
+def _check_freshness(plan: Plan, fresh: Plan) -> CheckResult:
+    """Compare the plan with one made now. It compares their items, as digests change whenever a chart makes a key."""
+    if plan.api_version != plan_file.API_VERSION:
+        return CheckResult(PARITY_SECTION, _PLAN_AND_SOURCE, "not-checked", "The plan was written by another tool.")
+
+    def needs(item: Requirement) -> set[tuple[str, str]]:
+        return {(item.subject, version) for version in ("", *item.serves.versions)}
+
+    listed = {need for _, item in plan.base.requirements for need in needs(item)}
+    unlisted = [
+        " ".join((item.subject, *item.serves.versions)) for _, item in fresh.base.requirements if needs(item) - listed
+    ]
+    if findings := plan_stale(unlisted):
+        return failed(PARITY_SECTION, findings, unlisted)
+    if plan.spec.inputs == fresh.spec.inputs:
+        detail = "The plan was made from this very render."
+    else:
+        detail = "The render has changed since, but needs nothing that the plan lacks."
+    return CheckResult(PARITY_SECTION, _PLAN_AND_SOURCE, "passed", detail)
+
+
+def _comes_with_the_sync(section: str, item: Requirement) -> bool:
+    return section == plan_file.BEFORE_OBSERVE or item.status == plan_file.PROVIDED_BY_SYNC
+
+
+def _postponed(section: str, subject: str) -> CheckResult:
+    return CheckResult(section, subject, "not-checked", "It is expected only after the sync.")
+
+
+def _unchecked_statements(plan: Plan, has_source: bool) -> Iterator[CheckResult]:
+    """A result for each `mustObserve` sentence that no other check covers."""
+    covered = {*plan.base.statements(), *([PARITY] if has_source else [])}
+    needs_source = "Give the source as well to check this."
+    for sentence in plan.base.must_observe:
+        if sentence not in covered:
+            reason = needs_source if sentence == PARITY else "This is for a person to observe."
+            yield CheckResult(MUST_OBSERVE, sentence, "not-checked", reason)
+    if not has_source and PARITY not in plan.base.must_observe:
+        yield CheckResult(PARITY_SECTION, PARITY, "not-checked", needs_source)

@@ -25,8 +25,8 @@ class LiveCrds:
             live.group, version.name, live.names["plural"], live.kind, live.scope == "Namespaced"
         )
         for item in self._cluster.items(kind):
-            yield CustomResource(Resource.from_object(item), is_live=True)
+            yield CustomResource(item, is_live=True)
 
     def _fetch(self, name: str) -> Resource | None:
         found = self._cluster.get(cluster.CRDS, name)
-        return Resource.from_object(found, CLUSTER) if found else None
+        return Resource.from_object(found.data, CLUSTER) if found else None

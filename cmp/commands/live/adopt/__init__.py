@@ -1,1 +1,1 @@
-"""Bringing live objects under an app: what its first sync would do, and marking them without changing them."""
+"""`cmp adopt`: shows what an app's first sync would do to live objects, and gives them to the app unchanged."""

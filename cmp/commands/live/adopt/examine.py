@@ -1,54 +1,79 @@
-"""Looks one rendered object up in the cluster and decides what adopting it means."""
+"""Looks one rendered object up in the cluster, and decides what the first sync and the adoption would do to it."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from cmp.argocd import sync
 from cmp.clients.cluster import ApiResource, Cluster
-from cmp.commands.live import rules
-from cmp.commands.live.adopt import claim
-from cmp.commands.live.adopt.claim import App
-from cmp.commands.live.adopt.ignoring import RESPECT, is_ignored
-from cmp.commands.live.adopt.model import Action, Item
-from cmp.commands.live.adopt.predict import predict
-from cmp.commands.live.holders import Records
-from cmp.commands.live.marks import GUARDS, Marks
-from cmp.findings import Finding
-from cmp.kube import fields, kinds
+from cmp.commands.live.adopt.ignore_differences import RESPECT, is_ignored
+from cmp.commands.live.adopt.ownership import AdoptingApp, adoption_patch, as_synced, other_holders
+from cmp.commands.live.adopt.predict import DryRun, FieldChange
+from cmp.commands.live.holders import ClusterRecords, Holder
+from cmp.kube.fields import mappings
+from cmp.kube.index import key_in_cluster
 from cmp.kube.resource import Resource, ResourceKey
-from cmp.output.wording import listing
+
+AdoptAction = Literal["adopt", "add", "change", "unchanged", "leave", "hook", "unknown"]
 
 
-def look_up(cluster: Cluster, resource: Resource, app: App) -> Item:
-    api = cluster.resource(resource.api_version, resource.kind) or _in_another_version(cluster, resource)
-    key = key_of(resource, app, api)
-    has_name = bool(resource.metadata.get("name"))
-    live = cluster.get(api, key.name, key.namespace) if api and has_name else None
-    return Item(resource, key, "hook" if sync.is_hook(resource) else "add", api, live)
+@dataclass(frozen=True)
+class PlannedObject:
+    """A rendered object, its live copy if it has one, and what would happen to that."""
+
+    rendered: Resource
+    # Its key in the cluster, with the namespace that it has there.
+    key: ResourceKey
+    action: AdoptAction
+    api: ApiResource | None = None
+    live: Resource | None = None
+    changes: list[FieldChange] = field(default_factory=list)
+    # The fields that would keep the app OutOfSync, as somebody else keeps writing them.
+    ignorable: list[FieldChange] = field(default_factory=list)
+    other_holders: list[Holder] = field(default_factory=list)
+    # Whether it is left alone because of those holders.
+    is_refused: bool = False
+    is_recreated: bool = False
+    # Why the server rejects the rendered object, or "".
+    rejection: str = ""
+    # Why it could not be read, or its changes are an estimate; or "".
+    unsure_because: str = ""
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether an operator made the live object, and keeps it."""
+        return bool(self.live and self.live.owner_references)
 
 
-def key_of(resource: Resource, app: App, api: ApiResource | None = None) -> ResourceKey:
-    namespaced = api.namespaced if api else not kinds.is_cluster_scoped(resource.group, resource.kind)
-    return resource.key._replace(namespace=(resource.namespace or app.namespace) if namespaced else "")
+def look_up(cluster: Cluster, rendered: Resource, app: AdoptingApp) -> PlannedObject:
+    """Fetch the live copy. It may be in another version, as when the same sync upgrades its CRD."""
+    api = cluster.resource(rendered.api_version, rendered.kind)
+    api = api or next(iter(cluster.served_versions(*rendered.group_kind)), None)
+    key = key_in_cluster(rendered, app.destination)
+    if api and not api.namespaced:
+        key = key._replace(namespace="")
+    live = cluster.get(api, key.name, key.namespace) if api and rendered.metadata.get("name") else None
+    return PlannedObject(rendered, key, "hook" if sync.is_hook(rendered) else "add", api, live)
 
 
-def examine(cluster: Cluster, item: Item, app: App, records: Records, take_ownership: bool) -> Item:
-    if item.live is None or item.api is None:
+def examine(
+    cluster: Cluster, item: PlannedObject, app: AdoptingApp, records: ClusterRecords, take_ownership: bool
+) -> PlannedObject:
+    """Fill in the action, the changes and the holders of an object that `look_up` found."""
+    live = item.live
+    if live is None or item.api is None:
         return item
-    marks = Marks(item.live)
     if item.action == "hook":
-        return replace(item, action="change", is_recreated=True) if _loses_data_as_hook(item, marks) else item
-    options = _options(item.resource, app)
-    wanted = claim.as_synced(item.resource.data, item.key, app, is_crd=marks.is_crd)
-    prediction = predict(cluster, item.api, item.live, wanted, options, app.own_labels)
-    entries = fields.mappings(app.spec, "ignoreDifferences")
-    changes = [c for c in prediction.changes if not (RESPECT in options and is_ignored(c, item.key, entries))]
-    rewritten = [change for change in prediction.rewritten if not is_ignored(change, item.key, entries)]
-    is_recreated = {"Force=true", "Replace=true"} <= options and not (marks.is_crd or marks.is_namespace)
-    rivals = claim.rivals_for(marks, app, records)
-    is_ours = app.tracks(marks) or marks.owner == app.name
-    action: Action = "adopt" if claim.ownership(marks, app) else "unchanged"
-    if changes or prediction.refusal or is_recreated:
+        return item if _is_leftover_hook(live) else replace(item, action="change", is_recreated=True)
+    options = app.sync_options(item.rendered)
+    dry_run = DryRun(cluster, item.api, live, app.tracking.stamped_labels)
+    prediction = dry_run.predict(as_synced(item.rendered, item.key, app), options)
+    ignored = mappings(app.spec, "ignoreDifferences")
+    changes = [each for each in prediction.changes if not (RESPECT in options and is_ignored(each, item.key, ignored))]
+    mutated = [each for each in prediction.mutated if not is_ignored(each, item.key, ignored)]
+    is_recreated = {"Force=true", "Replace=true"} <= options and not (live.is_crd or live.is_namespace)
+    holders = other_holders(live, app, records)
+    action: AdoptAction = "adopt" if adoption_patch(live, app) else "unchanged"
+    if changes or prediction.rejection or is_recreated:
         action = "change"
     elif item.is_generated:
         action = "leave"
@@ -56,63 +81,15 @@ def examine(cluster: Cluster, item: Item, app: App, records: Records, take_owner
         item,
         action=action,
         changes=changes,
-        ignorable=[*(change for change in changes if change.is_contested), *rewritten],
-        rivals=rivals,
-        is_refused=bool(rivals) and not (take_ownership or is_ours or item.is_generated),
+        ignorable=[*(change for change in changes if change.overwrites_others), *mutated],
+        other_holders=holders,
+        is_refused=bool(holders) and not (take_ownership or app.has_adopted(live) or item.is_generated),
         is_recreated=is_recreated,
-        rejection="" if is_recreated else prediction.refusal,
-        doubt=prediction.doubt,
+        rejection="" if is_recreated else prediction.rejection,
+        unsure_because=prediction.estimated_because,
     )
 
 
-def findings_of(item: Item, app: App) -> Iterator[Finding]:
-    subject, apps = item.key.name if item.resource.is_crd else str(item.key), [app.name]
-    if item.live is None:
-        return
-    marks = Marks(item.live)
-    if item.is_generated:
-        message = (
-            f"{listing(marks.owner_references)} generates it, so it is not adopted; "
-            "take it out of the render, or a sync will fight its operator"
-        )
-        yield rules.ADOPT_GENERATED.finding(subject, message, apps)
-    elif item.rivals:
-        held = "; ".join(f"{rival} ({rival.evidence})" for rival in item.rivals)
-        if item.is_refused:
-            other = "run `cmp handover`" if marks.is_crd or marks.is_namespace else "take it out of the render"
-            yield rules.ADOPT_HELD.finding(subject, f"claimed by {held}; {other}, or pass --take-ownership", apps)
-        elif any(rival.state != "released" for rival in item.rivals):
-            message = (
-                f"also claimed by {held}, which can still overwrite or delete it; "
-                "end that claim without an uninstall or a prune"
-            )
-            yield rules.ADOPT_HELD.finding(subject, message, apps, severity="warning")
-    if item.rejection:
-        message = f"the server refuses the rendered object: {item.rejection}; make the render match the live object"
-        yield rules.ADOPT_REJECTED.finding(subject, message, apps)
-    if item.is_recreated:
-        how = "as a hook" if sync.is_hook(item.resource) else "with Force=true,Replace=true"
-        message = f"is rendered {how}, so each sync deletes it and creates it again; render it as an ordinary object"
-        yield rules.ADOPT_DESTROY.finding(subject, message, apps)
-    own_options = sync.sync_options(item.resource)
-    if marks.is_namespace and own_options and not set(GUARDS) <= set(own_options):
-        message = f"its rendered sync options will replace the protection; add {','.join(GUARDS)} to them in Git"
-        yield rules.ADOPT_UNPROTECTED.finding(subject, message, apps)
-
-
-def _options(resource: Resource, app: App) -> set[str]:
-    """The app's sync options, overridden by the object's."""
-    pairs = dict(option.partition("=")[::2] for option in (*app.sync_options, *reversed(sync.sync_options(resource))))
-    return {f"{name}={value}" for name, value in pairs.items()}
-
-
-def _loses_data_as_hook(item: Item, live: Marks) -> bool:
-    """A hook that an earlier run left behind is meant to be replaced. Anything else that shares its name is not."""
-    was_hook = sync.HOOK in live.annotations or sync.HELM_HOOK in live.annotations
-    return not was_hook or live.is_crd or live.is_namespace or item.key.kind == "PersistentVolumeClaim"
-
-
-def _in_another_version(cluster: Cluster, resource: Resource) -> ApiResource | None:
-    """The object may well exist when only its version is new, as when the same sync upgrades its CRD."""
-    versions = (version for version in cluster.group_versions() if version.rpartition("/")[0] == resource.group)
-    return next(filter(None, (cluster.resource(version, resource.kind) for version in versions)), None)
+def _is_leftover_hook(live: Resource) -> bool:
+    """Whether an earlier run of a hook left this object, and it holds no data, so that replacing it loses nothing."""
+    return sync.is_hook(live) and not (live.is_crd or live.is_namespace or live.kind == "PersistentVolumeClaim")

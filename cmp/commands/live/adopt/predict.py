@@ -1,142 +1,153 @@
-"""What a sync would do to one live object, found by sending the sync's own request as a server-side dry run.
+"""Finds the fields that a sync would change in one live object, by sending the sync's own request as a dry run.
 
 The server then does the defaulting, validation and admission, so a field that somebody else wrote shows up only if the
-sync really would change it.
+sync really would change it. An account that may not do a dry run gets an estimate.
 """
 
-import base64
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
-from cmp.clients.cluster import (
-    MERGE_PATCH,
-    STRATEGIC_PATCH,
-    ApiResource,
-    Cluster,
-    ClusterError,
-    Object,
-    UnreachableError,
-)
-from cmp.commands.live.adopt.changes import Change, changes_between
-from cmp.commands.live.adopt.client_side import estimate, last_applied, manifest_of, three_way_patch
-from cmp.commands.live.adopt.paths import Shape
-from cmp.commands.live.evidence import is_denied, reason_of
-from cmp.commands.live.marks import ARGO_MANAGER
-from cmp.kube import fields, kinds
+from cmp.argocd import sync
+from cmp.argocd.plugin import PLUGIN_NAME
+from cmp.argocd.tracking import INSTALLATION_ID, TRACKING_ID
+from cmp.clients.cluster import MERGE_PATCH, STRATEGIC_PATCH, ApiResource, Cluster, ClusterError, UnreachableError
+from cmp.commands.live.adopt.client_side import estimate, three_way_patch, writable_fields
+from cmp.commands.live.queries import is_denied, reason_of
+from cmp.kube.compare import TEMPLATE_GENERATION, Comparison, last_applied, with_secret_data
+from cmp.kube.kinds import is_builtin
+from cmp.kube.managed_fields import ARGO_MANAGER, CLIENT_SIDE_APPLY, FieldManager, FieldOwners
+from cmp.kube.paths import FieldPath
+from cmp.kube.resource import Resource
+from cmp.kube.secrets import LAST_APPLIED, SECRET, shown
 
-_QUANTITY = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+|[a-zA-Z]{0,2})")
-_REFUSALS = (400, 403, 422)
+# These annotations say how an object is synced, and nothing of what it does.
+_NOT_CONTENT = (TRACKING_ID, INSTALLATION_ID, sync.SYNC_WAVE, sync.SYNC_OPTIONS, LAST_APPLIED, TEMPLATE_GENERATION)
+_REJECTION_STATUSES = (400, 403, 422)
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    """A field before and after a sync, with a Secret's values hidden. None stands for an absent field."""
+
+    path: FieldPath
+    live: Any
+    synced: Any
+    managers: tuple[FieldManager, ...] = ()
+
+    @property
+    def overwrites_others(self) -> bool:
+        """Whether the live value comes from a controller or a person, and not from an earlier install."""
+        return any(not manager.installs and manager.tool != "steward" for manager in self.managers)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    changes: list[Change]
-    rewritten: list[Change] = field(default_factory=list)
-    """Rendered values that admission replaces. They change nothing, and would never look synced."""
-    refusal: str = ""
-    doubt: str = ""
-    """Why the changes are an estimate made without the server."""
-
-
-def predict(
-    cluster: Cluster,
-    resource: ApiResource,
-    live: Object,
-    wanted: Object,
-    options: Collection[str],
-    own_labels: tuple[str, ...],
-) -> Prediction:
-    """`options` are the sync options in force, and `own_labels` the labels that Argo CD tracks by."""
-    wanted = _with_data_encoded(wanted)
-    if resource.api_version != wanted["apiVersion"]:
-        doubt = f"the cluster does not serve {wanted['apiVersion']} yet, so it was compared with {resource.api_version}"
-        return Prediction(_estimated(live, wanted, own_labels), doubt=doubt)
-    sync = _DryRun(cluster, resource, live, own_labels)
-    try:
-        if "Replace=true" in options:
-            synced = sync.patch(three_way_patch(manifest_of(live), wanted, live, strategic=False), MERGE_PATCH)
-        elif "ServerSideApply=true" in options:
-            synced = cluster.apply(resource, wanted, manager=ARGO_MANAGER)
-        else:
-            synced = sync.client_side(wanted)
-        changes = changes_between(live, synced, own_labels)
-        if "ServerSideApply=true" in options and "ClientSideApplyMigration=false" not in options:
-            changes += [change for change in sync.migration(wanted) if all(change.path != c.path for c in changes)]
-        stamps = {change.path for change in changes_between(live, sync.patch({}, MERGE_PATCH))} if changes else set()
-    except UnreachableError:
-        raise
-    except ClusterError as error:
-        changes = _estimated(live, wanted, own_labels)
-        # The server quotes the values that it refuses.
-        reason = f"HTTP {error.status}" if resource.kind == "Secret" and not is_denied(error) else _brief(error)
-        is_refusal = error.status in _REFUSALS and not is_denied(error)
-        return Prediction(changes, refusal=reason) if is_refusal else Prediction(changes, doubt=reason)
-    return Prediction([change for change in changes if change.path not in stamps], _rewritten(synced, wanted))
+    changes: list[FieldChange]
+    # Rendered values that admission replaces. They change nothing, and would keep the app OutOfSync.
+    mutated: list[FieldChange] = field(default_factory=list)
+    # Why the server rejects the rendered object, or "".
+    rejection: str = ""
+    # Why the changes are only an estimate, or "".
+    estimated_because: str = ""
 
 
 @dataclass(frozen=True)
-class _DryRun:
-    cluster: Cluster
-    resource: ApiResource
-    live: Object
-    own_labels: tuple[str, ...]
+class DryRun:
+    """Tries a sync of one live object. `tracking_labels` are Argo CD's own, and so count as no change."""
 
-    def patch(self, patch: Object, content_type: str) -> Object:
-        name, namespace = self.live["metadata"]["name"], self.live["metadata"].get("namespace", "")
+    cluster: Cluster
+    api: ApiResource
+    live: Resource
+    tracking_labels: tuple[str, ...]
+
+    def predict(self, wanted: dict[str, Any], options: Collection[str]) -> Prediction:
+        """What syncing `wanted` would do, with these sync options in force."""
+        wanted = with_secret_data(wanted)
+        if (served := self.api.api_version) != wanted["apiVersion"]:
+            reason = f"the cluster does not serve {wanted['apiVersion']} yet, so it was compared with {served}"
+            return Prediction(self._estimate(wanted), estimated_because=reason)
+        try:
+            return self._ask_server(wanted, options)
+        except UnreachableError:
+            raise
+        except ClusterError as error:
+            # The server quotes the values that it rejects.
+            is_secret = self.live.group_kind == SECRET and not is_denied(error)
+            reason = f"HTTP {error.status}" if is_secret else _shortened(reason_of(error))
+            if error.status in _REJECTION_STATUSES and not is_denied(error):
+                return Prediction(self._estimate(wanted), rejection=reason)
+            return Prediction(self._estimate(wanted), estimated_because=reason)
+
+    def _ask_server(self, wanted: dict[str, Any], options: Collection[str]) -> Prediction:
+        live = self.live
+        if "Replace=true" in options:
+            synced = self._patch(three_way_patch(live.data, wanted, live, strategic=False), MERGE_PATCH)
+        elif sync.SERVER_SIDE_APPLY in options:
+            synced = self.cluster.apply(self.api, wanted, manager=ARGO_MANAGER)
+        else:
+            synced = self._apply_client_side(wanted)
+        changes = _changes(live, synced, self.tracking_labels)
+        if sync.SERVER_SIDE_APPLY in options and "ClientSideApplyMigration=false" not in options:
+            known = {change.path for change in changes}
+            changes += [change for change in self._dropped_by_migration(wanted) if change.path not in known]
+        # What even an empty patch changes, such as a webhook's timestamp, is not the render's doing.
+        always = {change.path for change in _changes(live, self._patch({}, MERGE_PATCH))} if changes else set()
+        as_rendered = estimate(synced, writable_fields(wanted))
+        mutated = [each for each in _changes(synced, as_rendered) if isinstance(each.live, str | int) and each.synced]
+        return Prediction([change for change in changes if change.path not in always], mutated)
+
+    def _estimate(self, wanted: dict[str, Any]) -> list[FieldChange]:
+        last = with_secret_data(last_applied(self.live))
+        patch = three_way_patch(last, wanted, self.live, strategic=is_builtin(self.api.group))
+        return _changes(self.live, estimate(self.live, patch), self.tracking_labels)
+
+    def _apply_client_side(self, wanted: dict[str, Any], by_leaf: bool = False) -> Resource:
+        strategic = is_builtin(self.api.group)
+        patch = three_way_patch(last_applied(self.live), wanted, self.live, strategic=strategic, by_leaf=by_leaf)
+        return self._patch(patch, STRATEGIC_PATCH if strategic else MERGE_PATCH)
+
+    def _dropped_by_migration(self, wanted: dict[str, Any]) -> list[FieldChange]:
+        """The fields of kubectl's that are not rendered. Argo CD takes those over before a server-side apply."""
+        if not last_applied(self.live).get("kind"):
+            return []
+        changes = _changes(self.live, self._apply_client_side(wanted, by_leaf=True), self.tracking_labels)
+        return [change for change in changes if [manager.name for manager in change.managers] == [CLIENT_SIDE_APPLY]]
+
+    def _patch(self, patch: dict[str, Any], content_type: str) -> Resource:
+        name, namespace = self.live.name, self.live.namespace
         return self.cluster.patch(
-            self.resource, name, namespace, patch, dry_run=True, manager=ARGO_MANAGER, content_type=content_type
+            self.api, name, namespace, patch, dry_run=True, manager=ARGO_MANAGER, content_type=content_type
         )
 
-    def client_side(self, wanted: Object, by_leaf: bool = False) -> Object:
-        strategic = kinds.is_builtin(self.resource.group)
-        patch = three_way_patch(last_applied(self.live), wanted, self.live, strategic=strategic, by_leaf=by_leaf)
-        return self.patch(patch, STRATEGIC_PATCH if strategic else MERGE_PATCH)
 
-    def migration(self, wanted: Object) -> list[Change]:
-        """Before a server-side apply, Argo CD takes over kubectl's fields, and so drops those that are not rendered."""
-        if not fields.string(last_applied(self.live), "kind"):
-            return []
-        changes = changes_between(self.live, self.client_side(wanted, by_leaf=True), self.own_labels)
-        return [
-            change
-            for change in changes
-            if [manager.name for manager in change.managers] == ["kubectl-client-side-apply"]
-        ]
-
-
-def _estimated(live: Object, wanted: Object, own_labels: tuple[str, ...]) -> list[Change]:
-    strategic = kinds.is_builtin(live["apiVersion"].rpartition("/")[0])
-    patch = three_way_patch(_with_data_encoded(last_applied(live)), wanted, live, strategic=strategic)
-    changes = changes_between(live, estimate(live, patch, Shape.of(live)), own_labels)
-    return [change for change in changes if not _is_respelled(change)]
-
-
-def _rewritten(synced: Object, wanted: Object) -> list[Change]:
-    changes = changes_between(synced, estimate(synced, manifest_of(wanted), Shape.of(synced)))
+def _changes(live: Resource, synced: Resource, ignored_labels: Collection[str] = ()) -> list[FieldChange]:
+    kind, owners = live.group_kind, FieldOwners.of(live)
+    before, after = _content(live, ignored_labels), _content(synced, ignored_labels)
+    # A list that is empty in the live object has its keys only in the synced one's managedFields.
+    found = Comparison(kind, sorts_fields=True).differences(before, after, FieldOwners.of(live, synced))
     return [
-        change
-        for change in changes
-        if isinstance(change.live, str | int) and change.synced and not _is_respelled(change)
+        FieldChange(
+            path, shown(kind, path, old), shown(kind, path, new), () if old is None else tuple(owners.at(path).managers)
+        )
+        for path, old, new, _, _ in found
     ]
 
 
-def _is_respelled(change: Change) -> bool:
-    """The server rewrites quantities, `0.5` as `500m`, and only it can say that two are the same."""
-    is_amount = any(step in ("limits", "requests", "hard", "sizeLimit") for step in change.path)
-    return is_amount and all(_QUANTITY.fullmatch(str(value)) for value in (change.live, change.synced))
+def _content(resource: Resource, ignored_labels: Collection[str]) -> dict[str, Any]:
+    """The parts of an object in which a change matters."""
+    content = writable_fields(resource.data)
+    content["metadata"] |= {
+        "labels": {key: value for key, value in resource.labels.items() if key not in ignored_labels},
+        "annotations": {
+            key: value
+            for key, value in resource.annotations.items()
+            if key not in _NOT_CONTENT and not key.startswith(f"{PLUGIN_NAME}/")
+        },
+    }
+    return {**content, "apiVersion": None}
 
 
-def _with_data_encoded(item: Object) -> Object:
-    """A Secret as the server stores it."""
-    if item.get("kind") != "Secret" or not (plain := fields.mapping(item, "stringData")):
-        return item
-    encoded = {key: base64.b64encode(str(value).encode()).decode() for key, value in plain.items()}
-    rest = {name: value for name, value in item.items() if name != "stringData"}
-    return {**rest, "data": fields.mapping(item, "data") | encoded}
-
-
-def _brief(error: ClusterError) -> str:
-    """A refusal names its field first and its reason last, with a dump of the whole value between."""
-    reason = reason_of(error)
+def _shortened(reason: str) -> str:
+    """The two ends of a long rejection. It names its field first and its cause last, and quotes the value between."""
     return reason if len(reason) <= 300 else f"{reason[:140]} ... {reason[-140:]}"

@@ -1,1 +1,1 @@
-"""Moving a live CRD or Namespace to a new owner, in steps of which none can lose it."""
+"""`cmp handover`: moves a live CRD or Namespace to a new owner, in steps that cannot lose it."""

@@ -1,47 +1,41 @@
-"""A copy of a CRD and its objects that `kubectl create -f` can restore. It can hold credentials, so is private."""
+"""Backs up a CRD and its objects, in a form that `kubectl create -f` restores.
+
+The file can hold credentials, so only its owner may read it.
+"""
 
 import contextlib
 from pathlib import Path
 
-from cmp.clients.cluster import Cluster, ClusterError, Object
+from cmp.clients.cluster import Cluster, ClusterError
 from cmp.clients.files import write_atomic
-from cmp.commands.live.evidence import Unknown
-from cmp.commands.live.marks import Marks
-from cmp.commands.live.stakes import resource_of
+from cmp.commands.live.queries import Unknown
+from cmp.commands.live.usage import api_of
 from cmp.errors import StewardError
-from cmp.kube import fields
+from cmp.kube.compare import SET_BY_SERVER
+from cmp.kube.fields import string
+from cmp.kube.resource import Resource
 from cmp.yamltext import emitter
 
-_SET_BY_SERVER = {
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "managedFields",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-}
+
+def backup_path(folder: Path, live: Resource) -> Path:
+    """Where the object's backup goes. The UID keeps apart objects that share a name, as in two clusters."""
+    return folder / f"{live.name[:200]}.{string(live.metadata, 'uid')}.yaml"
 
 
-def backup_path(folder: Path, marks: Marks) -> Path:
-    """The UID keeps apart the copies from two clusters, and from two lives of one name."""
-    return folder / f"{marks.key.name[:200]}.{fields.string(marks.metadata, 'uid')}.yaml"
-
-
-def write_backup(cluster: Cluster, folder: Path, marks: Marks) -> None:
-    parts = [_restorable(marks.live)]
-    if marks.is_crd:
-        resource = resource_of(marks.live)
-        if isinstance(resource, Unknown):
-            raise ClusterError(resource.reason)
-        parts += map(_restorable, cluster.items(resource))
+def write_backup(cluster: Cluster, folder: Path, live: Resource) -> None:
+    parts = [_restorable(live)]
+    if live.is_crd:
+        api = api_of(live)
+        if isinstance(api, Unknown):
+            raise ClusterError(api.reason)
+        parts += map(_restorable, cluster.items(api))
     _make_private(folder)
-    write_atomic(backup_path(folder, marks), b"---\n".join(parts), mode=0o600)
+    write_atomic(backup_path(folder, live), b"---\n".join(parts), mode=0o600)
 
 
-def _restorable(live: Object) -> bytes:
-    metadata = {name: value for name, value in live["metadata"].items() if name not in _SET_BY_SERVER}
-    return emitter.dump({"apiVersion": live["apiVersion"], "kind": live["kind"], **live, "metadata": metadata})
+def _restorable(live: Resource) -> bytes:
+    metadata = {name: value for name, value in live.metadata.items() if name not in SET_BY_SERVER}
+    return emitter.dump({"apiVersion": live.api_version, "kind": live.kind, **live.data, "metadata": metadata})
 
 
 def _make_private(folder: Path) -> None:

@@ -1,14 +1,13 @@
-"""A handover as text and as JSON. In text, objects that stand at the same step share one list."""
+"""Prints a handover as text or JSON. In text, objects with the same steps share one list."""
 
 import textwrap
-from collections.abc import Sequence
+from typing import Any
 
-from cmp.clients.cluster import Object
-from cmp.commands.live.evidence import Unknown
-from cmp.commands.live.handover.run import Entry, Outcome
-from cmp.commands.live.handover.steps import Step
-from cmp.commands.live.stakes import at_stake
-from cmp.findings import SCHEMA_VERSION, Finding, exit_status
+from cmp.commands.live.handover.run import HandoverResult, HandoverStatus
+from cmp.commands.live.handover.steps import HandoverStep
+from cmp.commands.live.queries import Unknown
+from cmp.commands.live.usage import objects_text
+from cmp.findings import SCHEMA_VERSION, exit_status
 from cmp.output.escape import one_line
 from cmp.output.text import finding_line
 from cmp.output.wording import columns, counted
@@ -16,50 +15,50 @@ from cmp.output.wording import columns, counted
 _WIDTH = 110
 
 
-def handover_json(outcome: Outcome, findings: Sequence[Finding]) -> Object:
+def handover_json(result: HandoverResult) -> dict[str, Any]:
     return {
         "schemaVersion": SCHEMA_VERSION,
-        "complete": outcome.is_complete,
-        "handovers": [_entry_json(entry) for entry in outcome.entries],
-        "cautions": outcome.cautions,
-        "findings": [finding.to_json() for finding in findings],
+        "complete": result.is_complete,
+        "handovers": [_status_json(status) for status in result.statuses],
+        "cautions": result.cautions,
+        "findings": [finding.to_json() for finding in result.findings],
     }
 
 
-def handover_text(outcome: Outcome, findings: Sequence[Finding], cluster: str) -> str:
-    groups: dict[tuple[str, tuple[Step, ...]], list[Entry]] = {}
-    for entry in outcome.entries:
-        groups.setdefault((str(entry.handover.owner), tuple(entry.steps)), []).append(entry)
+def handover_text(result: HandoverResult, cluster: str) -> str:
+    groups: dict[tuple[str, tuple[HandoverStep, ...]], list[HandoverStatus]] = {}
+    for status in result.statuses:
+        groups.setdefault((str(status.handover.owner), tuple(status.steps)), []).append(status)
     lines = [f"Cluster: {cluster}", ""]
-    for (owner, steps), entries in groups.items():
-        lines += [f"To {owner}:", *columns([_row(entry) for entry in entries], "  "), ""]
+    for (owner, steps), statuses in groups.items():
+        lines += [f"To {owner}:", *columns([_row(status) for status in statuses], "  "), ""]
         for number, step in enumerate(steps, 1):
             lines += _wrap(f"  {number}. {f'[{step.state}]':<10}", step.text)
         lines.append("")
-    if outcome.cautions:
-        lines += ["Take care:", *(line for caution in outcome.cautions for line in _wrap("  - ", caution)), ""]
-    if findings:
-        lines += [*map(finding_line, findings), ""]
-    return "\n".join(map(one_line, [*lines, _verdict(outcome, findings)])) + "\n"
+    if result.cautions:
+        lines += ["Take care:", *(line for caution in result.cautions for line in _wrap("  - ", caution)), ""]
+    if result.findings:
+        lines += [*map(finding_line, result.findings), ""]
+    return "\n".join(map(one_line, [*lines, _summary(result)])) + "\n"
 
 
-def _entry_json(entry: Entry) -> Object:
-    marks, owner = entry.handover.marks, entry.handover.owner
+def _status_json(status: HandoverStatus) -> dict[str, Any]:
+    live, owner = status.handover.live, status.handover.owner
     return {
-        "kind": marks.key.kind,
-        "name": marks.key.name,
+        "kind": live.kind,
+        "name": live.name,
         "to": {"kind": owner.kind, "name": str(owner.release or owner.name)},
-        "complete": entry.handover.is_complete,
-        "objects": None if isinstance(entry.objects, Unknown) else entry.objects,
-        "holders": [holder.to_json() for holder in entry.handover.holders],
-        "steps": [{"name": step.name, "state": step.state, "text": step.text} for step in entry.steps],
-        "backup": str(entry.backup) if entry.backup else None,
+        "complete": status.handover.is_complete,
+        "objects": None if isinstance(status.objects, Unknown) else status.objects,
+        "holders": [holder.to_json() for holder in status.handover.holders],
+        "steps": [{"name": step.name, "state": step.state, "text": step.text} for step in status.steps],
+        "backup": str(status.backup) if status.backup else None,
     }
 
 
-def _row(entry: Entry) -> list[str]:
-    backup = f"backup: {entry.backup}" if entry.backup else ""
-    return [entry.handover.marks.subject, f"{at_stake(entry.objects)} at stake", backup]
+def _row(status: HandoverStatus) -> list[str]:
+    backup = f"backup: {status.backup}" if status.backup else ""
+    return [status.handover.live.subject, f"{objects_text(status.objects)} at stake", backup]
 
 
 def _wrap(lead: str, text: str) -> list[str]:
@@ -73,20 +72,20 @@ def _wrap(lead: str, text: str) -> list[str]:
     )
 
 
-def _verdict(outcome: Outcome, findings: Sequence[Finding]) -> str:
-    if not outcome.entries:
+def _summary(result: HandoverResult) -> str:
+    if not result.statuses:
         return "Nothing to hand over: the policy reassigns nothing in this cluster."
-    if outcome.is_complete:
-        is_safe = not exit_status(findings)
+    if result.is_complete:
+        is_safe = not exit_status(result.findings)
         return f"The handover is complete. The new owner {'can now' if is_safe else 'should not yet'} apply its copy."
-    left = [entry for entry in outcome.entries if not entry.handover.is_complete]
-    states = {step.state for entry in left for step in entry.steps}
-    if outcome.failed:
-        advice = "A step failed, so let nothing go yet."
+    left = [status for status in result.statuses if not status.handover.is_complete]
+    states = {step.state for status in left for step in status.steps}
+    if result.failed:
+        advice = "A step failed, so do not upgrade, sync or stop the old holders yet."
     elif "ready" in states:
         advice = "Run again with --apply to do the steps marked [ready], before any other."
     elif states & {"yours", "unknown"}:
         advice = "Do the steps marked [yours] or [unknown], then run again with --apply."
     else:
         advice = "See the errors above."
-    return f"{counted(len(left), 'handover')} of {len(outcome.entries):,} not complete. {advice}"
+    return f"{counted(len(left), 'handover')} of {len(result.statuses):,} not complete. {advice}"

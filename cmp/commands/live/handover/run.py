@@ -1,195 +1,228 @@
-"""Carries out the steps that are safe now: back up, protect, and transfer what its old holders have let go of."""
+"""Runs a handover: finds where each object stands and, with `--apply`, does the steps that are safe now."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from cmp.clients.cluster import CRDS, NAMESPACES, Cluster, ClusterError, Object
-from cmp.commands.live import rules, stakes
-from cmp.commands.live.applications import read_argo
-from cmp.commands.live.evidence import Progress, Unknown, ask, ask_each
-from cmp.commands.live.handover import selection
+from cmp.clients.cluster import CRDS, NAMESPACES, Cluster, ClusterError
+from cmp.commands.live.applications import LiveArgo, read_argo
 from cmp.commands.live.handover.backup import backup_path, write_backup
-from cmp.commands.live.handover.cautions import cautions_for
-from cmp.commands.live.handover.steps import Handover, Step, assess, steps_of
-from cmp.commands.live.holders import Records
-from cmp.commands.live.marks import Marks
-from cmp.commands.live.owners import Owner, rule_for
+from cmp.commands.live.handover.selection import new_owner, policy_agrees, select_objects
+from cmp.commands.live.handover.steps import Handover, HandoverStep, assess, cautions_of, steps_of
+from cmp.commands.live.holders import ClusterRecords, defining_managers, read_rbac
+from cmp.commands.live.metadata import annotated_owner, terminating_since
+from cmp.commands.live.owners import LiveOwner, rule_for
+from cmp.commands.live.queries import Unknown, ask, ask_each, live_unknown
 from cmp.commands.live.releases import read_releases
-from cmp.commands.live.writers import read_writers
-from cmp.findings import Finding
+from cmp.commands.live.usage import (
+    WebhookStatus,
+    conversion_webhooks,
+    count_in_namespace,
+    count_objects,
+    live_terminating,
+)
+from cmp.findings import Finding, Problem, exit_status, rule, sort_findings
 from cmp.kube.resource import Resource
+from cmp.output.progress import Progress
 from cmp.policy.model import Policy
 from cmp.review.compare import compare_crds
 
+_BACKING_UP = "Backing up"
+
 
 @dataclass(frozen=True)
-class Request:
+class HandoverRequest:
     patterns: Sequence[str]
-    to: Owner | None
+    to: LiveOwner | None
     policy: Policy
     backups: Path | None
     apply: bool = False
     let_go: Sequence[str] = ()
     field_manager: str = ""
-    hub: Cluster | None = None
-    # What the new owner will apply, if the user has said.
-    copies: Sequence[Resource] = ()
+    # The cluster where Argo CD runs, if it is another.
+    argo_cluster: Cluster | None = None
+    # The CRDs that the new owner will apply, by name, if the user gave them.
+    new_copies: dict[str, Resource] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Entry:
+class HandoverStatus:
+    """One object's part of the report."""
+
     handover: Handover
-    steps: list[Step]
+    steps: list[HandoverStep]
     objects: int | Unknown
     backup: Path | None
 
 
-@dataclass
-class Outcome:
-    entries: list[Entry] = field(default_factory=list)
-    cautions: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    failed: bool = False
+@dataclass(frozen=True)
+class HandoverResult:
+    statuses: list[HandoverStatus]
+    cautions: list[str]
+    findings: list[Finding]
+    failed: bool
 
     @property
     def is_complete(self) -> bool:
-        return all(entry.handover.is_complete for entry in self.entries)
+        return all(status.handover.is_complete for status in self.statuses)
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.failed else int(not self.is_complete) or exit_status(self.findings)
 
 
-def hand_over(cluster: Cluster, request: Request, progress: Progress) -> Outcome:
-    selected = selection.select(cluster, request.patterns, request.policy, progress)
+def hand_over(cluster: Cluster, request: HandoverRequest, progress: Progress) -> HandoverResult:
+    policy = request.policy
+    selected = select_objects(cluster, request.patterns, policy, progress)
     if request.to and not request.patterns:
-        selected = [marks for marks in selected if selection.policy_agrees(marks, request.to, request.policy)]
+        selected = [live for live in selected if policy_agrees(live, request.to, policy)]
     records = _read_records(cluster, selected, request, progress)
     handovers = [
-        assess(marks, owner, records, request.let_go)
-        for marks in selected
-        for owner in [selection.new_owner(marks, request.to, request.policy, records.argo, request.field_manager)]
+        assess(live, new_owner(live, request.to, policy, records.argo, request.field_manager), records, request.let_go)
+        for live in selected
     ]
     if not request.patterns:
-        # The policy reassigns what somebody else has held. The rest is where it belongs, marked or not.
-        handovers = [item for item in handovers if item.former or item.marks.owner]
-    outcome = Outcome(cautions=cautions_for(handovers), findings=list(_warnings(cluster, handovers, request, records)))
-    outcome.findings += _breaking_changes(handovers, request.copies)
+        # An object that only its owner has ever held needs no handover, whether or not it is annotated.
+        handovers = [each for each in handovers if each.former or annotated_owner(each.live)]
+    cautions = list(dict.fromkeys(caution for each in handovers for caution in cautions_of(each)))
+
+    findings: list[Finding] = []
+    webhooks = conversion_webhooks(cluster, (each.live for each in handovers if each.live.is_crd))
+    for each in handovers:
+        findings += handover_owner(each, request, records.argo)
+        findings += handover_conversion(each, webhooks.get(each.live.name))
+        if copy := request.new_copies.get(each.live.name):
+            findings += compare_crds(each.live, copy)
+
+    run = _HandoverRun(cluster, request, records, progress, handovers)
     if request.apply:
-        run = _Run(cluster, request, records, progress, handovers)
         handovers = run.advance()
-        outcome.findings += run.failures
-        outcome.failed = bool(run.failures)
-    counts = _count(cluster, [handover.marks for handover in handovers], progress)
-    for handover, count in zip(handovers, counts, strict=True):
-        backup = _backup_of(handover, request)
-        outcome.entries.append(Entry(handover, steps_of(handover, bool(backup), bool(request.backups)), count, backup))
+
+    statuses = []
+    for each, count in zip(handovers, _count(cluster, [each.live for each in handovers], progress), strict=True):
+        backup = _existing_backup(each, request)
+        statuses.append(HandoverStatus(each, steps_of(each, bool(backup), bool(request.backups)), count, backup))
+        findings += live_terminating(each.live, count)
         if isinstance(count, Unknown):
-            message = f"how many objects are at stake is unknown: {count.reason}"
-            outcome.findings.append(rules.UNKNOWN.finding(handover.marks.subject, message))
-    return outcome
+            findings += live_unknown(each.live.subject, f"how many objects it has is unknown: {count.reason}")
+    findings = sort_findings(policy.review([*findings, *run.failures]))
+    return HandoverResult(statuses, cautions, findings, failed=bool(run.failures))
 
 
-class _Run:
-    """Objects advance together, a step at a time, so that all are protected before any is transferred."""
+@rule(
+    "handover-owner",
+    "warning",
+    "The new owner is not the one in the policy, is no known Application, or has no copy of the CRD.",
+)
+def handover_owner(handover: Handover, request: HandoverRequest, argo: LiveArgo) -> Iterator[Problem]:
+    live, owner = handover.live, handover.owner
+    if (declared := rule_for(live, request.policy)) and not policy_agrees(live, owner, request.policy):
+        message = f"the policy gives it to {declared.label}, not to {owner}; change the rule too"
+        yield Problem(live.subject, message, file=declared.file, line=declared.line)
+    if owner.kind == "app" and not argo.unread_because and not argo.find(owner.ref):
+        message = "no Application has this name yet; for another kind of owner write external:NAME or helm:NS/NAME"
+        yield Problem(owner.name, message)
+    if live.is_crd and request.new_copies and live.name not in request.new_copies:
+        yield Problem(live.subject, "--new-copy does not hold it; add it to the new owner")
+
+
+@rule(
+    "handover-conversion",
+    "warning",
+    "The CRD has a conversion webhook, which stays after the handover. Keep its Service running, or remove "
+    "`spec.conversion`.",
+)
+def handover_conversion(handover: Handover, webhook: WebhookStatus | None) -> Iterator[Problem]:
+    if webhook and handover.former:
+        yield Problem(
+            handover.live.subject,
+            f"its conversion webhook, {webhook.address}, {webhook.detail}. It stays even if the new owner's copy has "
+            "none: keep that backend running, or reset spec.conversion once one version is stored",
+        )
+
+
+@rule(
+    "handover-failed", "error", "A step of `cmp handover --apply` failed. Fix the cause and run it again: it continues."
+)
+def handover_failed(handover: Handover, step: str, answer: Unknown | None) -> Iterator[Problem]:
+    if answer:
+        advice = "Fix that, or pass --no-backup" if step == _BACKING_UP else "Fix that and run again"
+        yield Problem(handover.live.subject, f"{step.lower()} failed: {answer.reason}. {advice}")
+
+
+class _HandoverRun:
+    """Does the writes. Each step is done for all objects, so that all are protected before any is transferred."""
 
     def __init__(
-        self, cluster: Cluster, request: Request, records: Records, progress: Progress, handovers: list[Handover]
+        self,
+        cluster: Cluster,
+        request: HandoverRequest,
+        records: ClusterRecords,
+        progress: Progress,
+        handovers: list[Handover],
     ) -> None:
         self.failures: list[Finding] = []
         self._cluster = cluster
         self._request = request
         self._records = records
         self._progress = progress
-        self._handovers = {handover.marks.key: handover for handover in handovers}
+        self._handovers = {handover.live.key: handover for handover in handovers}
 
     def advance(self) -> list[Handover]:
         if folder := self._request.backups:
-            unsaved = self._pending(lambda item: not _backup_of(item, self._request))
-            self._each("Backing up", unsaved, lambda item: write_backup(self._cluster, folder, item.marks))
+            unsaved = self._pending(lambda each: not _existing_backup(each, self._request))
+            self._do(_BACKING_UP, unsaved, lambda each: write_backup(self._cluster, folder, each.live))
         # Protection can only help, so it does not wait for a backup that failed.
-        exposed = self._pending(lambda item: bool(item.protection) and not item.marks.terminating_since)
-        self._each("Protecting", exposed, lambda item: self._write(item, lambda now: now.protection))
+        exposed = self._pending(lambda each: bool(each.protection) and not terminating_since(each.live))
+        self._do("Protecting", exposed, lambda each: self._write(each, lambda now: now.protection))
         if released := self._pending(self._may_transfer):
             # A backup can take minutes, in which a rollback or a sync may have taken the object back.
-            marks = [item.marks for item in self._handovers.values()]
-            self._records = _read_records(self._cluster, marks, self._request, self._progress)
-            self._each("Transferring", released, lambda item: self._write(item, self._transfer))
+            objects = [each.live for each in self._handovers.values()]
+            self._records = _read_records(self._cluster, objects, self._request, self._progress)
+            self._do("Transferring", released, lambda each: self._write(each, self._transfer))
         return list(self._handovers.values())
 
     def _may_transfer(self, handover: Handover) -> bool:
-        is_saved = self._request.backups is None or _backup_of(handover, self._request) is not None
+        is_saved = self._request.backups is None or _existing_backup(handover, self._request) is not None
         return is_saved and handover.protection is None and handover.is_released
 
-    def _transfer(self, handover: Handover) -> Object | None:
+    def _transfer(self, handover: Handover) -> dict[str, Any] | None:
         return handover.transfer if self._may_transfer(handover) else None
 
-    def _pending(self, wanted: Callable[[Handover], bool]) -> list[Handover]:
-        return [item for item in self._handovers.values() if not item.is_complete and wanted(item)]
+    def _pending(self, is_due: Callable[[Handover], bool]) -> list[Handover]:
+        return [each for each in self._handovers.values() if not each.is_complete and is_due(each)]
 
-    def _write(self, handover: Handover, patch_of: Callable[[Handover], Object | None]) -> None:
-        def assessed(live: Object) -> Handover:
-            if live["metadata"]["uid"] != handover.marks.metadata["uid"]:
+    def _write(self, handover: Handover, patch_of: Callable[[Handover], dict[str, Any] | None]) -> None:
+        def assessed(live: Resource) -> Handover:
+            if live.metadata["uid"] != handover.live.metadata["uid"]:
                 raise ClusterError("it was deleted and created again while this command ran")
-            return assess(Marks(live), handover.owner, self._records, self._request.let_go)
+            return assess(live, handover.owner, self._records, self._request.let_go)
 
-        key = handover.marks.key
-        resource = CRDS if handover.marks.is_crd else NAMESPACES
-        self._handovers[key] = assessed(
-            self._cluster.update(resource, key.name, "", lambda now: patch_of(assessed(now)))
-        )
+        api = CRDS if handover.live.is_crd else NAMESPACES
+        written = self._cluster.update(api, handover.live.name, "", lambda now: patch_of(assessed(now)))
+        self._handovers[written.key] = assessed(written)
 
-    def _each(self, what: str, handovers: list[Handover], action: Callable[[Handover], None]) -> None:
-        for handover, answer in zip(handovers, ask_each(what, handovers, action, self._progress), strict=True):
-            if isinstance(answer, Unknown):
-                advice = "Fix that, or pass --no-backup" if what == "Backing up" else "Fix that and run again"
-                message = f"{what.lower()} failed: {answer.reason}. {advice}"
-                self.failures.append(rules.HANDOVER_FAILED.finding(handover.marks.subject, message))
+    def _do(self, step: str, handovers: list[Handover], action: Callable[[Handover], None]) -> None:
+        for handover, answer in zip(handovers, ask_each(step, handovers, action, self._progress), strict=True):
+            self.failures += handover_failed(handover, step, answer)
 
 
-def _read_records(cluster: Cluster, selected: Sequence[Marks], request: Request, progress: Progress) -> Records:
-    releases = read_releases(cluster, {marks.release.namespace for marks in selected if marks.release}, progress)
-    argo = read_argo(cluster, request.hub, request.policy.tracking)
-    if any(manager.tool == "other" for marks in selected for manager in marks.authors):
-        return Records(releases, argo, ask(lambda: read_writers(cluster)))
-    return Records(releases, argo)
+def _read_records(
+    cluster: Cluster, objects: Sequence[Resource], request: HandoverRequest, progress: Progress
+) -> ClusterRecords:
+    releases = read_releases(cluster, objects, progress)
+    argo = read_argo(cluster, request.argo_cluster, request.policy.tracking)
+    if any(manager.tool == "other" for live in objects for manager in defining_managers(live)):
+        return ClusterRecords(releases, argo, ask(lambda: read_rbac(cluster)))
+    return ClusterRecords(releases, argo)
 
 
-def _backup_of(handover: Handover, request: Request) -> Path | None:
-    path = request.backups and backup_path(request.backups, handover.marks)
+def _existing_backup(handover: Handover, request: HandoverRequest) -> Path | None:
+    path = request.backups and backup_path(request.backups, handover.live)
     return path if path and path.is_file() else None
 
 
-def _count(cluster: Cluster, selected: Sequence[Marks], progress: Progress) -> list[int | Unknown]:
-    crds = [marks.live for marks in selected if marks.is_crd]
-    counts = iter(ask_each("Counting objects", crds, lambda crd: stakes.count_objects(cluster, crd), progress))
-    return [
-        next(counts) if marks.is_crd else stakes.count_contents(cluster, marks.key.name, progress) for marks in selected
-    ]
-
-
-def _breaking_changes(handovers: Sequence[Handover], copies: Sequence[Resource]) -> Iterator[Finding]:
-    by_name = {copy.name: copy for copy in copies}
-    for marks in (handover.marks for handover in handovers if copies and handover.marks.is_crd):
-        if copy := by_name.get(marks.key.name):
-            yield from compare_crds(Resource.from_object(marks.live, "the cluster"), copy)
-        else:
-            yield rules.HANDOVER_OWNER.finding(marks.subject, "--new-copy does not hold it; add it to the new owner")
-
-
-def _warnings(cluster: Cluster, handovers: list[Handover], request: Request, records: Records) -> Iterator[Finding]:
-    webhooks = stakes.conversions(cluster, [item.marks.live for item in handovers if item.marks.is_crd])
-    for handover in handovers:
-        marks, owner = handover.marks, handover.owner
-        if since := marks.terminating_since:
-            message = f"has been terminating since {since}, which nothing can undo; it can only be backed up"
-            yield rules.TERMINATING.finding(marks.subject, message)
-        if (rule := rule_for(marks, request.policy)) and not selection.policy_agrees(marks, owner, request.policy):
-            message = f"the policy gives it to {rule.label}, not to {owner}; change the rule too"
-            yield rules.HANDOVER_OWNER.finding(marks.subject, message, file=rule.file, line=rule.line)
-        if owner.kind == "app" and not records.argo.gap and not records.argo.find(owner.name):
-            message = "no Application has this name yet; for another kind of owner write external:NAME or helm:NS/NAME"
-            yield rules.HANDOVER_OWNER.finding(owner.name, message)
-        if (webhook := webhooks.get(marks.key.name)) and handover.former:
-            message = (
-                f"its conversion webhook, {webhook.address}, {webhook.detail}. The stanza stays even if the new "
-                "owner's copy has none: keep that backend running, or reset spec.conversion once one version is stored"
-            )
-            yield rules.HANDOVER_CONVERSION.finding(marks.subject, message)
+def _count(cluster: Cluster, objects: Sequence[Resource], progress: Progress) -> list[int | Unknown]:
+    counts = iter(count_objects(cluster, [live for live in objects if live.is_crd], progress))
+    return [next(counts) if live.is_crd else count_in_namespace(cluster, live.name, progress) for live in objects]
