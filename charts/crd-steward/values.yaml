@@ -14,6 +14,10 @@ imagePullSecrets: []
 # No repository can take what it assigns. Hard-refresh your Applications after changing it.
 policy: null
 
+# The Argo CD release, such as v3.5.1. The default is the tag of the running repo server's image, which `helm template`
+# cannot see. For 3.0 to 3.5 the chart sets order.wakeUps in a policy that is not given as text.
+argoCdVersion: ""
+
 # Merged into the spec of plugin.yaml. Restart the repo server after changing it.
 plugin:
   preserveFileMode: false

@@ -13,7 +13,6 @@ from tests.harness.parts import (
     config_map,
     crd,
     deployment,
-    hook,
     in_wave,
     ingress,
     resource,
@@ -71,19 +70,12 @@ def test_a_crd_that_may_move_joins_its_operator_and_the_rest_stays(policy):
     assert WAVE not in result.annotations("Ingress/web")
 
 
-@pytest.mark.parametrize(
-    ("others", "is_awaited"),
-    [
-        (ADMITTED, True),
-        ([*deployment("web"), *hook("check", "post-install")], True),
-        (APPS["workload"], False),
-        (APPS["early-config"], False),
-    ],
-)
-def test_wake_ups_are_podless_hooks_in_a_wave_whose_crds_are_awaited(others, is_awaited):
-    result = rewritten([CRD, *others], "apps: {shop: {order: {wakeUps: true}}}")
+@pytest.mark.parametrize("app", APPS)
+def test_wake_ups_are_podless_hooks_in_the_crds_wave_of_an_app_with_a_gate(app):
+    result = rewritten([CRD, *APPS[app]], "apps: {shop: {order: {wakeUps: true}}}")
     timers = {name: item["spec"] for name, item in result.objects.items() if "-wake-" in name}
-    assert [spec["ttlSecondsAfterFinished"] for spec in timers.values()] == ([16, 24] if is_awaited else [])
+    expected = {"operator": [16, 24], "chain": [16, 24, 32, 40, 48, 56]}
+    assert [spec["ttlSecondsAfterFinished"] for spec in timers.values()] == expected.get(app, [])
     for name, spec in timers.items():
         assert (spec["completions"], result.annotations(name)[HOOK]) == (0, "Sync")
         assert result.wave(name) == result.wave(NAME)

@@ -9,6 +9,7 @@ import pytest
 
 from tests.harness import manifests, tools
 from tests.harness.command import run
+from tests.harness.parts import deployment, with_metadata
 from tests.harness.repository import Repository
 from tests.harness.tools import ROOT, require
 
@@ -68,6 +69,30 @@ def test_the_mounted_policy_is_one_that_the_plugin_reads(flags, helm4, cmp, tmp_
     assert ("kept" in [each["action"] for each in json.loads((tmp_path / "report.json").read_text())["crds"]]) == (
         not flags
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "wake_ups"),
+    [
+        ("argoCdVersion=v3.5.1", True),
+        ("argoCdVersion=3.0.23", True),
+        ("argoCdVersion=v3.6.7", None),
+        ("argoCdVersion=v3.10.0", None),
+        ("argoCdVersion=v2.14.21", None),
+        ("argoCdVersion=v3.5.1,policy.apps.*.order.wakeUps=false", False),
+    ],
+)
+def test_wake_ups_are_on_for_the_argo_cd_releases_that_need_them(values, wake_ups, helm):
+    [policy] = manifests.load(chart("--set", values)["ConfigMap/crd-steward-policy"]["data"]["policy.yaml"])
+    assert manifests.dig(policy, "apps", "*", "order", "wakeUps") is wake_ups
+
+
+def test_the_release_of_argo_cd_is_read_from_its_repo_server(helm4, shared_cluster):
+    shared_cluster.api.namespace("older-argocd")
+    server = deployment("argocd-repo-server", image_tag=f"v3.4.2@sha256:{'0' * 64}")[-1]
+    shared_cluster.api.apply(with_metadata(server, namespace="older-argocd"))
+    command = ["helm", "template", "crd-steward", CHART, "--namespace", "older-argocd", "--dry-run=server"]
+    assert "wakeUps: true" in run(*command, env=shared_cluster.env).ok().stdout
 
 
 def test_the_kustomize_component_on_argo_cds_own_manifests(helm4, shared_cluster, tmp_path):

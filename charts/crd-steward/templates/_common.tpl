@@ -82,3 +82,14 @@ imagePullSecrets:
     secretName: {{ . | quote }}
 {{- end }}
 {{- end }}
+
+{{/* Not empty for Argo CD 3.0 to 3.5, which waits for CRDs and is not woken by them. */}}
+{{- define "crd-steward.needsWakeUps" -}}
+{{- $version := .Values.argoCdVersion | default "" }}
+{{- $repoServer := lookup "apps/v1" "Deployment" .Release.Namespace "argocd-repo-server" }}
+{{- if and $repoServer (not $version) }}
+{{- $image := (first $repoServer.spec.template.spec.containers).image }}
+{{- $version = $image | splitList "@" | first | splitList ":" | last }}
+{{- end }}
+{{- regexFind "^v?3[.][0-5]([.]|$)" $version }}
+{{- end }}

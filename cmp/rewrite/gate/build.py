@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from cmp.argocd import sync
-from cmp.argocd.plugin import PLUGIN_NAME, is_ours, object_name
+from cmp.argocd.plugin import PLUGIN_NAME, object_name
 from cmp.findings import Finding, Problem, rule
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
@@ -13,7 +12,6 @@ from cmp.rewrite.gate.objects import GateObjects
 from cmp.rewrite.order.arrange import Order, Placement
 from cmp.rewrite.order.dependencies import Dependency
 from cmp.rewrite.order.gates import Gate, crd_name
-from cmp.rewrite.order.waves import MAIN
 from cmp.rewrite.order.webhooks import CONFIGURATIONS
 
 # They end where Argo CD's periodic refresh takes over.
@@ -36,27 +34,22 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
             added, kinds = objects.asking(question), question.kinds
             dry_run.update(question.dry_runs)
         placements += (Placement(each, "gate", wave, f"waits for {', '.join(kinds)}") for each in added)
-    if app.settings.order.wake_ups:
-        placements += _wake_ups(order, app, suffix)
+        if count == 1 and app.settings.order.wake_ups:
+            placements += _wake_ups(order, gate, name, app)
     return placements, needs_retries(order.met, dry_run)
 
 
-def _wake_ups(order: Order, app: RenderedApp, suffix: str) -> Iterator[Placement]:
+def _wake_ups(order: Order, gate: Gate, name: str, app: RenderedApp) -> Iterator[Placement]:
     """Timers that wake a sync which waits for CRDs, for as long as Argo CD's cache may be behind on them.
 
     Up to 3.5 only an event on a tracked object does that, and the cache can outlast the operator's and the gate's.
+    They come only with a gate, so that they ask nothing more of the AppProject or the cluster.
     """
-    has_post_sync = any("PostSync" in sync.phases(each) for each in app.index.resources)
-    last = max((each.wave for each in order.placements), default=0)
-    awaited = Counter(it.wave for it in order.placements if it.resource.is_crd and (has_post_sync or it.wave < last))
-    namespace = app.settings.gate.namespace or sync.home_namespace(app.index)
-    if not awaited or namespace is None or any(map(is_ours, app.index.of_kind("batch", "Job"))):
-        return
-    [(wave, crds)] = awaited.most_common(1)
-    name = object_name(PLUGIN_NAME, app.ref.instance, suffix, "wake")
-    objects = GateObjects(Gate(MAIN, namespace or "default", None, [], [], []), name, wave, app)
-    for timer in objects.timers(_WAKE_UP_SECONDS[: crds + 1]):
-        yield Placement(timer, "gate", wave, "wakes the sync while it waits for CRDs")
+    last_gate = max(wave for _, wave in order.gates)
+    awaited = Counter(each.wave for each in order.placements if each.resource.is_crd and each.wave <= last_gate)
+    for wave, crds in awaited.most_common(1):
+        for timer in GateObjects(gate, name, wave, app).timers(_WAKE_UP_SECONDS[: crds + 1]):
+            yield Placement(timer, "gate", wave, "wakes the sync while it waits for CRDs")
 
 
 @rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")

@@ -99,11 +99,11 @@ class GateObjects:
 
     def timers(self, seconds: Iterable[int]) -> Iterator[Resource]:
         """Hook Jobs that are complete at once, with no pod, and that Kubernetes deletes after so many seconds."""
-        container = self._container("never-runs", self._settings.python_image, ["python3", "-V"])
+        container = self._container("never-runs", self._settings.image or self._settings.python_image, ["true"])
         for each in seconds:
             template = self._template(_OURS, {}, containers=[container])
             job = {"completions": 0, "ttlSecondsAfterFinished": each, "template": template}
-            yield self._object("batch/v1", "Job", object_name(self._name, f"{each}s"), _DURING_SYNC, spec=job)
+            yield self._object("batch/v1", "Job", object_name(self._name, f"wake-{each}s"), _DURING_SYNC, spec=job)
 
     def _account(self, reads: list[dict[str, Any]], annotations: dict[str, str]) -> list[Resource]:
         """Both gates give these the same names, so that going from one to the other leaves nothing to prune."""
