@@ -1,7 +1,6 @@
 """`cmp bundle`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from cmp.cli.options import examples, format_option, print_json
 from cmp.cli.repository_options import repository_from_options, repository_options, require_coverage
 from cmp.clients.files import write_stdout
 from cmp.commands.bundle.directory import open_bundle
-from cmp.commands.bundle.record import Settings
+from cmp.commands.bundle.record import BundleOptions, CrdSelection
 from cmp.commands.bundle.run import check_bundle, make_bundle
 from cmp.findings import exit_status
 from cmp.output.text import wants_colour
@@ -69,22 +68,18 @@ def command(
     """
     if check and update_policy:
         raise click.UsageError("--check writes nothing, so it cannot go with --update-policy")
-    stored = open_bundle(output or repo / Settings().name)
-    given = {name: options.pop(name) for name in ("name", "version", "include", "exclude", "apps")}
-    given["clusters"] = options.pop("only_clusters")
-    recorded = stored.record.settings if stored.record else Settings()
-    settings = replace(
-        recorded, choices=recorded.choices | choose, **{key: value for key, value in given.items() if value}
-    )
-    settings.check()
+    stored = open_bundle(output or repo / BundleOptions().name)
+    name, version = options.pop("name"), options.pop("version")
+    selection = CrdSelection(options.pop("include"), options.pop("exclude"), choose, options.pop("only_clusters"))
+    wanted = (stored.record or BundleOptions()).updated(name, version, selection, options.pop("apps"))
 
-    survey = repository_from_options(repo, options)
-    require_coverage(survey, options["allow_incomplete"])
+    repository = repository_from_options(repo, options)
+    require_coverage(repository, options["allow_incomplete"])
     if check:
-        report = check_bundle(survey, settings, stored)
+        report = check_bundle(repository, wanted, stored)
     else:
         policy_file = (options["policy_file"] or repo / FILE_NAME) if update_policy else None
-        report = make_bundle(survey, settings, stored, may_raise_version=not given["version"], policy_file=policy_file)
+        report = make_bundle(repository, wanted, stored, may_raise_version=not version, policy_file=policy_file)
 
     if output_format == "json":
         print_json(report.to_json())

@@ -9,12 +9,10 @@ from cmp.argocd.clusters import read_clusters
 from cmp.cli.options import examples, format_option, policy_option, print_json
 from cmp.cli.repository_options import clusters_option
 from cmp.cli.source_options import api_versions, capability_options, repo_map_option
-from cmp.clients.files import read_bytes, read_stdin, write_atomic, write_stdout
-from cmp.commands.migrate import rules
-from cmp.commands.migrate.convert import Choices
-from cmp.commands.migrate.run import Checking, Migration, migrate
-from cmp.errors import StewardError
-from cmp.findings import SCHEMA_VERSION, exit_status, sort_findings
+from cmp.clients.files import read_bytes, read_stdin, write_stdout
+from cmp.commands.migrate.convert import ConversionOptions
+from cmp.commands.migrate.run import CheckOptions, migrate, write_migration
+from cmp.findings import exit_status, sort_findings
 from cmp.output.text import finding_line
 from cmp.policy.layers import load_policy
 from cmp.source.repositories import Repositories, parse_repo_map
@@ -55,54 +53,22 @@ def command(file: str, only: tuple[str, ...], write: bool, output_format: str, *
     root = find_root(Path(file)) or find_root(Path()) or real_path(".")
     repositories = Repositories(root, parse_repo_map(options["repo_map"]), options["offline"])
     policy = load_policy(root, root, explicit=options["policy_file"])
-    choices = Choices(repositories, policy, options["inline_values"], options["wrapper"])
-    result = migrate(data, "stdin" if file == "-" else file, only, choices, _checking(options))
+    conversion = ConversionOptions(repositories, policy, options["inline_values"], options["wrapper"])
+    result = migrate(data, "stdin" if file == "-" else file, only, conversion, _checking(options))
 
-    is_safe = all(finding.rule != rules.DIFFERS.name for finding in result.findings)
     findings = sort_findings(policy.review(result.findings))
-    if is_safe:
-        _write_wrapper(result)
-        if write and result.migrated:
-            write_atomic(Path(file), result.text)
+    write_migration(result, Path(file) if write else None)
     if output_format == "json":
-        report = {"migrated": result.migrated if is_safe else [], "checked": result.checked}
-        manifest = result.text.decode() if is_safe else None
-        print_json(
-            {
-                "schemaVersion": SCHEMA_VERSION,
-                **report,
-                "manifest": manifest,
-                "findings": [f.to_json() for f in findings],
-            }
-        )
+        print_json(result.to_json(findings))
     else:
-        click.echo("\n".join([*map(finding_line, findings), _outcome(result, is_safe)]), err=True)
-        write_stdout(result.text if is_safe and not write else b"")
-    return exit_status(findings) if is_safe else 1
+        click.echo("\n".join([*map(finding_line, findings), result.summary]), err=True)
+        write_stdout(result.text if result.is_safe and not write else b"")
+    return exit_status(findings) if result.is_safe else 1
 
 
-def _checking(options: dict[str, Any]) -> Checking | None:
+def _checking(options: dict[str, Any]) -> CheckOptions | None:
     if options["no_check"]:
         return None
     path = options["clusters_file"]
     clusters = read_clusters(read_bytes(path), str(path)) if path else None
-    return Checking(options["kube_version"] or "", api_versions(options), clusters, options["policy_file"])
-
-
-def _write_wrapper(result: Migration) -> None:
-    """The printed Application points at the wrapper, so the wrapper is written with or without --write."""
-    files = {wrapper.folder / name: data for wrapper in result.wrappers for name, data in wrapper.files.items()}
-    for path, data in files.items():
-        if path.exists() and read_bytes(path) != data:
-            raise StewardError(f"{path} exists, and is never overwritten; give --wrapper a new folder")
-    for path, data in files.items():
-        write_atomic(path, data)
-
-
-def _outcome(result: Migration, is_safe: bool) -> str:
-    if not is_safe:
-        return "Nothing was migrated."
-    if not result.migrated:
-        return "Every source uses the plugin already."
-    proof = "both forms render the same objects" if result.checked else "not checked"
-    return f"Migrated {', '.join(result.migrated)}: {proof}."
+    return CheckOptions(options["kube_version"] or "", api_versions(options), clusters, options["policy_file"])

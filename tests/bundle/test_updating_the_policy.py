@@ -1,7 +1,7 @@
 import pytest
 
 from cmp.commands.bundle.policy_update import updated_policy
-from cmp.commands.bundle.record import Settings, next_version
+from cmp.commands.bundle.record import BundleOptions, next_version
 from cmp.policy.reader import read_policy
 
 BUNDLED = ["gadgets.a.test", "widgets.a.test", "widgets.b.test"]
@@ -16,8 +16,8 @@ RULE = """\
 """
 
 
-def update(data, bundled=BUNDLED, **settings):
-    return updated_policy(data, ".cmp.yaml", Settings(**settings), bundled, SHIPPED)
+def update(data, bundled=BUNDLED, **options):
+    return updated_policy(data, ".cmp.yaml", BundleOptions(**options), bundled, SHIPPED)
 
 
 def test_rules_give_up_only_what_is_bundled_and_comments_stay():
@@ -88,7 +88,7 @@ def test_a_crd_that_left_the_bundle_leaves_its_rule():
 
 
 def test_an_application_can_deploy_the_bundle():
-    [rule] = read_policy(update(b"", apps=("*-crds",)), ".cmp.yaml").owners
+    [rule] = read_policy(update(b"", deployed_by=("*-crds",)), ".cmp.yaml").owners
     assert (rule.kind, rule.names) == ("app", ("*-crds",))
 
 

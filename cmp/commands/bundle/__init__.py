@@ -1,1 +1,1 @@
-"""The layer-0 bundle: one chart that owns the CRDs, applied before everything else."""
+"""`cmp bundle`: one chart that owns the CRDs, and is applied before everything else."""

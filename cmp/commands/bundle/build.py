@@ -1,109 +1,78 @@
-"""From a survey to the files of a bundle, and the findings about them."""
+"""Builds the files of a bundle from a repository's apps, in memory."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from cmp.argocd.tracking import AppRef
-from cmp.commands.bundle import layout, rules
-from cmp.commands.bundle.cautions import cautions, conversion_target
-from cmp.commands.bundle.directory import Stored, sha256, strays
-from cmp.commands.bundle.offers import Offers, gather_offers
-from cmp.commands.bundle.record import Entry, Record, Settings, next_version
-from cmp.commands.bundle.selection import select
-from cmp.commands.bundle.stamp import stamped_text
+from cmp.commands.bundle import layout
+from cmp.commands.bundle.checks import CRD_CHECKS
+from cmp.commands.bundle.directory import BundleDirectory, stray_file
+from cmp.commands.bundle.record import BundleEntry, BundleOptions, BundleRecord, next_version
+from cmp.commands.bundle.selection import AppCopies, AppCopy, gather_copies, select
+from cmp.digest import sha256
 from cmp.errors import StewardError, suggestion
 from cmp.findings import Finding, exit_status
 from cmp.kube.manifests import read_manifests
-from cmp.kube.resource import Resource
-from cmp.policy.model import OwnerRule
-from cmp.repository.model import CRD_KIND, Repository
+from cmp.repository.model import Repository
+from cmp.review.compare import compare_crds
 
 
 class Bundle(NamedTuple):
-    """`is_whole` is False when a CRD is missing for want of a choice or a source. Such a bundle is never written."""
+    """A built bundle. `is_complete` is False when a CRD lacks a source or a choice, and then it is never written."""
 
-    record: Record
+    record: BundleRecord
     files: dict[str, bytes]
     findings: list[Finding]
-    is_whole: bool
-
-    @property
-    def crds(self) -> list[str]:
-        return [entry.name for entry in self.record.entries if entry.kind == CRD_KIND]
+    is_complete: bool
 
 
-def build_bundle(survey: Repository, settings: Settings, stored: Stored, *, may_raise_version: bool) -> Bundle:
-    settings.check()
-    offers = gather_offers(survey, settings)
-    _refuse_idle_patterns(offers, settings, stored.record.settings if stored.record else Settings())
-    picks, findings = select(offers, settings, stored.record)
-    is_whole = not exit_status(findings)
-    if is_whole and not picks:
+def build_bundle(
+    repository: Repository, options: BundleOptions, stored: BundleDirectory, *, may_raise_version: bool
+) -> Bundle:
+    """Select the CRDs and make their files. With `may_raise_version`, changed objects raise the chart's version."""
+    copies = gather_copies(repository, options)
+    _refuse_unmatched_patterns(copies, options, stored.record or BundleOptions())
+    selected, findings = select(copies, options, stored.record)
+    is_complete = not exit_status(findings)
+    if is_complete and not selected:
         raise StewardError("no app ships a CRD that could be bundled. `cmp audit` shows what each app ships")
 
     files, entries, webhooks = {}, [], {}
-    for pick in picks:
-        key, resource = pick.offer.shipped.key, pick.offer.resource
-        name = layout.file_for(key)
-        files[name] = stamped_text(resource, settings, pick.offer.source)
-        entries.append(Entry(name, key.kind, key.name, sha256(files[name]), pick.offer.source, pick.is_chosen))
-        if resource.is_crd:
-            webhooks[key.name] = conversion_target(resource)
+    for copy, is_chosen, _ in selected:
+        key, name = copy.shipped.key, layout.file_for(copy.shipped.key)
+        files[name] = layout.bundled_text(copy.resource, options, copy.source)
+        entries.append(BundleEntry(name, key.kind, key.name, sha256(files[name]), copy.source, is_chosen))
+        if copy.resource.is_crd:
+            webhooks[key.name] = layout.conversion_target(copy.resource)
+            findings += _compare_with_last_build(stored, copy, entries[-1])
+    findings += CRD_CHECKS([each for each in selected if each.copy.shipped.is_crd])
+    findings += stray_file(stored, files)
 
-    if may_raise_version and stored.record and {entry.file: entry.sha256 for entry in entries} != stored.object_files:
-        settings = replace(settings, version=next_version(settings.version))
-    record = Record(settings, tuple(entries))
-    findings += [*cautions(picks, dict(_replaced(stored, entries))), *strays(stored, files)]
-    return Bundle(record, files | layout.supporting_files(record, webhooks), findings, is_whole)
-
-
-def owned_by_others(survey: Repository, bundle: Bundle) -> dict[str, OwnerRule | None]:
-    """The bundled CRDs that the repository's policy does not give to the bundle, with the rule that it has instead."""
-    rules_found = ((name, cluster.owner_of_crd(name)) for name in bundle.crds for cluster in survey.clusters)
-    return {name: rule for name, rule in rules_found if not is_bundle_rule(rule, bundle.record.settings)}
+    has_changed = stored.record and {entry.file: entry.sha256 for entry in entries} != stored.object_files
+    version = next_version(options.version) if may_raise_version and has_changed else options.version
+    record = BundleRecord(options.name, version, options.selection, options.deployed_by, tuple(entries))
+    return Bundle(record, files | layout.supporting_files(record, webhooks), findings, is_complete)
 
 
-def is_bundle_rule(rule: OwnerRule | None, settings: Settings) -> bool:
-    if rule is None or rule.kind != ("app" if settings.apps else "external"):
-        return False
-    if settings.apps:
-        return all(app in rule.names or rule.is_app(AppRef.parse(app)) for app in settings.apps)
-    return settings.name in rule.names or "bundle" in rule.label.lower()
+def _compare_with_last_build(stored: BundleDirectory, copy: AppCopy, entry: BundleEntry) -> list[Finding]:
+    """What `cmp diff` finds between the CRD's file from the last build and its new copy."""
+    recorded = stored.object_files.get(entry.file, entry.sha256)
+    text = stored.read(entry.file) if recorded != entry.sha256 else None
+    if not text or sha256(text) != recorded:
+        return []
+    # An error would keep the bundle from following its sources, which `cmp audit --base` has judged already.
+    findings = compare_crds(read_manifests(text, entry.file)[0], copy.resource)
+    return [finding._replace(severity="warning", apps=(copy.app.name,)) for finding in findings]
 
 
-def policy_pending(pending: dict[str, OwnerRule | None], bundle: Bundle, tried: bool) -> Iterator[Finding]:
-    """After `--update-policy` was `tried`, only rules in other files are left, and each is named."""
-    if pending and not tried:
-        message = (
-            f"The policy gives {len(bundle.crds) - len(pending)} of its {len(bundle.crds)} CRDs to the bundle, "
-            "and apps "
-            "still apply the rest. Once the bundle is applied, run `cmp bundle --update-policy`."
-        )
-        yield rules.POLICY_PENDING.finding(bundle.record.settings.name, message)
-    elif tried:
-        for name, rule in pending.items():
-            if rule:
-                message = f"A rule in another file gives it to {rule.label}. Remove it from that rule."
-                yield rules.POLICY_PENDING.finding(name, message, file=rule.file, line=rule.line)
-
-
-def _replaced(stored: Stored, entries: list[Entry]) -> Iterator[tuple[str, Resource]]:
-    recorded = stored.object_files
-    for entry in entries:
-        if recorded.get(entry.file, entry.sha256) != entry.sha256:
-            text = stored.read(entry.file)
-            if text and sha256(text) == recorded[entry.file]:
-                yield entry.name, read_manifests(text, entry.file)[0]
-
-
-def _refuse_idle_patterns(offers: Offers, settings: Settings, recorded: Settings) -> None:
-    """A new flag that does nothing is a typo. A recorded one may outlive its CRDs."""
-    for pattern in {*settings.include, *settings.choices} - {*recorded.include, *recorded.choices}:
-        if not any(fnmatchcase(name, pattern) for name in offers.crds):
+def _refuse_unmatched_patterns(copies: AppCopies, options: BundleOptions, recorded: BundleOptions) -> None:
+    """Refuse a new pattern that matches nothing, as it is a typo. A recorded one may outlive its CRDs."""
+    for pattern in {*options.selection.include, *options.selection.choices} - {
+        *recorded.selection.include,
+        *recorded.selection.choices,
+    }:
+        if not any(fnmatchcase(name, pattern) for name in copies.crds):
             raise StewardError(f"no app ships a CRD that matches '{pattern}'. Patterns look like '*.example.com'")
-    for pattern, app in settings.choices.items() - recorded.choices.items():
-        apps = {offer.app.name for name in offers.crds if fnmatchcase(name, pattern) for offer in offers.crds[name]}
+    for pattern, app in options.selection.choices.items() - recorded.selection.choices.items():
+        apps = {copy.app.name for name in copies.crds if fnmatchcase(name, pattern) for copy in copies.crds[name]}
         if app not in apps:
             raise StewardError(f"--choose: '{app}' ships no CRD that matches '{pattern}'; {suggestion(app, apps)}")

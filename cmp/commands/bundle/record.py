@@ -6,11 +6,13 @@ start from this record. It holds no time and no commit id: the same sources give
 
 import json
 import re
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct, ValidationError, convert, field, to_builtins
 
 from cmp.errors import StewardError
-from cmp.kube.fields import mapping, mappings, string, strings
+from cmp.kube.fields import string
+from cmp.kube.resource import CRD
 
 FILE = "bundle.json"
 KIND = "CrdBundle"
@@ -23,9 +25,11 @@ _VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-[0-9A-Za-z-]+(\.[0-9A-
 _OBJECT_FILE = re.compile(rf"{OBJECTS}/[a-z0-9][a-z0-9._-]*\.yaml")
 
 
-class Source(NamedTuple):
-    app: str
-    repo_url: str = ""
+class BundleSource(Struct, frozen=True, omit_defaults=True):
+    """The app that a file was copied from, and where that app gets it."""
+
+    app: str = ""
+    repo_url: str = field(default="", name="repoURL")
     chart: str = ""
     path: str = ""
     revision: str = ""
@@ -35,72 +39,73 @@ class Source(NamedTuple):
         return f"{self.app}: {place}" if place else self.app
 
 
-_SOURCE_KEYS = ("app", "repoURL", "chart", "path", "revision")
-
-
-class Entry(NamedTuple):
-    """One file. `is_chosen` says that a person picked the source, rather than all copies being alike."""
+class BundleEntry(Struct, frozen=True):
+    """One object's file. `is_chosen` says that a person picked its source, rather than all copies being alike."""
 
     file: str
     kind: str
     name: str
     sha256: str
-    source: Source
-    is_chosen: bool = False
+    source: BundleSource
+    is_chosen: bool = field(default=False, name="chosen")
+
+    @property
+    def is_crd(self) -> bool:
+        return self.kind == CRD[1]
 
 
-@dataclass(frozen=True)
-class Settings:
-    """`apps` are the Applications that deploy the bundle. With none, it is applied outside Argo CD."""
+class CrdSelection(Struct, frozen=True):
+    """What `--crd`, `--exclude`, `--choose` and `--cluster` gave."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    choices: dict[str, str] = field(default_factory=dict, name="choose")
+    clusters: tuple[str, ...] = ()
+
+
+class BundleOptions(Struct, frozen=True, rename="camel"):
+    """What the user asked for. `deployed_by` is empty for a bundle that is applied outside Argo CD."""
 
     name: str = "crd-bundle"
     version: str = "0.1.0"
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    choices: dict[str, str] = field(default_factory=dict)
-    clusters: tuple[str, ...] = ()
-    apps: tuple[str, ...] = ()
+    selection: CrdSelection = CrdSelection()
+    deployed_by: tuple[str, ...] = ()
 
-    def check(self) -> None:
-        if not _NAME.fullmatch(self.name):
-            raise StewardError(f"{self.name!r} cannot name a chart; use up to 53 lower-case letters, digits and dashes")
-        if not _VERSION.fullmatch(self.version):
-            raise StewardError(f"{self.version!r} cannot be a chart's version; use one such as 1.4.0 or 1.4.0-rc.1")
+    def updated(
+        self, name: str, version: str, selection: CrdSelection, deployed_by: tuple[str, ...]
+    ) -> "BundleOptions":
+        """These options with each one that is given in place of the recorded one. Choices add up."""
+        old = self.selection
+        selection = CrdSelection(
+            selection.include or old.include,
+            selection.exclude or old.exclude,
+            dict(sorted((old.choices | selection.choices).items())),
+            selection.clusters or old.clusters,
+        )
+        options = BundleOptions(name or self.name, version or self.version, selection, deployed_by or self.deployed_by)
+        if not _NAME.fullmatch(options.name):
+            raise StewardError(
+                f"{options.name!r} cannot name a chart; use up to 53 lower-case letters, digits and dashes"
+            )
+        if not _VERSION.fullmatch(options.version):
+            raise StewardError(f"{options.version!r} cannot be a chart's version; use one such as 1.4.0 or 1.4.0-rc.1")
+        return options
 
 
-class Record(NamedTuple):
-    settings: Settings
-    entries: tuple[Entry, ...] = ()
+class BundleRecord(BundleOptions, frozen=True):
+    """The content of `bundle.json`. Fields are written in this order, and `--check` compares the bytes."""
+
+    entries: tuple[BundleEntry, ...] = field(default=(), name="objects")
+
+    @property
+    def crds(self) -> list[str]:
+        return [entry.name for entry in self.entries if entry.is_crd]
 
     def to_json(self) -> dict[str, Any]:
-        settings = self.settings
-        return {
-            "schemaVersion": SCHEMA_VERSION,
-            "kind": KIND,
-            "name": settings.name,
-            "version": settings.version,
-            "selection": {
-                "include": list(settings.include),
-                "exclude": list(settings.exclude),
-                "choose": dict(sorted(settings.choices.items())),
-                "clusters": list(settings.clusters),
-            },
-            "deployedBy": list(settings.apps),
-            "objects": [
-                {
-                    "file": entry.file,
-                    "kind": entry.kind,
-                    "name": entry.name,
-                    "sha256": entry.sha256,
-                    "source": {key: value for key, value in zip(_SOURCE_KEYS, entry.source, strict=True) if value},
-                    "chosen": entry.is_chosen,
-                }
-                for entry in self.entries
-            ],
-        }
+        return {"schemaVersion": SCHEMA_VERSION, "kind": KIND, **to_builtins(self)}
 
 
-def read_record(data: bytes, origin: str) -> Record:
+def read_record(data: bytes, origin: str) -> BundleRecord:
     restore = "Restore it from Git, or delete the bundle and build it again"
     try:
         root = json.loads(data)
@@ -113,35 +118,22 @@ def read_record(data: bytes, origin: str) -> Record:
         raise StewardError(
             f"{origin} has schemaVersion {found!r}; this release reads {SCHEMA_VERSION}. Upgrade crd-steward"
         )
-    selection = mapping(root, "selection")
-    settings = Settings(
-        name=string(root, "name"),
-        version=string(root, "version"),
-        include=tuple(strings(selection, "include")),
-        exclude=tuple(strings(selection, "exclude")),
-        choices={pattern: str(app) for pattern, app in mapping(selection, "choose").items()},
-        clusters=tuple(strings(selection, "clusters")),
-        apps=tuple(strings(root, "deployedBy")),
-    )
-    entries = tuple(map(_entry, mappings(root, "objects")))
+    try:
+        record = convert(root, BundleRecord)
+    except ValidationError as error:
+        raise StewardError(f"{origin} is damaged: {error}. {restore}") from None
     # A rebuild deletes the files that it no longer needs, so a record must not point at any others.
-    for entry in entries:
+    for entry in record.entries:
         if not _OBJECT_FILE.fullmatch(entry.file):
             raise StewardError(f"{origin} lists {entry.file!r}, which is no file of a bundle. {restore}")
-    return Record(settings, entries)
+    return record
 
 
 def next_version(version: str) -> str:
-    """A pushed version must never change, so new contents take the next patch number."""
+    """The version for changed contents: the next patch or pre-release. A pushed version must never change."""
     release, _, prerelease = version.partition("-")
     major, minor, patch = release.split(".")
     if not prerelease:
         return f"{major}.{minor}.{int(patch) + 1}"
     stem, _, last = prerelease.rpartition(".")
     return f"{release}-{stem}.{int(last) + 1}" if stem and last.isdecimal() else f"{version}.1"
-
-
-def _entry(data: dict[str, Any]) -> Entry:
-    source = Source(*(string(data, "source", key) for key in _SOURCE_KEYS))
-    file, kind, name, sha256 = (string(data, key) for key in ("file", "kind", "name", "sha256"))
-    return Entry(file, kind, name, sha256, source, data.get("chosen") is True)

@@ -1,121 +1,224 @@
 """Decides which CRDs go into the bundle, and whose copy of each. Between copies that differ it never guesses."""
 
 import shlex
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.plugin import BUNDLE_LABEL
 from cmp.argocd.tracking import AppRef
-from cmp.commands.bundle import rules
-from cmp.commands.bundle.offers import Offer, Offers
-from cmp.commands.bundle.record import Entry, Record, Settings
-from cmp.findings import Finding
+from cmp.clients.urls import redact
+from cmp.commands.bundle.record import BundleEntry, BundleOptions, BundleRecord, BundleSource
+from cmp.errors import StewardError, suggestion
+from cmp.findings import Finding, Problem, rule
 from cmp.kube.fields import mappings
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.policy.model import OwnerRule
-from cmp.repository.model import CRD_KIND
+from cmp.repository.model import App, Repository, ShippedResource
 from cmp.review.losses import same_definition, what_is_lost
 from cmp.review.releases import release_of
 
 
-class Pick(NamedTuple):
-    """`others` holds one offer for each different definition that was passed over."""
+@dataclass(frozen=True, eq=False)
+class AppCopy:
+    """One app's copy of a CRD or companion, as rendered before any stripping. It is read on first use."""
 
-    offer: Offer
+    app: App
+    shipped: ShippedResource
+    load: Callable[[ShippedResource], Resource]
+
+    @cached_property
+    def resource(self) -> Resource:
+        return self.load(self.shipped)
+
+    @property
+    def source(self) -> BundleSource:
+        origin = self.shipped.origin
+        if origin.is_local:
+            # The commit that holds the bundle pins it, whichever remote the checkout came from.
+            return BundleSource(self.app.name, path=origin.path or origin.chart or ".")
+        return BundleSource(self.app.name, redact(origin.repo_url), origin.chart, origin.path, origin.revision)
+
+
+class AppCopies(NamedTuple):
+    """Every copy that could go into the bundle, and the policy's owner of each CRD."""
+
+    crds: dict[str, list[AppCopy]]
+    companions: list[AppCopy]
+    owners: dict[str, OwnerRule]
+
+
+def gather_copies(repository: Repository, options: BundleOptions) -> AppCopies:
+    known = [cluster.name for cluster in repository.clusters]
+    for name in options.selection.clusters:
+        if name not in known:
+            raise StewardError(f"no app is aimed at a cluster called '{name}'; {suggestion(name, known)}")
+    copies = AppCopies(defaultdict(list), [], {})
+    for cluster in repository.clusters:
+        if options.selection.clusters and cluster.name not in options.selection.clusters:
+            continue
+        for app in cluster.apps:
+            if any(fnmatchcase(app.name, pattern) for pattern in options.deployed_by):
+                continue
+            for shipped in app.contents.shipped:
+                if shipped.is_crd:
+                    copies.crds[shipped.name].append(AppCopy(app, shipped, repository.resource))
+                elif shipped.companion_of:
+                    copies.companions.append(AppCopy(app, shipped, repository.resource))
+        for name in cluster.crds:
+            if owner := cluster.owner_of_crd(name):
+                copies.owners.setdefault(name, owner)
+    return copies._replace(crds=dict(sorted(copies.crds.items())))
+
+
+class SelectedCopy(NamedTuple):
+    """A copy that goes into the bundle. `others` has one copy of each different definition that was passed over."""
+
+    copy: AppCopy
     is_chosen: bool = False
-    others: tuple[Offer, ...] = ()
+    others: tuple[AppCopy, ...] = ()
 
 
-class Selection(NamedTuple):
-    picks: list[Pick]
-    findings: list[Finding]
+class _Decision(NamedTuple):
+    """What there is to choose from for one CRD."""
+
+    name: str
+    previous: BundleEntry | None  # Its entry in the last build.
+    copies: list[AppCopy]
+    chosen: list[AppCopy]  # The copies of the app that a person picked, if any.
+    variants: list[AppCopy]  # One for each definition that is still in question, best first.
 
 
-def select(offers: Offers, settings: Settings, previous: Record | None) -> Selection:
-    before = {entry.name: entry for entry in (previous.entries if previous else ()) if entry.kind == CRD_KIND}
-    picks, findings = [], []
-    for name in sorted({*offers.crds, *before}):
-        owner = offers.owners.get(name)
-        if not is_selected(name, settings):
-            if name in before:
-                message = (
-                    "It leaves the bundle, and stays in clusters that have it. Give it another owner in the policy."
-                )
-                findings.append(rules.LEFT_OUT.finding(name, message, severity="warning"))
-        elif owner and _belongs_elsewhere(owner, settings) and not settings.include and name not in before:
-            message = f"The policy gives it to {owner.label}. Name it with --crd to bundle it all the same."
-            findings.append(rules.LEFT_OUT.finding(name, message, file=owner.file, line=owner.line))
-        elif outcome := _pick(name, offers.crds.get(name, []), owner, settings, before.get(name)):
-            if isinstance(outcome, Pick):
-                picks.append(outcome)
-            else:
-                findings.append(outcome)
-    return Selection([*picks, *_companions(offers.companions, picks)], findings)
+def select(
+    copies: AppCopies, options: BundleOptions, record: BundleRecord | None
+) -> tuple[list[SelectedCopy], list[Finding]]:
+    """The copy of each CRD that goes into the bundle, then their companions; and why any CRD is missing."""
+    entries = {entry.name: entry for entry in (record.entries if record else ()) if entry.is_crd}
+    selected, findings = [], []
+    for name in sorted({*copies.crds, *entries}):
+        owner, previous = copies.owners.get(name), entries.get(name)
+        found = left_out(name, owner, previous, options)
+        if not found and _is_selected(name, options):
+            crd = _decide(name, copies.crds.get(name, []), owner, options, previous)
+            found = source_gone(crd) or choice_needed(crd)
+            if not found and crd.variants:
+                best, *others = _distinct([crd.variants[0], *crd.copies])
+                selected.append(SelectedCopy(best, bool(crd.chosen), tuple(others)))
+        findings += found
+    return [*selected, *_companions(copies.companions, selected)], findings
 
 
-def is_selected(name: str, settings: Settings) -> bool:
-    return _matches(name, settings.include or ("*",)) and not _matches(name, settings.exclude)
+@rule(
+    "bundle-left-out",
+    "info",
+    "A CRD is not in the bundle: the policy gives it to an operator or to something outside Argo CD, or it has just "
+    "been excluded. Name it with `--crd` to bundle it.",
+)
+def left_out(
+    name: str, owner: OwnerRule | None, previous: BundleEntry | None, options: BundleOptions
+) -> Iterator[Problem]:
+    if not _is_selected(name, options):
+        if previous:
+            message = "It leaves the bundle, and stays in clusters that have it. Give it another owner in the policy."
+            yield Problem(name, message, severity="warning")
+    elif owner and owner.kind != "app" and not (names_bundle(owner, options) or options.selection.include or previous):
+        message = f"The policy gives it to {owner.label}. Name it with --crd to bundle it all the same."
+        yield Problem(name, message, file=owner.file, line=owner.line)
 
 
-def _belongs_elsewhere(owner: OwnerRule, settings: Settings) -> bool:
-    """A rule such as `external: CRD bundle` was written with this bundle in mind."""
-    is_bundle = owner.kind == "external" and (settings.name in owner.names or "bundle" in owner.label.lower())
-    return owner.kind != "app" and not is_bundle
+@rule(
+    "bundle-source-gone",
+    "error",
+    "The app that a bundled CRD came from no longer ships it. Restore that source, `--choose` another app, or take the "
+    "CRD out with `--exclude`.",
+)
+def source_gone(crd: _Decision) -> Iterator[Problem]:
+    if crd.previous and not crd.chosen and (crd.previous.is_chosen or not crd.copies):
+        app = crd.previous.source.app
+        fix = f"`--choose {crd.name}={crd.copies[0].app.name}`" if crd.copies else "restore that source"
+        message = f"It came from {app}, which no longer ships it. Either {fix}, or `--exclude {crd.name}`."
+        yield Problem(crd.name, message, [app])
 
 
-def _pick(
-    name: str, offers: list[Offer], owner: OwnerRule | None, settings: Settings, before: Entry | None
-) -> Pick | Finding | None:
-    offers = [offer for offer in offers if _is_real_source(offer, settings)]
-    chosen = _chosen(name, offers, owner, settings, before)
-    if before and not chosen and (before.is_chosen or not offers):
-        others = f"`--choose {name}={offers[0].app.name}`" if offers else "restore that source"
-        message = f"It came from {before.source.app}, which no longer ships it. Either {others}, or `--exclude {name}`."
-        return rules.SOURCE_GONE.finding(name, message, [before.source.app])
-    if not offers:
-        return None
+@rule(
+    "bundle-choice-needed",
+    "error",
+    "Apps ship copies of a CRD that differ, and nothing says which to bundle. Give `--choose CRD=APP`, or name an "
+    "owner in the policy.",
+)
+def choice_needed(crd: _Decision) -> Iterator[Problem]:
+    if len(crd.variants) < 2:
+        return
+    apps = {copy.app.name for copy in crd.variants}
+    sentences = ["Its copies differ."]
+    for copy in crd.variants:
+        release = release_of(copy.resource)
+        losses = [what_is_lost(other.resource, copy.resource) for other in crd.variants if other is not copy]
+        lacks = "; ".join(loss.describe() for loss in losses if loss)
+        where = f" on {copy.app.cluster}" if len(apps) < len(crd.variants) else ""
+        sentences.append(f"{copy.app.name}{where}{f' ({release})' if release else ''} lacks {lacks or 'nothing'}.")
+    if len(apps) == 1:
+        sentences.append("Pick a cluster with --cluster.")
+    else:
+        choice = shlex.quote(f"*.{crd.variants[0].shipped.group}=APP")
+        sentences.append(f"Pick one with `--choose {choice}`, or name an owner in the policy.")
+    yield Problem(crd.name, " ".join(sentences), sorted({copy.app.name for copy in crd.chosen or crd.copies}))
 
-    def steadiness(offer: Offer) -> tuple[bool, bool, str]:
-        return offer.app.name != (before and before.source.app), not offer.app.is_crd_only, offer.app.name
 
-    variants = _distinct(sorted(chosen or offers, key=steadiness))
-    if variants[1:]:
-        return _choice_needed(name, variants, chosen or offers)
-    return Pick(variants[0], bool(chosen), tuple(_distinct([variants[0], *offers])[1:]))
+def names_bundle(owner: OwnerRule, options: BundleOptions) -> bool:
+    """Whether an `external` owner means this bundle: by its name, or by a label such as `CRD bundle`."""
+    return owner.kind == "external" and (options.name in owner.names or "bundle" in owner.label.lower())
 
 
-def _is_real_source(offer: Offer, settings: Settings) -> bool:
-    """An app that deploys this very bundle is no source for it, and nor is a test hook."""
-    return offer.resource.labels.get(BUNDLE_LABEL) != settings.name and sync.is_applied(offer.resource)
+def _is_selected(name: str, options: BundleOptions) -> bool:
+    return _matches(name, options.selection.include or ("*",)) and not _matches(name, options.selection.exclude)
+
+
+def _decide(
+    name: str, copies: list[AppCopy], owner: OwnerRule | None, options: BundleOptions, previous: BundleEntry | None
+) -> _Decision:
+    def preference(copy: AppCopy) -> tuple[bool, bool, str]:
+        """The last build's app comes first, so that a rebuild changes nothing; then an app that ships only CRDs."""
+        return copy.app.name != (previous and previous.source.app), not copy.app.is_crd_only, copy.app.name
+
+    copies = [copy for copy in copies if _is_real_source(copy, options)]
+    chosen = _chosen(name, copies, owner, options, previous)
+    return _Decision(name, previous, copies, chosen, _distinct(sorted(chosen or copies, key=preference)))
+
+
+def _is_real_source(copy: AppCopy, options: BundleOptions) -> bool:
+    """False for a copy from an app that deploys this very bundle, and for one that no sync applies."""
+    return copy.resource.labels.get(BUNDLE_LABEL) != options.name and sync.is_applied(copy.resource)
 
 
 def _chosen(
-    name: str, offers: list[Offer], owner: OwnerRule | None, settings: Settings, before: Entry | None
-) -> list[Offer]:
-    """The offers of the app that a person picked: with --choose, else in the policy, else for the last build."""
-    patterns = sorted(settings.choices, key=lambda pattern: (pattern != name, -len(pattern), pattern))
-    wanted = [settings.choices[pattern] for pattern in patterns if fnmatchcase(name, pattern)]
+    name: str, copies: list[AppCopy], owner: OwnerRule | None, options: BundleOptions, previous: BundleEntry | None
+) -> list[AppCopy]:
+    """The copies of the app that a person picked: with --choose, else in the policy, else for the last build."""
+    patterns = sorted(options.selection.choices, key=lambda pattern: (pattern != name, -len(pattern), pattern))
+    wanted = [options.selection.choices[pattern] for pattern in patterns if fnmatchcase(name, pattern)]
     if owner and owner.kind == "app":
-        owned = [offer for offer in offers if owner.is_app(AppRef.parse(offer.app.name))]
-        if owned and not any(offer.app.name in wanted for offer in offers):
+        owned = [copy for copy in copies if owner.is_app(AppRef.parse(copy.app.name))]
+        if owned and not any(copy.app.name in wanted for copy in copies):
             return owned
-    if before and before.is_chosen:
-        wanted.append(before.source.app)
-    return next(filter(None, ([offer for offer in offers if offer.app.name == app] for app in wanted)), [])
+    if previous and previous.is_chosen:
+        wanted.append(previous.source.app)
+    return next(filter(None, ([copy for copy in copies if copy.app.name == app] for app in wanted)), [])
 
 
-def _distinct(offers: list[Offer]) -> list[Offer]:
-    """The first offer of each definition."""
-    variants: list[Offer] = []
+def _distinct(copies: list[AppCopy]) -> list[AppCopy]:
+    """The first copy of each definition."""
+    variants: list[AppCopy] = []
     seen = set()
-    for offer in offers:
-        is_new_text = offer.shipped.digest not in seen
-        if is_new_text and not any(_are_alike(offer.resource, known.resource) for known in variants):
-            variants.append(offer)
-        seen.add(offer.shipped.digest)
+    for copy in copies:
+        is_new_text = copy.shipped.digest not in seen
+        if is_new_text and not any(_are_alike(copy.resource, known.resource) for known in variants):
+            variants.append(copy)
+        seen.add(copy.shipped.digest)
     return variants
 
 
@@ -126,35 +229,17 @@ def _are_alike(one: Resource, other: Resource) -> bool:
     return same_definition(one, other) and columns(one) == columns(other)
 
 
-def _choice_needed(name: str, variants: list[Offer], offers: list[Offer]) -> Finding:
-    def summary(offer: Offer) -> str:
-        release = release_of(offer.resource)
-        losses = [what_is_lost(other.resource, offer.resource) for other in variants if other is not offer]
-        lacks = "; ".join(loss.describe() for loss in losses if loss)
-        where = f" on {offer.app.cluster}" if len(apps) < len(variants) else ""
-        return f"{offer.app.name}{where}{f' ({release})' if release else ''} lacks {lacks or 'nothing'}."
-
-    apps = {offer.app.name for offer in variants}
-    if len(apps) == 1:
-        fix = "Pick a cluster with --cluster."
-    else:
-        choice = shlex.quote(f"*.{variants[0].shipped.group}=APP")
-        fix = f"Pick one with `--choose {choice}`, or name an owner in the policy."
-    message = " ".join(["Its copies differ.", *map(summary, variants), fix])
-    return rules.CHOICE_NEEDED.finding(name, message, sorted({offer.app.name for offer in offers}))
-
-
-def _companions(offers: list[Offer], picks: list[Pick]) -> Iterator[Pick]:
-    """A companion comes from the app that supplies most of its CRDs: it may refuse those of another release."""
-    supplier = {pick.offer.shipped.name: pick.offer.app for pick in picks}
+def _companions(copies: list[AppCopy], selected: list[SelectedCopy]) -> Iterator[SelectedCopy]:
+    """Each companion, from the app that gives most of its CRDs, as it may refuse those of another release."""
+    source_app = {choice.copy.shipped.name: choice.copy.app for choice in selected}
     share = Counter(
-        {offer: sum(supplier.get(name) is offer.app for name in offer.shipped.companion_of) for offer in offers}
+        {copy: sum(source_app.get(name) is copy.app for name in copy.shipped.companion_of) for copy in copies}
     )
-    best: dict[ResourceKey, Offer] = {}
-    for offer, count in share.most_common():
+    best: dict[ResourceKey, AppCopy] = {}
+    for copy, count in share.most_common():
         if count:
-            best.setdefault(offer.shipped.key, offer)
-    return (Pick(offer) for _, offer in sorted(best.items()))
+            best.setdefault(copy.shipped.key, copy)
+    return (SelectedCopy(copy) for _, copy in sorted(best.items()))
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:

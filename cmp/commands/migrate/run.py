@@ -1,4 +1,4 @@
-"""Migrates the Applications and ApplicationSets of one file, in memory."""
+"""Migrates the Applications and ApplicationSets of one file: first in memory, then on disk."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from cmp.argocd.application import Application
 from cmp.argocd.appset.expand import expand
 from cmp.argocd.clusters import ArgoCluster
-from cmp.clients.files import scratch_directory
-from cmp.commands.migrate.check import Render, check
-from cmp.commands.migrate.convert import Choices, convert
+from cmp.clients.files import read_bytes, scratch_directory, write_atomic
+from cmp.commands.migrate.check import AppRenderer, check, differs
+from cmp.commands.migrate.convert import CONVERSION_CHECKS, ConversionOptions, convert
 from cmp.commands.migrate.text import replace_source
-from cmp.commands.migrate.wrapper import Wrapper
+from cmp.commands.migrate.values import WrapperChart
 from cmp.errors import StewardError
-from cmp.findings import Finding
+from cmp.findings import SCHEMA_VERSION, Finding
 from cmp.kube.fields import dig, fields_of, mapping
 from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.kube.resource import Resource
@@ -29,7 +29,9 @@ from cmp.source.repositories import Repositories
 _KINDS = {("argoproj.io", "Application"): ("spec",), ("argoproj.io", "ApplicationSet"): ("spec", "template", "spec")}
 
 
-class Checking(NamedTuple):
+class CheckOptions(NamedTuple):
+    """What is needed to render both forms of an app."""
+
     kube_version: str = ""
     api_versions: Sequence[str] = ()
     clusters: Sequence[ArgoCluster] | None = None
@@ -37,14 +39,43 @@ class Checking(NamedTuple):
 
 
 class Migration(NamedTuple):
+    """The file's new text, and the names of the objects that were migrated and the apps that were checked."""
+
     text: bytes
     migrated: list[str]
     checked: list[str]
-    wrappers: list[Wrapper]
+    wrappers: list[WrapperChart]
     findings: list[Finding]
 
+    @property
+    def is_safe(self) -> bool:
+        """Whether no app's two forms differ. No waiver changes this."""
+        return all(finding.rule != differs.name for finding in self.findings)
 
-def migrate(data: bytes, origin: str, only: Sequence[str], choices: Choices, checking: Checking | None) -> Migration:
+    @property
+    def summary(self) -> str:
+        if not self.is_safe:
+            return "Nothing was migrated."
+        if not self.migrated:
+            return "Every source uses the plugin already."
+        proof = "both forms render the same objects" if self.checked else "not checked"
+        return f"Migrated {', '.join(self.migrated)}: {proof}."
+
+    def to_json(self, findings: Sequence[Finding]) -> dict[str, Any]:
+        """`findings` are this migration's, after the policy's severities and waivers."""
+        return {
+            "schemaVersion": SCHEMA_VERSION,
+            "migrated": self.migrated if self.is_safe else [],
+            "checked": self.checked,
+            "manifest": self.text.decode() if self.is_safe else None,
+            "findings": [finding.to_json() for finding in findings],
+        }
+
+
+def migrate(
+    data: bytes, origin: str, only: Sequence[str], options: ConversionOptions, checking: CheckOptions | None
+) -> Migration:
+    """Convert the file's apps, or `only` those named. With `checking`, also render both forms and compare them."""
     resources = _read(data, origin)
     names = [resource.name for resource in resources if resource.group_kind in _KINDS]
     if not names or set(only) - set(names):
@@ -56,12 +87,26 @@ def migrate(data: bytes, origin: str, only: Sequence[str], choices: Choices, che
     for index, resource in enumerate(resources):
         if resource.group_kind in _KINDS and (not only or resource.name in only):
             try:
-                resources[index] = _migrate_one(resource, choices, checking, result)
+                resources[index] = _migrate_one(resource, options, checking, result)
             except StewardError as error:
                 raise StewardError(f"{resource.place}: {resource.kind} {resource.name}: {error}") from error
     if len(result.wrappers) > 1:
         raise StewardError(f"{origin} needs a wrapper for each of several charts; migrate one app at a time with --app")
     return result._replace(text=write_manifests(resources))
+
+
+def write_migration(migration: Migration, file: Path | None) -> None:
+    """Write a safe migration's text to `file`, if given. Its wrapper is written anyway, as the text points at it."""
+    if not migration.is_safe:
+        return
+    files = {wrapper.folder / name: data for wrapper in migration.wrappers for name, data in wrapper.files.items()}
+    for path, data in files.items():
+        if path.exists() and read_bytes(path) != data:
+            raise StewardError(f"{path} exists, and is never overwritten; give --wrapper a new folder")
+    for path, data in files.items():
+        write_atomic(path, data)
+    if file and migration.migrated:
+        write_atomic(file, migration.text)
 
 
 def _read(data: bytes, origin: str) -> list[Resource]:
@@ -74,7 +119,9 @@ def _read(data: bytes, origin: str) -> list[Resource]:
         raise StewardError(f"{error}. {advice}") from error
 
 
-def _migrate_one(resource: Resource, choices: Choices, checking: Checking | None, result: Migration) -> Resource:
+def _migrate_one(
+    resource: Resource, options: ConversionOptions, checking: CheckOptions | None, result: Migration
+) -> Resource:
     path = _KINDS[resource.group_kind]
     spec = mapping(resource.data, *path)
     annotations = dig(resource.data, *path[:-1], "metadata", "annotations")
@@ -82,20 +129,21 @@ def _migrate_one(resource: Resource, choices: Choices, checking: Checking | None
     app = Application.from_object({"metadata": metadata, "spec": spec})
     if not spec.get("sources") and not spec.get("source"):
         raise StewardError("it uses the source hydrator, whose output is already rendered; migrate it by hand")
-    conversion = convert(app, choices)
+    converted = convert(app, options)
     edited = resource
-    for index, new in reversed(list(enumerate(conversion.sources))):
+    for index, new in reversed(list(enumerate(converted))):
         at = (*path, "sources", str(index)) if spec.get("sources") else (*path, "source")
-        edited = replace_source(edited, at, app.sources[index].spec, new)
+        edited = replace_source(edited, at, app.sources[index].spec, new.spec)
     if edited is resource:
         return resource
     _refuse_overrides(resource)
     result.migrated.append(resource.name)
-    result.wrappers.extend(conversion.wrappers)
-    result.findings.extend(conversion.findings)
+    wrappers = [source.wrapper for source in converted if source.wrapper]
+    result.wrappers.extend(wrappers)
+    result.findings.extend(finding for source in converted for finding in CONVERSION_CHECKS(app, source))
     if checking:
         try:
-            _check(resource, edited, conversion.wrappers, choices.repositories, checking, result)
+            _check(resource, edited, wrappers, options.repositories, checking, result)
         except StewardError as error:
             raise StewardError(
                 f"the two forms cannot be compared: {error}. --no-check migrates it all the same"
@@ -104,7 +152,7 @@ def _migrate_one(resource: Resource, choices: Choices, checking: Checking | None
 
 
 def _refuse_overrides(resource: Resource) -> None:
-    """Argo CD refuses a source that has both a plugin and a native block."""
+    """Refuse a set that would add a native block to the plugin form, as Argo CD allows no source to have both."""
     spec = mapping(resource.data, "spec")
     in_generators = any(
         key in TOOLS
@@ -122,24 +170,26 @@ def _refuse_overrides(resource: Resource) -> None:
 def _check(
     old: Resource,
     new: Resource,
-    wrappers: list[Wrapper],
+    wrappers: list[WrapperChart],
     repositories: Repositories,
-    checking: Checking,
+    checking: CheckOptions,
     result: Migration,
 ) -> None:
     with ExitStack() as stack:
-        staged = {
-            wrapper.address["path"]: _stage(wrapper, stack.enter_context(scratch_directory()), repositories)
+        wrapped = {
+            wrapper.address["path"]: _scratch_repository(
+                wrapper, stack.enter_context(scratch_directory()), repositories
+            )
             for wrapper in wrappers
         }
-        before, after = _renderer(repositories, {}, checking), _renderer(repositories, staged, checking)
+        before, after = _renderer(repositories, {}, checking), _renderer(repositories, wrapped, checking)
         for native, migrated in zip(*(_applications(each, repositories, checking) for each in (old, new)), strict=True):
             result.findings.extend(check(native, migrated, before, after, checking.policy_file))
             result.checked.append(native.name)
 
 
-def _stage(wrapper: Wrapper, scratch: Path, repositories: Repositories) -> Repositories:
-    """The wrapper is tried in a scratch copy, with the repository's policy, before anything is written."""
+def _scratch_repository(wrapper: WrapperChart, scratch: Path, repositories: Repositories) -> Repositories:
+    """A scratch repository with the wrapper and the policy, in which the wrapper is tried before it is written."""
     folder = scratch / wrapper.address["path"]
     folder.mkdir(parents=True)
     for name, content in wrapper.files.items():
@@ -150,16 +200,16 @@ def _stage(wrapper: Wrapper, scratch: Path, repositories: Repositories) -> Repos
     return Repositories(None, {wrapper.address["repoURL"]: scratch}, repositories.offline)
 
 
-def _renderer(repositories: Repositories, staged: dict[str, Repositories], checking: Checking) -> Render:
+def _renderer(repositories: Repositories, wrapped: dict[str, Repositories], checking: CheckOptions) -> AppRenderer:
     def render(app: Application) -> list[Rendered]:
         options: dict[str, Any] = {"kube_version": checking.kube_version, "api_versions": checking.api_versions}
         sources = (source for source in app.sources if source.renders)
-        return [render_source(app, each, staged.get(each.path, repositories), **options) for each in sources]
+        return [render_source(app, each, wrapped.get(each.path, repositories), **options) for each in sources]
 
     return render
 
 
-def _applications(resource: Resource, repositories: Repositories, checking: Checking) -> Iterator[Application]:
+def _applications(resource: Resource, repositories: Repositories, checking: CheckOptions) -> Iterator[Application]:
     if resource.kind == "Application":
         yield Application.from_object(resource.load())
         return

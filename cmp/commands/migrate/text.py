@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cmp.commands.migrate.convert import Spec
+from cmp.argocd.application import SourceSpec
 from cmp.kube.resource import Resource
 from cmp.source.parameters import TOOLS
 from cmp.yamltext import emitter, loader, patches
@@ -16,7 +16,8 @@ from cmp.yamltext.spans import Span, locate
 _RENAMED = {"helm.valuesObject": "helm.values", "directory.jsonnet": "directory.jsonnet.extVars"}
 
 
-def replace_source(resource: Resource, path: Sequence[str], old: Spec, new: Spec | None) -> Resource:
+def replace_source(resource: Resource, path: Sequence[str], old: SourceSpec, new: SourceSpec | None) -> Resource:
+    """The Application with the source at `path` changed from `old` to `new`, or removed if that is None."""
     at = patches.pointer(*path)
     if new is None:
         return resource.patched([{"op": "remove", "path": at}])
@@ -38,7 +39,7 @@ def replace_source(resource: Resource, path: Sequence[str], old: Spec, new: Spec
 
 
 def _comparable(data: Any, path: Sequence[str]) -> Any:
-    """Inline values may be spelled with or without their comments."""
+    """A copy of the object with its inline values parsed, so that comments in them make no difference."""
     source = data = copy.deepcopy(data)
     for step in path:
         source = source[int(step) if isinstance(source, list) else step]
@@ -48,7 +49,8 @@ def _comparable(data: Any, path: Sequence[str]) -> Any:
     return data
 
 
-def _with_block(text: str, path: Sequence[str], plugin: Spec) -> str:
+def _with_block(text: str, path: Sequence[str], plugin: SourceSpec) -> str:
+    """The text with a `plugin` block in place of the source's native blocks, and with their comments."""
     newline, text = "\r\n" if "\r\n" in text else "\n", text.replace("\r\n", "\n")
     text += "" if text.endswith("\n") else "\n"
     source = locate(text)
@@ -57,11 +59,11 @@ def _with_block(text: str, path: Sequence[str], plugin: Spec) -> str:
     entries = [(key, value) for key, value in source.children if key]
     natives = [(key, value) for key, value in entries if key.name in TOOLS]
     indent = " " * entries[0][0].column
-    notes: dict[str, list[str]] = {}
+    comments: dict[str, list[str]] = {}
     for key, value in natives:
-        notes |= _comments_by_parameter(text, key, value)
+        comments |= _comments_by_parameter(text, key, value)
         plugin = _with_values_as_written(plugin, text, value)
-    block = textwrap.indent("\n".join(_block(plugin, notes)) + "\n", indent)
+    block = textwrap.indent("\n".join(_block(plugin, comments)) + "\n", indent)
     if not natives:
         end = _line_end(text, source.end)
         text = text[:end] + block + text[end:]
@@ -74,15 +76,15 @@ def _with_block(text: str, path: Sequence[str], plugin: Spec) -> str:
     return text.replace("\n", newline)
 
 
-def _block(plugin: Spec, notes: dict[str, list[str]]) -> Iterator[str]:
+def _block(plugin: SourceSpec, comments: dict[str, list[str]]) -> Iterator[str]:
     parameters = plugin.get("parameters", ())
     names = {parameter["name"] for parameter in parameters}
     yield "plugin:"
-    yield from (f"  {note}" for name in notes if name not in names for note in notes[name])
+    yield from (f"  {comment}" for name in comments if name not in names for comment in comments[name])
     yield f"  name: {plugin['name']}"
     yield from ["  parameters:"] if parameters else ()
     for parameter in parameters:
-        yield from (f"    {note}" for note in notes.get(parameter["name"], ()))
+        yield from (f"    {comment}" for comment in comments.get(parameter["name"], ()))
         yield f"    - name: {parameter['name']}"
         value = emitter.dump({key: value for key, value in parameter.items() if key != "name"}).decode()
         if "array" in parameter:
@@ -91,21 +93,22 @@ def _block(plugin: Spec, notes: dict[str, list[str]]) -> Iterator[str]:
 
 
 def _comments_by_parameter(text: str, tool: Span, block: Span) -> dict[str, list[str]]:
-    """A comment goes with the field that it stands above, beside or in."""
-    notes, start = {}, tool.end
+    """The comments in a native block, by the parameter whose field they stand above, beside or in."""
+    comments, start = {}, tool.end
     for key, value in block.children:
         name = f"{tool.name}.{key.name if key else ''}"
         end = _line_end(text, value.end)
         is_copied = name == "helm.valuesObject" and not value.flow
-        notes[_RENAMED.get(name, name)] = _comments(
+        comments[_RENAMED.get(name, name)] = _comments(
             text, start, _line_end(text, key.end) if key and is_copied else end, [key, value]
         )
         start = end
-    notes[tool.name] = _comments(text, start, _line_end(text, max(block.end, tool.end)), [])
-    return notes
+    comments[tool.name] = _comments(text, start, _line_end(text, max(block.end, tool.end)), [])
+    return comments
 
 
 def _comments(text: str, start: int, end: int, spans: list[Span | None]) -> list[str]:
+    """The comments between two offsets. A `#` inside one of the scalars of `spans` is none."""
     visible = list(text[start:end])
     for span in spans:  # grows as it goes, to reach every scalar
         if span and span.children:
@@ -117,7 +120,8 @@ def _comments(text: str, start: int, end: int, spans: list[Span | None]) -> list
     return re.findall(r"(?:^|(?<=\s))#.*", "".join(visible), re.MULTILINE)
 
 
-def _with_values_as_written(plugin: Spec, text: str, block: Span) -> Spec:
+def _with_values_as_written(plugin: SourceSpec, text: str, block: Span) -> SourceSpec:
+    """`plugin` with `valuesObject` as its author wrote it, comments included, if that gives the same values."""
     position = block.position("valuesObject") if block.is_mapping else None
     key, value = block.children[position] if position is not None else (None, block)
     if key is None or value.flow or not value.children:
