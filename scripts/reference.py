@@ -7,14 +7,11 @@ from typing import Any
 
 import click
 
-from cmp.catalogue import all_rules
-from cmp.catalogue import rules_by_command
+from cmp.catalogue import all_rules, rules_by_command
 from cmp.cli.commands import SUMMARIES
 from cmp.cli.main import cli
 from cmp.output.markdown import markdown_table
-from cmp.policy.schema import SCHEMA_FILE
-from cmp.policy.schema import load_schema
-from cmp.policy.schema import resolved
+from cmp.policy.schema import SCHEMA_FILE, load_schema, resolved
 from cmp.source.parameters import PARAMETERS
 
 ROOT = Path(__file__).resolve().parents[1]

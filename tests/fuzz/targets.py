@@ -9,16 +9,13 @@ import jsonschema
 from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.kube import resource
-from cmp.kube.manifests import read_manifests
-from cmp.kube.manifests import write_manifests
+from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.policy.layers import load_policy
 from cmp.policy.model import Policy
 from cmp.policy.schema import load_schema
-from cmp.rewrite.draft import Change
-from cmp.rewrite.draft import to_patch
+from cmp.rewrite.draft import Change, to_patch
 from cmp.rewrite.pipeline import rewrite
-from cmp.yamltext import loader
-from cmp.yamltext import patches
+from cmp.yamltext import loader, patches
 from cmp.yamltext.splice import patch_text
 
 # Short inputs would otherwise never take the fast path.

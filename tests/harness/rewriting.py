@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import jsonpatch
 
 from cmp.argocd.tracking import AppRef
-from cmp.kube.manifests import read_manifests
-from cmp.kube.manifests import write_manifests
+from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.output.report import report_json
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite

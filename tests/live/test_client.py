@@ -2,14 +2,9 @@
 
 import json
 
-<<<<<<< HEAD
 import pytest
 
 from cmp.clients.cluster import NAMESPACES, ClusterError, connect
-=======
-from cmp.clients.cluster import NAMESPACES
-from cmp.clients.cluster import connect
->>>>>>> d956c8b (Put each rule of bundle and migrate beside its check)
 from tests.harness.parts import resource
 
 

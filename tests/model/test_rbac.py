@@ -3,8 +3,7 @@
 import pytest
 
 from cmp.kube.index import ResourceIndex
-from cmp.kube.rbac import CRDS
-from cmp.kube.rbac import CREATE
+from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
 from tests.harness import parts
 

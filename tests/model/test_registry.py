@@ -7,13 +7,8 @@ from unittest import mock
 import pytest
 
 from cmp.catalogue import all_rules
-from cmp.findings import REGISTRY
-from cmp.findings import Checks
-from cmp.findings import Finding
-from cmp.findings import Problem
-from cmp.findings import rule
-from cmp.review.report import digest
-from cmp.review.report import formats
+from cmp.findings import REGISTRY, Checks, Finding, Problem, rule
+from cmp.review.report import digest, formats
 from tests.harness.tools import ROOT
 
 

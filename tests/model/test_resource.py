@@ -6,8 +6,7 @@ from unittest import mock
 import pytest
 
 from cmp.argocd.tracking import AppRef
-from cmp.kube.manifests import read_manifests
-from cmp.kube.manifests import write_manifests
+from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.kube.resource import Resource
 from cmp.output.report import report_json
 from cmp.policy.layers import load_policy

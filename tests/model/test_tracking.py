@@ -2,10 +2,7 @@
 
 import pytest
 
-from cmp.argocd.tracking import INSTALLATION_ID
-from cmp.argocd.tracking import AppRef
-from cmp.argocd.tracking import Tracking
-from cmp.argocd.tracking import prune_risk
+from cmp.argocd.tracking import INSTALLATION_ID, AppRef, Tracking, prune_risk
 from cmp.kube.resource import Resource
 from tests.harness import parts
 

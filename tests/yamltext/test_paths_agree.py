@@ -5,10 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cmp.kube.manifests import read_manifests
-from cmp.kube.manifests import write_manifests
-from cmp.rewrite.draft import Change
-from cmp.rewrite.draft import to_patch
+from cmp.kube.manifests import read_manifests, write_manifests
+from cmp.rewrite.draft import Change, to_patch
 from cmp.yamltext.splice import patch_text
 from tests.harness import manifests
 from tests.yamltext import styles
