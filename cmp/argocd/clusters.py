@@ -33,10 +33,10 @@ IN_CLUSTER = ArgoCluster("in-cluster", _LOCAL_SERVERS[0])
 
 
 def read_clusters(data: bytes, origin: str) -> list[ArgoCluster]:
-    """Takes a list of clusters, the output of `argocd cluster list -o yaml`, or the cluster Secrets themselves."""
+    """Read a list of clusters, the output of `argocd cluster list -o yaml`, or the cluster Secrets themselves."""
     found = []
-    for resource in filter(None, load_all(data, origin)):
-        items = resource.get("clusters", resource.get("items", [resource])) if isinstance(resource, dict) else resource
+    for content in filter(None, load_all(data, origin)):
+        items = content.get("clusters", content.get("items", [content])) if isinstance(content, dict) else content
         if not isinstance(items, list):
             raise StewardError(f"{origin}: expected a list of clusters, each with a name and a server")
         for number, item in enumerate(items, 1):
@@ -50,6 +50,7 @@ def read_clusters(data: bytes, origin: str) -> list[ArgoCluster]:
 
 
 def from_secret(secret: Mapping[str, Any]) -> ArgoCluster | None:
+    """The cluster that a cluster Secret registers, or None if it has neither a name nor a server."""
     entry = {key: dig(secret, "stringData", key) or _decode(dig(secret, "data", key)) for key in _FIELDS[:3]}
     return _from_entry({**entry, "metadata": secret.get("metadata")})
 

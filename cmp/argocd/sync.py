@@ -111,7 +111,7 @@ def merge_sources(sources: Iterable[Sequence[Resource]], destination: str) -> li
     """
     merged: list[Resource] = []
     for resources in sources:
-        replaced = {key_in_cluster(each, destination) for each in resources if each.metadata.get("name")}
+        replaced = {key_in_cluster(each, destination) for each in resources if merged and each.metadata.get("name")}
         kept = (
             old for old in merged if not old.metadata.get("name") or key_in_cluster(old, destination) not in replaced
         )

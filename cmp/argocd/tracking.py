@@ -19,6 +19,8 @@ INSTANCE_LABELS = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")
 
 NO_PRUNE = "Prune=false"
 NO_DELETE = "Delete=false"
+# On an Application, this makes its deletion delete the objects that it tracks.
+RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 
 
 class AppRef(NamedTuple):
@@ -115,7 +117,9 @@ def prune_risk(resource: Resource, app: AppRef, tracking: Tracking, *, is_live: 
     A live object is judged by the tracking that it has, and a rendered one by what its live copy may have.
     """
     if not is_live:
-        return PruneRisk(_why_tracked_once_applied(resource, app, tracking), not resource.is_crd, _spared_by(resource))
+        # A Skip object is never applied, so none of its annotations reaches the live copy.
+        spared_by = "" if sync.is_skipped(resource) else _spared_by(resource)
+        return PruneRisk(_why_tracked_once_applied(resource, app, tracking), not resource.is_crd, spared_by)
     is_certain = tracking.apps_of(resource).get(app)
     if is_certain is None:
         return PruneRisk(spared_by=_spared_by(resource))

@@ -9,8 +9,9 @@ import click
 from cmp.cli.options import examples, format_option, print_json
 from cmp.cli.repository_options import repository_from_options, repository_options, require_coverage
 from cmp.clients.files import write_atomic, write_stdout
+from cmp.commands.init.checks import findings_of
 from cmp.commands.init.policy_text import policy_text
-from cmp.commands.init.proposal import findings_of, propose
+from cmp.commands.init.proposal import propose
 from cmp.commands.init.report import proposal_json, proposal_text
 from cmp.errors import StewardError
 from cmp.findings import exit_status
@@ -32,12 +33,12 @@ def command(repo: Path, everything: bool, dry_run: bool, output_format: str, **o
     target = repo / FILE_NAME
     if not dry_run:
         _refuse_existing(target)
-    survey = repository_from_options(repo, options)
-    require_coverage(survey, options["allow_incomplete"])
-    proposal = propose(survey, everything=everything)
-    policy, findings = policy_text(proposal), survey.policy.review(findings_of(proposal))
+    repository = repository_from_options(repo, options)
+    require_coverage(repository, options["allow_incomplete"])
+    proposal = propose(repository, everything=everything)
+    policy, findings = policy_text(proposal), repository.policy.review(findings_of(proposal))
     if not dry_run:
-        _refuse_existing(target)  # the survey may have taken minutes
+        _refuse_existing(target)  # rendering may have taken minutes
         write_atomic(target, policy)
 
     if output_format == "json":

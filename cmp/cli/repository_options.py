@@ -1,11 +1,8 @@
 """The options of the commands that read a whole repository: audit, init and bundle."""
 
-import contextlib
 import os
-import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,11 +10,8 @@ from cmp.cli.options import Command, policy_option
 from cmp.cli.source_options import api_versions, capability_options, repo_map_option
 from cmp.errors import StewardError
 from cmp.output.escape import one_line
-from cmp.repository.options import RepositoryOptions
-
-if TYPE_CHECKING:
-    from cmp.repository.load import Progress
-    from cmp.repository.model import Repository
+from cmp.output.progress import show_progress
+from cmp.repository.model import Repository, RepositoryOptions
 
 clusters_option = click.option(
     "--clusters",
@@ -44,7 +38,7 @@ _OPTIONS = (
     ),
     repo_map_option,
     capability_options,
-    click.option("--offline", is_flag=True, help="Use caches only. What is not cached is a gap."),
+    click.option("--offline", is_flag=True, help="Use caches only. An app that needs a download is not rendered."),
     click.option("--allow-incomplete", is_flag=True, help="Do not exit 2 when an app could not be rendered."),
     click.option("--jobs", "-j", type=click.IntRange(1, 256), metavar="N", help="Default: one for each core."),
     click.option("--no-cache", is_flag=True, help="Render every app, and remember no result."),
@@ -58,7 +52,7 @@ def repository_options(command: Command) -> Command:
 
 
 def repository_and_options(repo: str | Path, options: dict[str, Any]) -> tuple[Path, RepositoryOptions]:
-    """A folder inside a checkout stands for the checkout, with that folder as the entry point."""
+    """The checkout's root, and the options. A folder inside a checkout becomes the entry point."""
     from cmp.source.repositories import parse_repo_map
     from cmp.source.workspace import find_root
 
@@ -88,50 +82,20 @@ def _entry_point(folder: Path, path: Path) -> Path:
     raise StewardError(f"--root {path} does not exist, in the repository or in the working directory")
 
 
-def repository_from_options(repo: str | Path, options: dict[str, Any]) -> "Repository":
+def repository_from_options(repo: str | Path, options: dict[str, Any]) -> Repository:
     from cmp.repository.load import load_repository
 
     root, chosen = repository_and_options(repo, options)
-    with progress_bar("Rendering apps") as progress:
+    with show_progress() as progress:
         return load_repository(root, chosen, progress)
 
 
-@contextlib.contextmanager
-def progress_bar(title: str) -> Iterator["Progress"]:
-    """A bar on a terminal. In a log, a line now and then shows that a long audit is alive."""
-    import time
-
-    is_terminal = sys.stderr.isatty()
-    interval, shown = (0.1, 0.0) if is_terminal else (10.0, time.monotonic())
-    with contextlib.ExitStack() as stack:
-        if is_terminal:
-            from rich import progress
-            from rich.console import Console
-
-            columns = (progress.TextColumn(title), progress.BarColumn(), progress.MofNCompleteColumn())
-            # With no thread of its own, which the workers' fork could catch holding a lock.
-            bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
-            task = stack.enter_context(bar).add_task(title, total=None)
-
-        def report(done: int, total: int) -> None:
-            nonlocal shown
-            if time.monotonic() - shown < interval:
-                return
-            shown = time.monotonic()
-            if is_terminal:
-                bar.update(task, completed=done, total=total, refresh=True)
-            else:
-                click.echo(f"{title}: {done}/{total}", err=True)
-
-        yield report
-
-
-def require_coverage(survey: "Repository", allow_incomplete: bool) -> None:
-    """A choice of owner is only as good as the list of shippers, so a gap stops it unless the user accepts that."""
-    missed = "".join(f"\n  {one_line(gap.app)}: {one_line(gap.reason)}" for gap in survey.failures)
+def require_coverage(repository: Repository, allow_incomplete: bool) -> None:
+    """Stop if an app could not be rendered, unless the user accepts that. It may ship a CRD that the choice misses."""
+    missed = "".join(f"\n  {one_line(failure.app)}: {one_line(failure.reason)}" for failure in repository.failures)
     if missed and not allow_incomplete:
         raise StewardError(f"these apps could not be rendered. Fix them, or give --allow-incomplete:{missed}")
     if missed:
         click.echo(f"warning: going on without these apps:{missed}", err=True)
-    if not any(survey.apps):
-        raise StewardError(f"no app was found in {survey.root}. Name the entry point with --root")
+    if not any(repository.apps):
+        raise StewardError(f"no app was found in {repository.root}. Name the entry point with --root")

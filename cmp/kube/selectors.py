@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from cmp.errors import StewardError
 from cmp.kube import fields
 from cmp.kube.resource import Resource
+
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 def selects(selectors: Iterable[str], resource: Resource, default_namespace: str = "") -> bool:
@@ -18,6 +21,15 @@ def labels_match(selector: Any, labels: Mapping[str, Any]) -> bool:
     if any(labels.get(key) != value for key, value in fields.mapping(selector, "matchLabels").items()):
         return False
     return all(_holds(expression, labels) for expression in fields.mappings(selector, "matchExpressions"))
+
+
+def check_label_selector(selector: Any) -> None:
+    """Raise for a LabelSelector that has the wrong shape or an unknown operator."""
+    if not isinstance(selector, dict) or not isinstance(selector.get("matchLabels") or {}, dict):
+        raise StewardError("a selector must be a mapping of matchLabels and matchExpressions")
+    for expression in fields.mappings(selector, "matchExpressions"):
+        if (operator := str(expression.get("operator"))) not in _OPERATORS:
+            raise StewardError(f"the selector operator {operator!r} is none of {', '.join(_OPERATORS)}")
 
 
 def _matches(selector: str, resource: Resource, default_namespace: str) -> bool:

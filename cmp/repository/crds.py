@@ -1,55 +1,78 @@
 """For each CRD and Namespace of a cluster: who owns it, who applies it and who needs it.
 
-The checks and the reports all read this one table, so that they cannot disagree.
+The checks and the reports all read this one table, so that they cannot disagree. Whether an app provides a kind is
+decided by `find_provider`, as it is in a render.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cmp.kube.crd import covers_kind
-from cmp.policy.model import OwnerRule
-from cmp.policy.patterns import is_literal
-from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, Repository, Use, Writer
+from cmp.kube.crd import name_among
+from cmp.kube.resource import GroupKind
+from cmp.policy.model import OwnerRule, Policy
+from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, KindUse, Repository
+from cmp.rewrite.installers import Operator
+from cmp.rewrite.providers import CrdProvider, find_provider
 
 # Argo CD cannot run without these, so the cluster that it runs in has them.
 _ARGO_KINDS = {("argoproj.io", kind) for kind in ("Application", "ApplicationSet", "AppProject")}
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class OwnershipEntry:
-    name: str  # `Kind.group` for a CRD that is only used, since a plural is never guessed
+    """One CRD or Namespace on one cluster."""
+
+    name: str  # `Kind.group` for a CRD whose name is written nowhere, since a plural is never guessed
     rule: OwnerRule | None
     is_crd: bool = True
     group: str = ""
     kind: str = ""
     copies: list[Copy] = field(default_factory=list)
-    users: list[tuple[App, Use]] = field(default_factory=list)
-    writers: list[tuple[App, Writer]] = field(default_factory=list)
+    users: list[tuple[App, KindUse]] = field(default_factory=list)
+    # The workloads whose RBAC lets them overwrite the CRD, whether or not they are taken to provide it.
+    writers: list[tuple[App, Operator]] = field(default_factory=list)
+    # If no app applies the CRD, those that make its kind exist in another way, and how.
+    installers: list[tuple[App, CrdProvider]] = field(default_factory=list)
 
     @property
     def applied(self) -> list[Copy]:
+        """The copies that reach the cluster."""
         return [copy for copy in self.copies if copy.shipped.action == "kept"]
 
     @property
     def shippers(self) -> list[App]:
+        """The apps that apply it."""
         return [copy.app for copy in self.applied]
 
     @property
     def strippers(self) -> list[App]:
+        """The apps that render it and do not apply it."""
         return [app for app, shipped in self.copies if shipped.action != "kept" and not shipped.is_hook]
 
     @property
     def consumers(self) -> list[App]:
-        """An app that strips a CRD needs it as much as one that renders its objects: its operator will watch them."""
+        """The apps that need it: those with objects of its kind, and those that strip it, whose operators watch it."""
         return sorted({*self.strippers, *(app for app, _ in self.users)}, key=lambda app: app.name)
 
     @property
-    def rivals(self) -> ConflictingCopies:
+    def conflicting_copies(self) -> ConflictingCopies:
         return tuple(sorted({copy.shipped.digest for copy in self.applied}))
+
+    @property
+    def is_external(self) -> bool:
+        """Whether the policy says that something outside Argo CD provides it."""
+        return self.rule is not None and self.rule.kind == "external"
+
+    @property
+    def is_aggregated(self) -> bool:
+        """Whether an APIService serves the kind, so that it has no CRD."""
+        return any(provider.source == "aggregated" for _, provider in self.installers)
 
 
 class ClusterCrds(NamedTuple):
+    """The CRDs and Namespaces of one cluster, each sorted by name."""
+
     cluster: ClusterApps
     crds: list[OwnershipEntry]
     namespaces: list[OwnershipEntry]
@@ -62,38 +85,36 @@ class ClusterCrds(NamedTuple):
         """The apps on this cluster that the entry's rule names."""
         return [app for app in self.cluster.apps if app.is_named_by(entry.rule)] if entry.rule else []
 
-    def suppliers(self, entry: OwnershipEntry) -> list[App]:
-        """The apps whose sync makes the entry exist, the rightful one first."""
+    def providers(self, entry: OwnershipEntry) -> list[App]:
+        """The apps whose sync makes the entry exist. Its owner comes first, then any app that ships only CRDs."""
         operators = self.owners(entry) if entry.rule and entry.rule.kind == "operator" else []
-        found = [*operators, *entry.shippers] or [app for app, _ in entry.writers]
+        found = [*operators, *entry.shippers] or [app for app, _ in entry.installers]
         return sorted(set(found), key=lambda app: (not app.is_named_by(entry.rule), not app.is_crd_only, app.name))
 
     def owner(self, entry: OwnershipEntry) -> str:
-        """The declared owner, else the only app that supplies the entry; empty when there is none or several."""
-        if entry.rule and entry.rule.kind == "external":
-            return entry.rule.title
-        apps = self.owners(entry) if entry.rule else self.suppliers(entry)
-        if entry.rule and not apps:
-            return entry.rule.title
-        apps = [app for app in apps if app in entry.shippers] or apps
-        if not entry.rule and len(apps) != 1:
+        """The owner as a report shows it: the policy's, or else the only provider. With none or several, it is ""."""
+        if rule := entry.rule:
+            apps = self.owners(entry)
+            names = ", ".join(app.name for app in [app for app in apps if app in entry.shippers] or apps)
+            return names + " (operator)" * (rule.kind == "operator") if apps else rule.title
+        apps = self.providers(entry)
+        if len(apps) != 1:
             return ""
-        at_run_time = entry.rule.kind == "operator" if entry.rule else not entry.shippers
-        return ", ".join(app.name for app in apps) + " (operator)" * at_run_time
+        return apps[0].name + ("" if entry.shippers else " (APIService)" if entry.is_aggregated else " (operator)")
 
 
-def ledgers(survey: Repository) -> list[ClusterCrds]:
-    names = {(item.group, item.kind): item.name for app in survey.apps for item in app.crds}
-    return [ClusterCrds(cluster, _crds(cluster, names), list(_namespaces(cluster))) for cluster in survey.clusters]
+def crd_tables(repository: Repository) -> list[ClusterCrds]:
+    """The table of each cluster."""
+    names = {(item.group, item.kind): item.name for app in repository.apps for item in app.crds}
+    return [ClusterCrds(each, _crds(each, names), list(_namespaces(each))) for each in repository.clusters]
 
 
-def _crds(cluster: ClusterApps, names: Mapping[tuple[str, str], str]) -> list[OwnershipEntry]:
-    entries = {
-        name: OwnershipEntry(
-            name, cluster.owner_of_crd(name), True, copies[0].shipped.group, copies[0].shipped.kind, copies
-        )
-        for name, copies in cluster.crds.items()
-    }
+def _crds(cluster: ClusterApps, names: Mapping[GroupKind, str]) -> list[OwnershipEntry]:
+    """`names` are those of the CRDs that apps render for any cluster."""
+    entries = {}
+    for name, copies in cluster.crds.items():
+        first = copies[0].shipped
+        entries[name] = OwnershipEntry(name, cluster.owner_of_crd(name), True, first.group, first.kind, copies)
     by_kind = {(entry.group, entry.kind): entry for entry in entries.values()}
     for app in cluster.apps:
         for use in app.contents.uses:
@@ -101,21 +122,47 @@ def _crds(cluster: ClusterApps, names: Mapping[tuple[str, str], str]) -> list[Ow
             if kind in _ARGO_KINDS:
                 continue
             if kind not in by_kind:
-                entry = _unshipped(cluster, app, use, names.get(kind))
+                entry = _unrendered(cluster, app, use, names.get(kind))
                 by_kind[kind] = entries.setdefault(entry.name, entry)
             by_kind[kind].users.append((app, use))
-    writers = [(app, writer) for app in cluster.apps for writer in app.contents.writers]
+
+    installing = [app for app in cluster.apps if app.may_install_kinds]
+    operators = [(app, operator) for app in installing for operator in app.contents.crds.operators]
     for entry in entries.values():
-        entry.writers = [(app, writer) for app, writer in writers if writer.makes(entry.name, entry.group, entry.kind)]
-    return [entries[name] for name in sorted(entries)]
+        entry.writers = [(app, operator) for app, operator in operators if operator.may_write(entry.name, entry.group)]
+        if not entry.applied:
+            entry.installers = list(_installers(entry, installing))
+            entry.name = _best_name(entry)
+    return sorted(entries.values(), key=lambda entry: entry.name)
 
 
-def _unshipped(cluster: ClusterApps, app: App, use: Use, name: str | None) -> OwnershipEntry:
-    for policy in (app.policy, *cluster.policies):
-        if rule := policy.owner_of_crd(name) if name else policy.owner_of_kind(use.group, use.kind):
-            spelled = (crd for crd in rule.crds if is_literal(crd) and covers_kind(crd, use.group, use.kind))
-            return OwnershipEntry(name or next(spelled, f"{use.kind}.{use.group}"), rule, True, use.group, use.kind)
-    return OwnershipEntry(name or f"{use.kind}.{use.group}", None, True, use.group, use.kind)
+def _unrendered(cluster: ClusterApps, app: App, use: KindUse, name: str | None) -> OwnershipEntry:
+    """The entry for a kind that `app` uses, and whose CRD no app renders for this cluster."""
+    group, kind = use.group, use.kind
+    policies = (app.policy, *cluster.policies)
+    rules = (policy.owner_of_crd(name) if name else policy.owner_of_kind(group, kind) for policy in policies)
+    rule = next(filter(None, rules), None)
+    name = name or name_among(rule.crds if rule else (), group, kind) or f"{kind}.{group}"
+    return OwnershipEntry(name, rule, True, group, kind)
+
+
+def _installers(entry: OwnershipEntry, apps: list[App]) -> Iterator[tuple[App, CrdProvider]]:
+    # Every app is asked under the cluster's rule for this CRD, even one whose own source cannot see that policy.
+    policy = Policy(owners=(entry.rule,) if entry.rule else ())
+    for app in apps:
+        provider = find_provider(entry.group, entry.kind, app.contents.crds, policy, app.ref)
+        if provider.is_this_app:
+            yield app, provider
+
+
+def _best_name(entry: OwnershipEntry) -> str:
+    """The entry's name, or in place of `Kind.group` the one that a definition or a declared installer spells out.
+
+    A name that only an operator's roles suggest is not taken, as waivers and ownership.json refer to these names.
+    """
+    if entry.name != f"{entry.kind}.{entry.group}" or entry.writers:
+        return entry.name
+    return next((provider.name for _, provider in entry.installers if provider.name), entry.name)
 
 
 def _namespaces(cluster: ClusterApps) -> Iterator[OwnershipEntry]:

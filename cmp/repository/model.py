@@ -1,7 +1,7 @@
-"""What a survey of a repository knows: for each cluster, the apps and what each ships and uses.
+"""What is known of a repository: for each cluster, the apps and what each ships and uses.
 
-A render can be megabytes and a repository has hundreds, so an app is reduced to a few facts as soon as it is
-rendered. The text of what it ships stays on disk until `Survey.document` asks for it.
+A render can be megabytes and a repository has hundreds, so each is reduced to a summary at once. The text of what an
+app ships stays on disk until `Repository.resource` asks for it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,20 +11,22 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cmp.argocd.projects import AppProject
-from cmp.argocd.tracking import AppRef
+from cmp.argocd.tracking import AppRef, PruneRisk
 from cmp.findings import Finding
 from cmp.kube.fields import strings
-from cmp.kube.resource import Resource, ResourceKey
+from cmp.kube.resource import CRD, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy
 from cmp.review.losses import Loss
+from cmp.rewrite.installers import AppCrds
+from cmp.rewrite.ownership import Action
 
-CRD_KIND = "CustomResourceDefinition"
+CRD_KIND = CRD[1]
 
-Mode = Literal["native", "plugin", "release", "rendered"]
-Action = Literal["kept", "stripped", "skipped"]
+AppMode = Literal["native", "plugin", "release", "rendered"]
 
-# The digests of differing copies of one CRD, sorted; and for each copy, what is lost when it replaces the others.
+# The sorted digests of the differing copies of one CRD.
 ConflictingCopies = tuple[str, ...]
+# For the digest of each such copy, what is lost when it replaces the others.
 Losses = Mapping[ConflictingCopies, Mapping[str, Loss]]
 
 
@@ -53,8 +55,7 @@ class ShippedResource(NamedTuple):
     defines_cluster_scoped: bool = False
     companion_of: tuple[str, ...] = ()  # the CRDs that this object travels with
     is_hook: bool = False
-    tracked_by: str = ""  # why its deployer would delete it once it leaves the render; empty if it would not
-    survives_prune: bool = False
+    prune_risk: PruneRisk = PruneRisk()  # what Argo CD, or Helm for a release, would do once it left the render
     survives_app_deletion: bool = False
 
     @property
@@ -70,7 +71,7 @@ class ShippedResource(NamedTuple):
         return self.key.kind == "Namespace" and not self.key.group
 
 
-class Use(NamedTuple):
+class KindUse(NamedTuple):
     """A kind that is not built into Kubernetes, of which an app renders objects."""
 
     group: str
@@ -80,66 +81,60 @@ class Use(NamedTuple):
     skips_dry_run: bool = False
 
 
-class Writer(NamedTuple):
-    """Something in a render that makes CRDs once it runs: an operator, a hook Job, a ConstraintTemplate."""
-
-    object: str
-    groups: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    kinds: tuple[str, ...] = ()  # where these are known, nothing else in the groups is made
-    is_hook: bool = False
-
-    def makes(self, name: str, group: str, kind: str) -> bool:
-        if self.kinds:
-            return group in self.groups and kind in self.kinds
-        return name in self.names or group in self.groups
-
-
-class Contents(NamedTuple):
-    """All that the audit keeps of a render."""
+class RenderSummary(NamedTuple):
+    """All that is kept of an app's render."""
 
     shipped: tuple[ShippedResource, ...] = ()
-    uses: tuple[Use, ...] = ()
-    writers: tuple[Writer, ...] = ()
+    uses: tuple[KindUse, ...] = ()
+    crds: AppCrds = AppCrds()
     added: tuple[ResourceKey, ...] = ()  # the plugin's own objects
     findings: tuple[Finding, ...] = ()  # from the rewrite
     objects: int = 0  # how many the render has, before the rewrite
-    has_early_waves: bool = False  # the rewrite put a health gate ahead of the app's own objects
+    has_early_waves: bool = False  # the rewrite moved some objects into an earlier wave
 
 
 class TreeNode(NamedTuple):
-    """One link in the chain from an entry point down to an app."""
+    """An Application, ApplicationSet or release in the tree of apps."""
 
     kind: str  # Application, ApplicationSet or Release
     name: str
-    wave: int  # within the link above: a sync wave, or the step of a RollingSync
+    wave: int  # within its parent: a sync wave, or the step of a RollingSync
 
 
 @dataclass(frozen=True, eq=False)
 class App:
+    """One Application or Helm release on one cluster."""
+
     name: str  # `namespace_name` where two Applications on a cluster share a name
-    instance: str  # as Argo CD tells it to the plugin
-    mode: Mode  # "release": Helm outside Argo CD; "rendered": known only from --rendered
+    ref: AppRef
+    mode: AppMode  # "release": Helm outside Argo CD; "rendered": known only from --rendered
     cluster: str
     namespace: str
     file: str  # where to edit it, relative to the repository
     line: int
     manifest: Mapping[str, Any]  # the Application; empty for a release
-    lineage: tuple[TreeNode, ...]  # ends with the app itself
+    lineage: tuple[TreeNode, ...]  # from an entry point down to the app itself
     origins: tuple[AppSource, ...]
     policy: Policy  # the layers that this app's render sees
-    contents: Contents
+    contents: RenderSummary
 
     def is_named_by(self, rule: OwnerRule | None) -> bool:
-        return rule is not None and rule.is_app(AppRef.parse(self.instance))
+        return rule is not None and rule.is_app(self.ref)
 
     def creates_namespace(self, name: str) -> bool:
+        """Whether Argo CD or Helm creates this Namespace for the app, without a manifest."""
         options = strings(self.manifest, "spec", "syncPolicy", "syncOptions")
         return name == self.namespace and (self.mode == "release" or "CreateNamespace=true" in options)
 
     @cached_property
     def crds(self) -> list[ShippedResource]:
         return [item for item in self.contents.shipped if item.is_crd]
+
+    @property
+    def may_install_kinds(self) -> bool:
+        """Whether it has anything besides CRDs that can make a kind exist."""
+        crds = self.contents.crds
+        return bool(crds.operators or crds.declared or crds.defined or crds.api_services)
 
     @cached_property
     def is_crd_only(self) -> bool:
@@ -160,18 +155,20 @@ class RenderFailure(NamedTuple):
 
     app: str
     reason: str
-    cluster: str = ""  # empty where it is unknown, or where the gap may hide apps for any cluster
+    cluster: str = ""  # empty where it is unknown, or where the failure may hide apps for any cluster
     file: str = ""
     line: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterApps:
+    """A cluster, and the apps whose destination it is."""
+
     name: str
     server: str
     apps: tuple[App, ...]  # sorted by name, and no name twice
     policy: Policy  # the repository's own
-    is_complete: bool  # no gap can hide one of its apps
+    is_complete: bool  # no failure can hide one of its apps
 
     @cached_property
     def copies(self) -> dict[ResourceKey, list[Copy]]:
@@ -204,15 +201,25 @@ class ClusterApps:
         return next(filter(None, map(ask, policies)), None)
 
 
+class ArgoSettings(NamedTuple):
+    """What the repository says of Argo CD's own configuration."""
+
+    is_known: bool = False
+    has_application_health: bool = False
+    file: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Repository:
+    """Every app of a Git repository, by cluster, and those that could not be rendered."""
+
     root: Path
     policy: Policy  # the administrator's file and the repository's top .cmp.yaml, or --policy
     clusters: tuple[ClusterApps, ...]
     failures: tuple[RenderFailure, ...]
     findings: tuple[Finding, ...]  # about the tree of apps itself: cycles, clashing names
     projects: Mapping[str, AppProject]
-    argo: "ArgoSettings"
+    argo: ArgoSettings
     resource: Callable[[ShippedResource], Resource]  # the object as rendered, before the rewrite
     compare: Callable[[Iterable[ConflictingCopies]], Losses]
 
@@ -221,9 +228,16 @@ class Repository:
         return (app for cluster in self.clusters for app in cluster.apps)
 
 
-class ArgoSettings(NamedTuple):
-    """What the repository says of Argo CD's own configuration."""
+class RepositoryOptions(NamedTuple):
+    """How to find and render a repository's apps."""
 
-    is_known: bool = False
-    has_application_health: bool = False
-    file: str = ""
+    roots: tuple[Path, ...] = ()  # entry points; without any, the repository is searched
+    policy_file: Path | None = None
+    clusters_file: Path | None = None
+    rendered: Path | None = None
+    repo_map: Mapping[str, Path] = {}
+    offline: bool = False
+    jobs: int = 0  # 0 means one for each core
+    use_cache: bool = True
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Finding every app, however it is defined. What cannot be found or rendered is a gap."""
+"""Finding every app, however it is defined. What cannot be found or rendered is reported."""
 
 import json
 
@@ -114,10 +114,10 @@ def test_values_of_another_source_and_a_release_outside_argo_cd(helm4, repo, aud
     assert conflict["apps"] == ["argocd", "web"]
 
 
-def test_a_gap_is_never_a_pass_and_manifests_from_elsewhere_close_it(repo, audit):
+def test_a_missed_app_is_never_a_pass_until_its_manifests_come_from_elsewhere(repo, audit):
     repo.add("fine", SETTINGS).add("broken", None).add("foreign", SETTINGS, plugin={"name": "other"})
     coverage = audit()
-    assert (coverage["rendered"], [gap["app"] for gap in coverage["missed"]]) == (["fine"], ["broken", "foreign"])
+    assert (coverage["rendered"], [each["app"] for each in coverage["missed"]]) == (["fine"], ["broken", "foreign"])
     assert audit.result.status == 2
     audit("--allow-incomplete")
     assert audit.result.status == 0
@@ -127,7 +127,7 @@ def test_a_gap_is_never_a_pass_and_manifests_from_elsewhere_close_it(repo, audit
 
 
 @pytest.mark.parametrize("generator", [{"list": {"elements": 1}}, {"merge": {"mergeKeys": 1}}, {"pullRequest": {}}])
-def test_a_generator_that_cannot_run_is_a_gap_with_its_reason(generator, repo, audit):
+def test_a_generator_that_cannot_run_is_reported_with_its_reason(generator, repo, audit):
     repo.write("set.yaml", one_generator(generator, "a", "apps/a"))
     assert audit()["missed"][0]["reason"].startswith("generator 1: ")
 

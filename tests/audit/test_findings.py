@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.harness import manifests
-from tests.harness.parts import PLUGIN, application, crd, resource
+from tests.harness.parts import HOOK, OPTIONS, PLUGIN, application, crd, resource, with_metadata
 from tests.harness.repository import Repository
 
 SETTINGS = resource("v1", "ConfigMap", "settings")
@@ -104,3 +104,40 @@ def test_publishing_sends_the_token_and_retries(repo, audit, web):
     web.faults = [403]
     audit("--publish", web.url, env={"CMP_PUBLISH_TOKEN": "sesame"})
     assert (audit.result.status, "sesame" in audit.result.stderr) == (2, False)
+
+
+def test_the_kept_files_are_not_stale_for_a_reworded_message(repo, audit):
+    repo.add("shop", [WIDGET])
+    audit("--write")
+    kept = repo.read("ownership.json")
+    repo.write("ownership.json", kept.replace("Widget is used by shop", 'The \\"Widget\\" of shop'))
+    assert repo.read("ownership.json") != kept and audit("--check") == {"crd-missing"}
+    repo.write("ownership.json", kept.replace('"error"', '"warning"'))
+    assert audit("--check") == {"crd-missing", "ownership-stale"}
+
+
+def test_a_change_could_prune_only_what_argo_cd_would(repo, audit):
+    def namespace(name, **metadata):
+        return with_metadata(resource("v1", "Namespace", name), **metadata)
+
+    dropped = [
+        namespace("plain"),
+        namespace("protected", annotations={OPTIONS: "Prune=false"}),
+        namespace("overruled", annotations={OPTIONS: "Prune=confirm,Prune=false"}),
+        namespace("skipped", annotations={HOOK: "Skip", OPTIONS: "Prune=false"}),
+        namespace("dependent", ownerReferences=[{"apiVersion": "a.test/v1", "kind": "Team", "name": "a", "uid": "1"}]),
+    ]
+    repo.add("shop", [*dropped, SETTINGS]).commit()
+    repo.add("shop", [SETTINGS])
+    assert audit("--base", "HEAD") == {"change-could-prune"}
+    assert {each["subject"] for each in audit.result.json()["findings"]} == {"plain", "overruled", "skipped"}
+
+
+def test_of_two_sources_with_one_object_the_later_counts(repo, audit):
+    shop = application("shop", "apps", retries=5)
+    source = shop["spec"].pop("source")
+    shop["spec"]["sources"] = [{**source, "path": path} for path in ("first", "second")]
+    skipped = with_metadata(WIDGET, namespace="apps", annotations={HOOK: "Skip"})
+    repo.write("argocd/shop.yaml", [shop]).write("first/all.yaml", [WIDGET, GADGET]).write("second/all.yaml", [skipped])
+    audit()
+    assert [each["subject"] for each in audit.result.json()["findings"]] == ["Gadget.other.test"]

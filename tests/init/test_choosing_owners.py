@@ -1,7 +1,8 @@
 import pytest
 
+from cmp.commands.init.checks import findings_of
 from cmp.commands.init.policy_text import policy_text
-from cmp.commands.init.proposal import findings_of, propose
+from cmp.commands.init.proposal import propose
 from cmp.policy.reader import read_policy
 from cmp.repository.load import load_repository
 from tests.harness.parts import config_map, crd, resource, text_fields, with_metadata

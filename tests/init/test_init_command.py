@@ -67,7 +67,7 @@ def test_an_app_that_cannot_be_rendered_stops_it_unless_allowed(cmp, repository)
     assert (refused.status, "broken:" in refused.stderr, (repository.root / ".cmp.yaml").exists()) == (2, True, False)
     report = cmp("init", repository.root, "--allow-incomplete", "--format", "json").ok().json()
     assert report["policy"] == repository.read(".cmp.yaml")
-    assert [gap["app"] for gap in report["coverage"]["missed"]] == ["broken"]
+    assert [each["app"] for each in report["coverage"]["missed"]] == ["broken"]
     assert [(entry["app"], entry["file"]) for entry in report["migrate"]] == [("stack", "argocd/stack.yaml")]
 
 

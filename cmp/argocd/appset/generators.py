@@ -1,54 +1,75 @@
-"""The generators that can be evaluated without a cluster or a hosting service."""
+"""The generators that need no cluster and no hosting service: list, git, clusters, matrix and merge."""
 
+import fnmatch
 import json
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cmp.argocd.appset.git import Tree, git_rows
-from cmp.argocd.appset.parameters import Row, flatten, normalize, overlay, selects
-from cmp.argocd.appset.templates import Dialect, fill
+from cmp.argocd.appset.templates import Dialect, Params, as_go_prints, fill, flatten, normalize, overlay
 from cmp.argocd.clusters import IN_CLUSTER, ArgoCluster
 from cmp.errors import StewardError
 from cmp.kube.fields import mappings, strings
-from cmp.yamltext.loader import load_one
+from cmp.kube.selectors import check_label_selector, labels_match
+from cmp.yamltext.loader import load_all, load_one
 
 MAX_ROWS = 10_000
 
-Spec = Mapping[str, Any]
+GeneratorSpec = Mapping[str, Any]
 
 
-class Inputs(NamedTuple):
+class GitTree(NamedTuple):
+    """A repository at one revision."""
+
+    files: Sequence[str]
+    read: Callable[[str], bytes]
+
+
+class GeneratorContext(NamedTuple):
     dialect: Dialect
     nested: bool  # goTemplate: parameters are structures, not dotted names
-    tree: Callable[[str, str], Tree]  # by repository URL and revision
+    tree: Callable[[str, str], GitTree]  # by repository URL and revision
     clusters: Sequence[ArgoCluster] | None  # None when nothing says which clusters exist
 
 
-def kind_of(generator: Spec) -> str:
+def kind_of(generator: GeneratorSpec) -> str:
+    """The generator's one key besides `selector`, such as `git`."""
     kinds = [key for key, value in generator.items() if key != "selector" and value is not None]
     if len(kinds) != 1 or not isinstance(generator[kinds[0]], dict):
         raise StewardError(f"a generator must have exactly one kind, not {', '.join(kinds) or 'none'}")
     return kinds[0]
 
 
-def generate(generator: Spec, inputs: Inputs, outer: Row | None = None) -> list[Row]:
-    """`outer` is the row of a matrix's first generator, which the second one's `values` may name."""
+def generate(generator: GeneratorSpec, context: GeneratorContext, outer: Params | None = None) -> list[Params]:
+    """A generator's rows. Inside a matrix, `outer` is the first generator's row, which `values` may refer to."""
     kind = kind_of(generator)
     if kind not in _GENERATORS:
         raise StewardError(
             f"the {kind} generator cannot be evaluated from Git. Save the output of `argocd appset generate` "
             "to a file and name that with --root"
         )
-    rows = _GENERATORS[kind](generator[kind], inputs, outer or {})
-    selector = generator.get("selector")
-    return [row for row in rows if selects(selector, flatten(row))] if selector else rows
+    rows = _GENERATORS[kind](generator[kind], context, outer or {})
+    selector = _selector(generator)
+    return [row for row in rows if labels_match(selector, flatten(row))] if selector else rows
 
 
-def _list(spec: Spec, inputs: Inputs, _outer: Row) -> list[Row]:
+def _selector(holder: GeneratorSpec) -> dict[str, Any]:
+    """The label selector in `holder`, with its values as strings. Argo CD fails the generator for an invalid one."""
+    if not (selector := holder.get("selector")):
+        return {}
+    check_label_selector(selector)
+    expressions = [
+        {**each, "values": [as_go_prints(value) for value in each.get("values") or []]}
+        for each in mappings(selector, "matchExpressions")
+    ]
+    return {"matchLabels": flatten(selector.get("matchLabels") or {}), "matchExpressions": expressions}
+
+
+def _list(spec: GeneratorSpec, context: GeneratorContext, _outer: Params) -> list[Params]:
     rows = list(mappings(spec.get("elements")))
     if rows != (spec.get("elements") or []):
         raise StewardError("every element of a list generator must be a mapping")
-    if not inputs.nested:
+    if not context.nested:
         rows = [_flat_element(row) for row in rows]
     if spec.get("elementsYaml"):
         more = load_one(str(spec["elementsYaml"]).encode(), "elementsYaml") or []
@@ -58,7 +79,7 @@ def _list(spec: Spec, inputs: Inputs, _outer: Row) -> list[Row]:
     return rows
 
 
-def _flat_element(element: Row) -> Row:
+def _flat_element(element: Params) -> Params:
     row = {key: value for key, value in element.items() if key != "template"}
     if isinstance(row.get("values"), dict):
         row |= {f"values.{key}": value for key, value in row.pop("values").items()}
@@ -68,25 +89,24 @@ def _flat_element(element: Row) -> Row:
     return row
 
 
-def _git(spec: Spec, inputs: Inputs, outer: Row) -> list[Row]:
-    tree = inputs.tree(str(spec.get("repoURL") or ""), str(spec.get("revision") or "HEAD"))
-    return _with_values(git_rows(spec, tree, inputs.nested), spec, inputs, outer)
+def _git(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
+    tree = context.tree(str(spec.get("repoURL") or ""), str(spec.get("revision") or "HEAD"))
+    return _with_values(_git_rows(spec, tree, context.nested), spec, context, outer)
 
 
-def _clusters(spec: Spec, inputs: Inputs, outer: Row) -> list[Row]:
-    if inputs.clusters is None:
+def _clusters(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
+    if context.clusters is None:
         raise StewardError("the clusters generator needs the list of clusters: pass --clusters FILE")
-    selector = spec.get("selector")
-    chosen = [cluster for cluster in inputs.clusters if selects(selector, cluster.labels)]
-    narrows = isinstance(selector, dict) and any(selector.values())
+    selector = _selector(spec)
+    chosen = [cluster for cluster in context.clusters if labels_match(selector, cluster.labels)]
     # The local cluster needs no Secret, and so has no labels for a selector to match.
-    if not narrows and all(cluster.server != IN_CLUSTER.server for cluster in chosen):
+    if not any(selector.values()) and all(cluster.server != IN_CLUSTER.server for cluster in chosen):
         chosen.append(IN_CLUSTER)
-    rows = _with_values([_cluster_row(cluster, inputs.nested) for cluster in chosen], spec, inputs, outer)
+    rows = _with_values([_cluster_row(cluster, context.nested) for cluster in chosen], spec, context, outer)
     return [{"clusters": rows}] if spec.get("flatList") else rows
 
 
-def _cluster_row(cluster: ArgoCluster, nested: bool) -> Row:
+def _cluster_row(cluster: ArgoCluster, nested: bool) -> Params:
     row = {
         "name": cluster.name,
         "nameNormalized": normalize(cluster.name),
@@ -97,51 +117,51 @@ def _cluster_row(cluster: ArgoCluster, nested: bool) -> Row:
     return row if nested else flatten(row)
 
 
-def _with_values(rows: list[Row], spec: Spec, inputs: Inputs, outer: Row) -> list[Row]:
+def _with_values(rows: list[Params], spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
     if not spec.get("values"):
         return rows
-    filled = fill({"values": spec["values"]}, [{**row, **outer} for row in rows], inputs.dialect)
-    return [{**row, **(added if inputs.nested else flatten(added))} for row, added in zip(rows, filled, strict=True)]
+    filled = fill({"values": spec["values"]}, [{**row, **outer} for row in rows], context.dialect)
+    return [{**row, **(added if context.nested else flatten(added))} for row, added in zip(rows, filled, strict=True)]
 
 
-def _matrix(spec: Spec, inputs: Inputs, outer: Row) -> list[Row]:
+def _matrix(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
     children = list(mappings(spec.get("generators")))
     if len(children) != 2:
         raise StewardError(f"a matrix generator takes exactly two generators, not {len(children)}")
-    firsts = generate(children[0], inputs, outer)
+    firsts = generate(children[0], context, outer)
     kind = kind_of(children[1])
     # `values` are filled later, when the second generator's own parameters are known too.
     late = {key: value for key, value in children[1][kind].items() if key == "values"}
     early = {key: value for key, value in children[1][kind].items() if key not in ("values", "template")}
-    rows: list[Row] = []
-    for first, filled in zip(firsts, fill(early, firsts, inputs.dialect), strict=True):
-        seconds = generate({**children[1], kind: {**filled, **late}}, inputs, {**outer, **first})
-        rows += [overlay(second, first) if inputs.nested else _combine(first, second) for second in seconds]
+    rows: list[Params] = []
+    for first, filled in zip(firsts, fill(early, firsts, context.dialect), strict=True):
+        seconds = generate({**children[1], kind: {**filled, **late}}, context, {**outer, **first})
+        rows += [overlay(second, first) if context.nested else _combine(first, second) for second in seconds]
         if len(rows) > MAX_ROWS:
             raise StewardError(f"the matrix generator gives more than {MAX_ROWS} Applications")
     return rows
 
 
-def _combine(first: Row, second: Row) -> Row:
+def _combine(first: Params, second: Params) -> Params:
     for key in sorted(first.keys() & second.keys()):
         if first[key] != second[key]:
             raise StewardError(f"both sides of a matrix set `{key}`, differently: rename one, or set pathParamPrefix")
     return {**first, **second}
 
 
-def _merge(spec: Spec, inputs: Inputs, outer: Row) -> list[Row]:
+def _merge(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
     children = list(mappings(spec.get("generators")))
     keys = strings(spec, "mergeKeys")
     if len(children) < 2 or not keys:
         raise StewardError("a merge generator needs mergeKeys and at least two generators")
-    base, *others = [_by_key(generate(child, inputs, outer), keys) for child in children]
+    base, *others = [_by_key(generate(child, context, outer), keys) for child in children]
     for other in others:
         base = {key: overlay(row, other.get(key, {})) for key, row in base.items()}
     return list(base.values())
 
 
-def _by_key(rows: list[Row], keys: list[str]) -> dict[str, Row]:
-    indexed: dict[str, Row] = {}
+def _by_key(rows: list[Params], keys: list[str]) -> dict[str, Params]:
+    indexed: dict[str, Params] = {}
     for row in rows:
         key = json.dumps({name: row.get(name) for name in keys}, sort_keys=True)
         if key in indexed:
@@ -150,7 +170,78 @@ def _by_key(rows: list[Row], keys: list[str]) -> dict[str, Row]:
     return indexed
 
 
-_GENERATORS: dict[str, Callable[[Spec, Inputs, Row], list[Row]]] = {
+def _git_rows(generator: Mapping[str, Any], tree: GitTree, nested: bool) -> list[Params]:
+    """A row for each matching directory, or for each object in each matching file."""
+    prefix = str(generator.get("pathParamPrefix") or "")
+    if generator.get("directories"):
+        chosen = _choose(_directories(tree.files), generator["directories"], _matches_directory)
+        return [_path_parameters(path, "", prefix, nested) for path in chosen]
+    if generator.get("files"):
+        return [
+            {**(content if nested else flatten(content)), **_file_parameters(path, prefix, nested)}
+            for path in _choose(tree.files, generator["files"], _matches_file)
+            for content in _objects(tree.read(path), path)
+        ]
+    raise StewardError("a git generator needs `directories` or `files`")
+
+
+def _directories(files: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for path in files:
+        while (path := posixpath.dirname(path)) and path not in found:
+            found.add(path)
+    return {path for path in found if "/." not in f"/{path}"}
+
+
+def _choose(paths: Sequence[str] | set[str], items: Any, matches: Callable[[str, str], bool]) -> list[str]:
+    def matching(excluded: bool) -> set[str]:
+        patterns = [str(item.get("path")) for item in mappings(items) if bool(item.get("exclude")) == excluded]
+        return {path for pattern in patterns for path in paths if matches(pattern, path)}
+
+    return sorted(matching(False) - matching(True))
+
+
+def _matches_directory(pattern: str, path: str) -> bool:
+    """Go's path.Match, in which `*` stops at a slash."""
+    if pattern.count("/") != path.count("/"):
+        return False
+    return all(map(fnmatch.fnmatchcase, path.split("/"), pattern.replace("[^", "[!").split("/")))
+
+
+def _matches_file(pattern: str, path: str) -> bool:
+    """A Git pathspec, in which `*` crosses slashes and a directory stands for all that is under it."""
+    pattern = posixpath.normpath(pattern)
+    return fnmatch.fnmatchcase(path, pattern) or path.startswith(f"{pattern}/")
+
+
+def _objects(data: bytes, path: str) -> list[Params]:
+    content = next(iter(load_all(data, path)), None)
+    items = content if isinstance(content, list) else [content or {}]
+    if not all(isinstance(item, dict) for item in items):
+        raise StewardError(f"{path} must hold a mapping or a list of mappings for the git generator")
+    return items
+
+
+def _file_parameters(path: str, prefix: str, nested: bool) -> Params:
+    return _path_parameters(posixpath.dirname(path) or ".", posixpath.basename(path), prefix, nested)
+
+
+def _path_parameters(directory: str, filename: str, prefix: str, nested: bool) -> Params:
+    names = {"basename": posixpath.basename(directory), **({"filename": filename} if filename else {})}
+    names |= {f"{key}Normalized": normalize(value) for key, value in names.items()}
+    segments = directory.split("/")
+    if nested:
+        parameters = {"path": {"path": directory, "segments": segments, **names}}
+        return {prefix: parameters} if prefix else parameters
+    base = f"{prefix}.path" if prefix else "path"
+    return {
+        base: directory,
+        **{f"{base}.{key}": value for key, value in names.items()},
+        **{f"{base}[{index}]": segment for index, segment in enumerate(segments)},
+    }
+
+
+_GENERATORS: dict[str, Callable[[GeneratorSpec, GeneratorContext, Params], list[Params]]] = {
     "list": _list,
     "git": _git,
     "clusters": _clusters,

@@ -1,1 +1,1 @@
-"""`cmp init`: from a survey of a repository to the policy that ends its conflicts."""
+"""`cmp init`: proposes the policy that ends a repository's conflicts."""

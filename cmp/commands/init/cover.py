@@ -17,8 +17,8 @@ def cover(rankings: Sequence[Ranking]) -> set[str]:
     """Names such that each ranking holds at least one, and exactly one where that can be had."""
     distinct = sorted(set(rankings), key=lambda ranking: (len(ranking), ranking))
     uses = Counter(name for ranking in distinct for name in ranking)
-    tangled = [ranking for ranking in distinct if any(uses[name] > 1 for name in ranking)]
-    chosen = _exact_cover(tangled)
+    overlapping = [ranking for ranking in distinct if any(uses[name] > 1 for name in ranking)]
+    chosen = _exact_cover(overlapping)
     for ranking in distinct:
         if chosen.isdisjoint(ranking):
             chosen.add(ranking[0])
@@ -26,7 +26,7 @@ def cover(rankings: Sequence[Ranking]) -> set[str]:
 
 
 def _exact_cover(rankings: list[Ranking]) -> set[str]:
-    """Depth first, best names first. Empty if there is none."""
+    """Names such that each ranking holds exactly one, or none if the search fails. It tries the best names first."""
     stack: list[Iterator[frozenset[str]]] = [iter([frozenset()])]
     for _ in range(SEARCH_STEPS):
         if not stack:
@@ -34,9 +34,9 @@ def _exact_cover(rankings: list[Ranking]) -> set[str]:
         chosen = next(stack[-1], None)
         if chosen is None:
             stack.pop()
-        elif (unserved := next((ranking for ranking in rankings if chosen.isdisjoint(ranking)), None)) is None:
+        elif (uncovered := next((ranking for ranking in rankings if chosen.isdisjoint(ranking)), None)) is None:
             return set(chosen)
         else:
             ruled_out = {name for ranking in rankings if not chosen.isdisjoint(ranking) for name in ranking}
-            stack.append(iter([chosen | {name} for name in unserved if name not in ruled_out]))
+            stack.append(iter([chosen | {name} for name in uncovered if name not in ruled_out]))
     return set()

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from cmp.commands.init.proposal import Choice, Decision, Proposal
+from cmp.commands.init.proposal import ClusterChoice, OwnerDecision, Proposal
 from cmp.output.escape import one_line
 from cmp.repository.model import CRD_KIND
 from cmp.yamltext.emitter import block_scalar
@@ -27,8 +27,8 @@ unowned: keep
 
 def policy_text(proposal: Proposal) -> str:
     lines = [_HEADER]
-    if proposal.gaps:
-        names = ", ".join(sorted({gap.app for gap in proposal.gaps}))
+    if proposal.failures:
+        names = ", ".join(sorted({failure.app for failure in proposal.failures}))
         lines += [*_comment(f"Not rendered, so what they ship is unknown: {names}."), ""]
     if not proposal.decisions:
         lines += [*_comment("No CRD is shipped twice. `cmp init --all` names an owner for every one."), "owners: []"]
@@ -40,33 +40,33 @@ def policy_text(proposal: Proposal) -> str:
         lines.append("owners:")
         for index, decisions in enumerate(grouped(proposal.decisions)):
             lines += [*([""] if index else []), *_rule(decisions)]
-    if names := ", ".join(dict.fromkeys(yielder.app.name for yielder in proposal.migrations)):
+    if names := ", ".join(dict.fromkeys(non_owner.app.name for non_owner in proposal.migrations)):
         lines += ["", *_comment(f"These apps go on applying their copies until `cmp migrate` is run on them: {names}.")]
     return "\n".join(lines) + "\n"
 
 
-def grouped(decisions: Sequence[Decision]) -> list[list[Decision]]:
-    """Decisions of one API group that went the same way for the same reasons share a rule."""
-    groups: dict[object, list[Decision]] = {}
+def grouped(decisions: Sequence[OwnerDecision]) -> list[list[OwnerDecision]]:
+    """Group the decisions that share a rule: those of one API group, with the same owners for the same reasons."""
+    groups: dict[object, list[OwnerDecision]] = {}
     for decision in decisions:
-        story = tuple((choice.cluster, explanation(choice)) for choice in decision.choices)
+        reasons = tuple((choice.cluster, explanation(choice)) for choice in decision.choices)
         group = (decision.key.kind, decision.key.name.partition(".")[2])
-        groups.setdefault((group, decision.apps, story), []).append(decision)
+        groups.setdefault((group, decision.apps, reasons), []).append(decision)
     return list(groups.values())
 
 
-def explanation(choice: Choice) -> str:
-    rivals = ", ".join(sorted(rival.app.name for rival in choice.rivals))
-    return f"{choice.owner.app.name}: {choice.reason}." + (f" Also shipped by {rivals}." if rivals else "")
+def explanation(choice: ClusterChoice) -> str:
+    others = ", ".join(sorted(other.app.name for other in choice.others))
+    return f"{choice.owner.app.name}: {choice.reason}." + (f" Also shipped by {others}." if others else "")
 
 
-def policy_key(decision: Decision) -> str:
+def policy_key(decision: OwnerDecision) -> str:
     return "crds" if decision.key.kind == CRD_KIND else "namespaces"
 
 
-def _rule(decisions: list[Decision]) -> Iterator[str]:
+def _rule(decisions: list[OwnerDecision]) -> Iterator[str]:
     first = decisions[0]
-    choices = sorted(first.choices, key=lambda choice: (not choice.owner.lost, not choice.rivals))
+    choices = sorted(first.choices, key=lambda choice: (not choice.owner.lost, not choice.others))
     for choice in choices[:EXPLAINED_CLUSTERS]:
         yield from _comment((f"On {choice.cluster}, " if choices[1:] else "") + explanation(choice), "  ")
     if rest := choices[EXPLAINED_CLUSTERS:]:

@@ -5,56 +5,60 @@ its owner does not ship it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from cmp.commands.init import rules
 from cmp.commands.init.cover import cover
 from cmp.commands.init.ranking import Candidate, Ranker
-from cmp.findings import Finding, sort_findings
 from cmp.kube.resource import ResourceKey
 from cmp.repository.model import CRD_KIND, App, ClusterApps, RenderFailure, Repository
 
 
-class Choice(NamedTuple):
+class ClusterChoice(NamedTuple):
     """The owner on one cluster, and the other apps that ship the object there."""
 
     cluster: str
     owner: Candidate
-    rivals: tuple[Candidate, ...]
+    others: tuple[Candidate, ...]
 
     @property
     def reason(self) -> str:
         owner = self.owner
-        if not self.rivals:
+        if not self.others:
             return "it is the only app that ships this"
-        covering = [rival.app.name for rival in self.rivals if not rival.lost]
+        covering = [other.app.name for other in self.others if not other.lost]
         if not owner.lost:
-            loss = "its copy loses nothing" + (", and nor does any other" if len(covering) == len(self.rivals) else "")
+            loss = "its copy loses nothing" + (", and nor does any other" if len(covering) == len(self.others) else "")
         elif covering:
             loss = f"the copy in {covering[0]} has more"
         else:
             loss = "no copy covers the others"
         if owner.is_dedicated:
-            return f"it is a dedicated {_noun(owner.shipped.key)} app, {'but' if owner.lost else 'and'} {loss}"
+            return f"it is a dedicated {noun_of(owner.shipped.key)} app, {'but' if owner.lost else 'and'} {loss}"
         if owner.lost and covering:
             return f"the rule must name it for another cluster, but {loss}"
         return f"{loss}, and this one loses least" if owner.lost else loss
 
 
-class Decision(NamedTuple):
-    """`unrendered` apps are named too: nothing else supplies the object on their cluster, and they might."""
+class OwnerDecision(NamedTuple):
+    """The owner of one object on each cluster.
+
+    The rule also names the `unrendered` apps: nothing else provides the object on their cluster, and they might.
+    """
 
     key: ResourceKey
-    choices: tuple[Choice, ...]
+    choices: tuple[ClusterChoice, ...]
     unrendered: tuple[str, ...]
+
+    @property
+    def subject(self) -> str:
+        return self.key.name if self.key.kind == CRD_KIND else str(self.key)
 
     @property
     def apps(self) -> tuple[str, ...]:
         return tuple(sorted({*(choice.owner.app.name for choice in self.choices), *self.unrendered}))
 
 
-class Yielder(NamedTuple):
+class NonOwner(NamedTuple):
     """An app that must stop applying objects that it ships."""
 
     app: App
@@ -72,51 +76,47 @@ class Yielder(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    decisions: tuple[Decision, ...]
-    yielders: tuple[Yielder, ...]
-    gaps: tuple[RenderFailure, ...]
+    decisions: tuple[OwnerDecision, ...]
+    non_owners: tuple[NonOwner, ...]
+    failures: tuple[RenderFailure, ...]
 
     @property
-    def migrations(self) -> list[Yielder]:
-        return [yielder for yielder in self.yielders if yielder.needs_migration]
+    def migrations(self) -> list[NonOwner]:
+        return [non_owner for non_owner in self.non_owners if non_owner.needs_migration]
 
 
-def propose(survey: Repository, *, everything: bool = False) -> Proposal:
-    """`everything` also names the owners of CRDs that only one app ships. What has an owner already is left alone."""
-    ranker = Ranker(survey.resource)
+def propose(repository: Repository, *, everything: bool = False) -> Proposal:
+    """Choose an owner for each CRD and Namespace that several apps ship, and that the policy gives to nobody yet.
+
+    `everything` adds the CRDs that only one app ships.
+    """
+    ranker = Ranker(repository.resource)
     rankings: dict[ResourceKey, dict[str, list[Candidate]]] = defaultdict(dict)
-    for cluster in survey.clusters:
+    for cluster in repository.clusters:
         for key, candidates in ranker.rank(cluster).items():
             rankings[key][cluster.name] = candidates
 
     decisions = tuple(
-        _decide(key, by_cluster, survey.failures)
+        _decide(key, by_cluster, repository.failures)
         for key, by_cluster in sorted(rankings.items(), key=lambda item: _sort_key(item[0]))
         if (everything and key.kind == CRD_KIND) or any(len(candidates) > 1 for candidates in by_cluster.values())
-        if not any(_has_owner(cluster, key) for cluster in survey.clusters)
+        if not any(_has_owner(cluster, key) for cluster in repository.clusters)
     )
-    return Proposal(decisions, _yielders(decisions), survey.failures)
+    return Proposal(decisions, _non_owners(decisions), repository.failures)
 
 
-def findings_of(proposal: Proposal) -> list[Finding]:
-    findings = [finding for decision in proposal.decisions for finding in _doubts(decision)]
-    findings += [finding for yielder in proposal.yielders for finding in _obstacles(yielder)]
-    for gap in proposal.gaps:
-        message = (
-            f"Not rendered: {gap.reason}. Before it uses the plugin, check that its cluster has an owner for its CRDs."
-        )
-        findings.append(rules.PROPOSAL_INCOMPLETE.finding(gap.app, message, [gap.app], gap.file, gap.line))
-    return sort_findings(findings)
-
-
-def _decide(key: ResourceKey, by_cluster: dict[str, list[Candidate]], gaps: tuple[RenderFailure, ...]) -> Decision:
+def _decide(
+    key: ResourceKey, by_cluster: dict[str, list[Candidate]], failures: tuple[RenderFailure, ...]
+) -> OwnerDecision:
     names = cover([tuple(candidate.app.name for candidate in ranking) for ranking in by_cluster.values()])
     choices = []
     for cluster, ranking in sorted(by_cluster.items()):
         owner = next(candidate for candidate in ranking if candidate.app.name in names)
-        choices.append(Choice(cluster, owner, tuple(candidate for candidate in ranking if candidate is not owner)))
-    unrendered = {gap.app for gap in gaps if gap.cluster and gap.cluster not in by_cluster}
-    return Decision(key, tuple(choices), tuple(sorted(unrendered)))
+        choices.append(
+            ClusterChoice(cluster, owner, tuple(candidate for candidate in ranking if candidate is not owner))
+        )
+    unrendered = {failure.app for failure in failures if failure.cluster and failure.cluster not in by_cluster}
+    return OwnerDecision(key, tuple(choices), tuple(sorted(unrendered)))
 
 
 def _has_owner(cluster: ClusterApps, key: ResourceKey) -> bool:
@@ -124,58 +124,19 @@ def _has_owner(cluster: ClusterApps, key: ResourceKey) -> bool:
     return ask(key.name) is not None
 
 
-def _yielders(decisions: tuple[Decision, ...]) -> tuple[Yielder, ...]:
+def _non_owners(decisions: tuple[OwnerDecision, ...]) -> tuple[NonOwner, ...]:
     copies: dict[App, list[Candidate]] = defaultdict(list)
     for decision in decisions:
         owners = decision.apps
         for choice in decision.choices:
-            for rival in choice.rivals:
-                if rival.app.name not in owners:
-                    copies[rival.app].append(rival)
+            for other in choice.others:
+                if other.app.name not in owners:
+                    copies[other.app].append(other)
     ordered = sorted(copies, key=lambda app: (app.name, app.cluster))
-    return tuple(Yielder(app, tuple(copies[app])) for app in ordered)
+    return tuple(NonOwner(app, tuple(copies[app])) for app in ordered)
 
 
-def _doubts(decision: Decision) -> Iterator[Finding]:
-    subject = decision.key.name if decision.key.kind == CRD_KIND else str(decision.key)
-    owners = decision.apps
-    for choice in decision.choices:
-        owner = choice.owner.app
-        if lost := choice.owner.lost:
-            losses = "; ".join(f"{item.description} of the copy in {item.app}" for item in lost)
-            message = (
-                f"{owner.name} is proposed as owner: {choice.reason}. It lacks {losses}. "
-                "If any of that is in use, bring the owner's copy up to it first, or name another owner."
-            )
-            apps = [owner.name, *(item.app for item in lost)]
-            yield rules.OWNER_LOSES.finding(subject, message, apps, owner.file, owner.line)
-        for rival in (rival.app for rival in choice.rivals if rival.app.name in owners):
-            message = (
-                f"{owner.name} and {rival.name} both stay owners on {choice.cluster}, as other clusters depend on each "
-                "name. Rename one of them there."
-            )
-            yield rules.OWNERS_OVERLAP.finding(subject, message, [owner.name, rival.name], rival.file, rival.line)
-
-
-def _obstacles(yielder: Yielder) -> Iterator[Finding]:
-    app, first = yielder.app, yielder.copies[0].shipped.key
-    what = f"{_noun(first)} {first.name}" + (f" and {len(yielder.copies) - 1} more" if yielder.copies[1:] else "")
-    ships = f"It ships {what}, which it will not own"
-    if app.mode == "release":
-        message = f"{ships}, and Helm knows no policy. Run `cmp handover`, then turn that off in the release's values."
-        yield rules.NEEDS_MIGRATION.finding(app.name, message, [app.name], app.file, app.line)
-    elif yielder.needs_migration:
-        message = f"{ships}, and only plugin apps obey the policy. Run `cmp migrate` on it."
-        yield rules.NEEDS_MIGRATION.finding(app.name, message, [app.name], app.file, app.line)
-    elif not yielder.sees_policy:
-        message = (
-            f"{ships}, from a source that this repository's .cmp.yaml does not reach. Pass the policy as its `policy` "
-            "parameter, or mount it as the administrator's file (CMP_POLICY)."
-        )
-        yield rules.POLICY_OUT_OF_REACH.finding(app.name, message, [app.name], app.file, app.line)
-
-
-def _noun(key: ResourceKey) -> str:
+def noun_of(key: ResourceKey) -> str:
     return "CRD" if key.kind == CRD_KIND else key.kind
 
 

@@ -17,7 +17,7 @@ from cmp.review.releases import is_older
 _RELEASE_PREFIXES = ("app.kubernetes.io/", "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/")
 
 
-class Lost(NamedTuple):
+class CopyLoss(NamedTuple):
     """What one app's copy has and the candidate's lacks."""
 
     app: str
@@ -27,10 +27,12 @@ class Lost(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """An app that could own an object, and what its copy lacks."""
+
     app: App
     shipped: ShippedResource
     is_dedicated: bool
-    lost: tuple[Lost, ...]
+    lost: tuple[CopyLoss, ...]
     newer_copies: int
 
     @property
@@ -38,7 +40,7 @@ class Candidate(NamedTuple):
         return sum(item.versions for item in self.lost), sum(item.fields for item in self.lost)
 
 
-class _Comparison(NamedTuple):
+class _CopyComparison(NamedTuple):
     description: str = ""
     versions: int = 0
     fields: int = 0
@@ -46,12 +48,12 @@ class _Comparison(NamedTuple):
 
 
 class Ranker:
-    """Remembers each comparison of two texts: a fleet ships the same few copies on every cluster."""
+    """Ranks the candidates. It remembers each comparison, as many clusters ship the same few copies."""
 
     def __init__(self, resource: Callable[[ShippedResource], Resource]) -> None:
-        self._document = resource
+        self._load = resource
         self._applied: dict[str, bool] = {}
-        self._compared: dict[tuple[str, str], _Comparison] = {}
+        self._compared: dict[tuple[str, str], _CopyComparison] = {}
 
     def rank(self, cluster: ClusterApps) -> dict[ResourceKey, list[Candidate]]:
         """The candidates for each CRD and Namespace that some app applies to the cluster."""
@@ -65,63 +67,63 @@ class Ranker:
         group_size: Counter[tuple[str, str]] = Counter()
         for candidates in found.values():
             for candidate in candidates:
-                group_loss[_team(candidate)] += sum(candidate.cost) + candidate.newer_copies
-                group_size[_team(candidate)] += candidate.shipped.is_crd
+                group_loss[_app_and_group(candidate)] += sum(candidate.cost) + candidate.newer_copies
+                group_size[_app_and_group(candidate)] += candidate.shipped.is_crd
 
-        def merit(candidate: Candidate) -> tuple[object, ...]:
-            app, team = candidate.app, _team(candidate)
+        def order(candidate: Candidate) -> tuple[object, ...]:
+            app, group = candidate.app, _app_and_group(candidate)
             lives_there = candidate.shipped.is_namespace and app.namespace == candidate.shipped.name
             return (
                 not candidate.is_dedicated,
                 candidate.cost,
                 candidate.shipped.is_hook,
-                group_loss[team] if candidate.shipped.is_crd else 0,
-                -group_size[team],
+                group_loss[group] if candidate.shipped.is_crd else 0,
+                -group_size[group],
                 not lives_there,
                 app.mode != "release",  # nothing can strip a release's copy
                 app.mode == "plugin",  # a native owner is one app fewer to migrate
                 app.name,
             )
 
-        return {key: sorted(candidates, key=merit) for key, candidates in found.items() if candidates}
+        return {key: sorted(candidates, key=order) for key, candidates in found.items() if candidates}
 
     def _is_applied(self, shipped: ShippedResource) -> bool:
-        """A test hook, or an object that its author marked Skip, supplies nothing."""
+        """Whether a sync would apply it but for the policy. None applies a test hook or an author's Skip object."""
         if shipped.digest not in self._applied:
-            self._applied[shipped.digest] = sync.is_applied(self._document(shipped))
+            self._applied[shipped.digest] = sync.is_applied(self._load(shipped))
         return self._applied[shipped.digest]
 
     def _candidate(self, copy: Copy, copies: list[Copy]) -> Candidate:
         compared = [(other.app.name, self._compare(other.shipped, copy.shipped)) for other in copies]
-        lost = tuple(Lost(name, *result[:3]) for name, result in compared if result.description)
+        lost = tuple(CopyLoss(name, *result[:3]) for name, result in compared if result.description)
         if copy.shipped.is_crd:
             is_dedicated = copy.app.is_crd_only
         else:
             is_dedicated = sum(item.is_namespace for item in copy.app.contents.shipped) == copy.app.contents.objects
         return Candidate(copy.app, copy.shipped, is_dedicated, lost, sum(result.is_older for _, result in compared))
 
-    def _compare(self, current: ShippedResource, replacement: ShippedResource) -> _Comparison:
+    def _compare(self, current: ShippedResource, replacement: ShippedResource) -> _CopyComparison:
         pair = (current.digest, replacement.digest)
         if pair[0] == pair[1]:
-            return _Comparison()
+            return _CopyComparison()
         if pair not in self._compared:
             compare = _compare_crds if current.is_crd else _compare_namespaces
-            self._compared[pair] = compare(self._document(current), self._document(replacement))
+            self._compared[pair] = compare(self._load(current), self._load(replacement))
         return self._compared[pair]
 
 
-def _team(candidate: Candidate) -> tuple[str, str]:
+def _app_and_group(candidate: Candidate) -> tuple[str, str]:
     return candidate.app.name, candidate.shipped.group
 
 
-def _compare_crds(current: Resource, replacement: Resource) -> _Comparison:
+def _compare_crds(current: Resource, replacement: Resource) -> _CopyComparison:
     loss = what_is_lost(current, replacement)
     description = loss.describe() if loss else ""
-    return _Comparison(description, len(loss.versions), len(loss.fields), is_older(replacement, current))
+    return _CopyComparison(description, len(loss.versions), len(loss.fields), is_older(replacement, current))
 
 
-def _compare_namespaces(current: Resource, replacement: Resource) -> _Comparison:
-    """Labels on a Namespace switch on Pod Security, sidecar injection and network policies."""
+def _compare_namespaces(current: Resource, replacement: Resource) -> _CopyComparison:
+    """The labels and annotations that are lost. They switch on Pod Security, sidecars and network policies."""
     lost = [
         f"{noun} {name}"
         for noun, had, has in (
@@ -131,4 +133,4 @@ def _compare_namespaces(current: Resource, replacement: Resource) -> _Comparison
         for name, value in sorted(had.items())
         if has.get(name) != value and not name.startswith(_RELEASE_PREFIXES)
     ]
-    return _Comparison(", ".join(lost), fields=len(lost))
+    return _CopyComparison(", ".join(lost), fields=len(lost))

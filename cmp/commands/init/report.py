@@ -1,13 +1,13 @@
-"""What `cmp init` says once it has a proposal: the owners, the doubts and the next steps."""
+"""What `cmp init` says once it has a proposal: the owners, the warnings and the next steps."""
 
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cmp.commands.init import rules
+from cmp.commands.init.checks import needs_migration
 from cmp.commands.init.policy_text import EXPLAINED_CLUSTERS, explanation, grouped, policy_key
-from cmp.commands.init.proposal import Decision, Proposal, Yielder
+from cmp.commands.init.proposal import NonOwner, OwnerDecision, Proposal
 from cmp.findings import SCHEMA_VERSION, Finding
 from cmp.kube.fields import string
 from cmp.output.escape import one_line
@@ -20,15 +20,15 @@ def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: P
         "owners": [_rule_json(decisions) for decisions in grouped(proposal.decisions)],
         "migrate": [
             {
-                "app": yielder.app.name,
-                "cluster": yielder.app.cluster,
-                "file": yielder.app.file,
-                "line": yielder.app.line,
-                "command": _migrate_command(yielder, repository),
+                "app": non_owner.app.name,
+                "cluster": non_owner.app.cluster,
+                "file": non_owner.app.file,
+                "line": non_owner.app.line,
+                "command": _migrate_command(non_owner, repository),
             }
-            for yielder in proposal.migrations
+            for non_owner in proposal.migrations
         ],
-        "coverage": {"missed": [{"app": gap.app, "reason": gap.reason} for gap in proposal.gaps]},
+        "coverage": {"missed": [{"app": failure.app, "reason": failure.reason} for failure in proposal.failures]},
         "findings": [finding.to_json() for finding in findings],
     }
 
@@ -42,13 +42,13 @@ def proposal_text(proposal: Proposal, findings: Sequence[Finding], repository: P
             lines.append(f"  {f'on {choice.cluster}, ' if first.choices[1:] else ''}{explanation(choice)}")
     if proposal.migrations:
         lines += ["", "Native apps go on applying their copies. Migrate these:"]
-        lines += dict.fromkeys(f"  {_migrate_command(yielder, repository)}" for yielder in proposal.migrations)
-    listed = {(rules.NEEDS_MIGRATION.name, yielder.app.name) for yielder in proposal.migrations}
+        lines += dict.fromkeys(f"  {_migrate_command(non_owner, repository)}" for non_owner in proposal.migrations)
+    listed = {(needs_migration.name, non_owner.app.name) for non_owner in proposal.migrations}
     others = [finding for finding in findings if (finding.rule, finding.subject) not in listed]
     return "\n".join(map(one_line, lines)) + "\n" + ("\n" + findings_text(others, colour=colour) if others else "")
 
 
-def _rule_json(decisions: list[Decision]) -> dict[str, Any]:
+def _rule_json(decisions: list[OwnerDecision]) -> dict[str, Any]:
     first = decisions[0]
     return {
         policy_key(first): [decision.key.name for decision in decisions],
@@ -58,16 +58,16 @@ def _rule_json(decisions: list[Decision]) -> dict[str, Any]:
                 "cluster": choice.cluster,
                 "owner": choice.owner.app.name,
                 "reason": choice.reason,
-                "alsoShippedBy": sorted(rival.app.name for rival in choice.rivals),
+                "alsoShippedBy": sorted(other.app.name for other in choice.others),
             }
             for choice in first.choices
         ],
     }
 
 
-def _migrate_command(yielder: Yielder, repository: Path) -> str:
-    """What an ApplicationSet generates is migrated in the set's template."""
-    app = yielder.app
+def _migrate_command(non_owner: NonOwner, repository: Path) -> str:
+    """The command that migrates the app, or the ApplicationSet that generates it."""
+    app = non_owner.app
     name = next((step.name for step in app.lineage[-2:-1] if step.kind == "ApplicationSet"), "")
     name = name or string(dict(app.manifest), "metadata", "name") or app.name
     return shlex.join(["cmp", "migrate", str(repository / app.file), "--app", name, "--write"])

@@ -36,7 +36,7 @@ def _git_app(app: App, repository: Repository) -> GitApp:
         if item.action != "stripped"
     ]
     needs = [item.name for item in app.crds if item.action != "kept"]
-    return GitApp(AppRef.parse(app.instance), resources, needs, app.policy, is_release=app.mode == "release")
+    return GitApp(app.ref, resources, needs, app.policy, is_release=app.mode == "release")
 
 
 def _skipped(resource: Resource) -> Resource:

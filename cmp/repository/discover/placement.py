@@ -1,4 +1,4 @@
-"""Lays the graph of definitions out as apps on clusters.
+"""Walks the graph of definitions, and puts each app on its cluster.
 
 `in-cluster` means wherever the Argo CD that holds the Application runs. That is the parent's destination for a child,
 and a cluster of its own for each of several installations that share one repository.
@@ -12,84 +12,92 @@ from cmp.argocd.clusters import ArgoCluster, KnownClusters
 from cmp.findings import Finding, Problem, rule
 from cmp.kube.fields import string
 from cmp.output.wording import listing
-from cmp.repository.discover.found import Definition
-from cmp.repository.discover.graph import Graph, Outcome
+from cmp.repository.definitions import AppDefinition, RenderResult
+from cmp.repository.discover.graph import AppGraph
 from cmp.repository.model import RenderFailure, TreeNode
 
-Places = Mapping[tuple[str, str], Sequence[tuple[str, int]]]
+# By kind and name, the files and lines that define an app which kustomize renders.
+DefinitionPlaces = Mapping[tuple[str, str], Sequence[tuple[str, int]]]
 
 
-class Placed(NamedTuple):
-    definition: Definition
-    outcome: Outcome
+class PlacedApp(NamedTuple):
+    definition: AppDefinition
+    result: RenderResult
     cluster: ArgoCluster
     lineage: tuple[TreeNode, ...]
 
 
-class Layout(NamedTuple):
-    apps: list[Placed]
-    gaps: list[RenderFailure]
+class AppTree(NamedTuple):
+    apps: list[PlacedApp]
+    failures: list[RenderFailure]
     findings: list[Finding]
 
 
 class _Visit(NamedTuple):
-    definition: Definition
-    home: ArgoCluster
-    above: tuple[Definition, ...] = ()  # the ancestors that the same Argo CD holds
+    definition: AppDefinition
+    home: ArgoCluster  # where the Argo CD that holds it runs
+    above: tuple[AppDefinition, ...] = ()  # the ancestors that the same Argo CD holds
     lineage: tuple[TreeNode, ...] = ()
 
 
-def lay_out(graph: Graph, roots: Sequence[Definition], clusters: KnownClusters, places: Places) -> Layout:
-    layout = Layout([], [], [])
-    pending = deque(_starts(graph, roots, clusters.local, layout))
-    held: dict[tuple[str, tuple[str, str, str]], Definition] = {}
+def place_apps(
+    graph: AppGraph, roots: Sequence[AppDefinition], clusters: KnownClusters, places: DefinitionPlaces
+) -> AppTree:
+    tree = AppTree([], [], [])
+    pending = deque(_starts(graph, roots, clusters.local, tree))
+    held: dict[tuple[str, tuple[str, str, str]], AppDefinition] = {}
     while pending:
         definition, home, above, lineage = pending.popleft()
         first = held.get((home.name, definition.identity))
         if first is not None:
-            _note_repeat(definition, first, above, layout)
+            _note_repeat(definition, first, above, tree)
             continue
         held[home.name, definition.identity] = definition
-        outcome = graph.outcomes[definition.key]
+        result = graph.results[definition.key]
         cluster = _destination(definition, home, clusters)
         if definition.kind != "Directory":
             lineage = (*lineage, TreeNode(definition.kind, definition.name, definition.wave if lineage else 0))
         is_app = definition.kind not in ("ApplicationSet", "Directory")
-        if outcome.failures:
+        if result.failures:
             where = cluster.name if is_app else ""
-            layout.gaps.append(
-                RenderFailure(definition.name, "; ".join(outcome.failures), where, definition.file, definition.line)
+            tree.failures.append(
+                RenderFailure(definition.name, "; ".join(result.failures), where, definition.file, definition.line)
             )
         elif is_app:
-            layout.apps.append(Placed(definition, outcome, cluster, lineage))
+            tree.apps.append(PlacedApp(definition, result, cluster, lineage))
         ancestors = (*above, definition) if cluster == home else ()
-        for child in outcome.found.definitions:
-            pending.append(_Visit(_located(child, definition, outcome, places), cluster, ancestors, lineage))
-    return layout
+        for child in result.found.definitions:
+            pending.append(_Visit(_located(child, definition, result, places), cluster, ancestors, lineage))
+    return tree
 
 
-def _destination(definition: Definition, home: ArgoCluster, clusters: KnownClusters) -> ArgoCluster:
+def _destination(definition: AppDefinition, home: ArgoCluster, clusters: KnownClusters) -> ArgoCluster:
     name, server = (string(definition.manifest, "spec", "destination", key) for key in ("name", "server"))
     cluster = clusters.resolve(name, server)
     return home if cluster == clusters.local else cluster
 
 
-def _located(child: Definition, parent: Definition, outcome: Outcome, places: Places) -> Definition:
+def _located(
+    child: AppDefinition, parent: AppDefinition, result: RenderResult, places: DefinitionPlaces
+) -> AppDefinition:
     """The child with the best file to edit: its own, else the one that its parent is defined in."""
     for file, line in places.get((child.kind, child.name), ()):
-        if file in outcome.reads:
+        if file in result.reads:
             return child._replace(file=file, line=line)
     return child if child.file else child._replace(file=parent.file, line=parent.line)
 
 
-def _note_repeat(definition: Definition, first: Definition, above: tuple[Definition, ...], layout: Layout) -> None:
+def _note_repeat(
+    definition: AppDefinition, first: AppDefinition, above: tuple[AppDefinition, ...], tree: AppTree
+) -> None:
+    """Report a name that one Argo CD meets twice, if that is a cycle or a second definition."""
     place = (definition.file, definition.line)
     identities = [ancestor.identity for ancestor in above]
     if definition.identity in identities:
-        layout.findings.extend(app_cycle(definition, above[identities.index(definition.identity) :]))
+        tree.findings.extend(app_cycle(definition, above[identities.index(definition.identity) :]))
     elif definition.key != first.key:
         reason = f"{first.file} defines another {definition.kind} of this name, and only that one was audited"
-        layout.gaps.append(RenderFailure(definition.name, f"{reason}; rename one of them", "", *place))
+        tree.failures.append(RenderFailure(definition.name, f"{reason}; rename one of them", "", *place))
 
 
 @rule(
@@ -98,7 +106,7 @@ def _note_repeat(definition: Definition, first: Definition, above: tuple[Definit
     "An Application is rendered by one of its own descendants, so deleting either deletes both. "
     "Remove it from the descendant.",
 )
-def app_cycle(repeated: Definition, loop: Sequence[Definition]) -> Iterator[Problem]:
+def app_cycle(repeated: AppDefinition, loop: Sequence[AppDefinition]) -> Iterator[Problem]:
     names = [item.name for item in loop if item.kind == "Application"]
     if len(names) > 1:  # an app that manages itself is common and sound
         message = f"These apps render each other in a cycle: {' -> '.join([*names, names[0]])}. Remove one link."
@@ -111,7 +119,7 @@ def app_cycle(repeated: Definition, loop: Sequence[Definition]) -> Iterator[Prob
     "Two different Applications have one name, which one Argo CD cannot hold. "
     "Rename one, or audit each Argo CD on its own with `--root`.",
 )
-def app_name_clash(clashes: Mapping[str, Definition], installations: Sequence[str]) -> Iterator[Problem]:
+def app_name_clash(clashes: Mapping[str, AppDefinition], installations: Sequence[str]) -> Iterator[Problem]:
     """`clashes` holds, for each name that is defined twice, the entry point that leads to the second definition."""
     if names := sorted(clashes):
         message = (
@@ -121,15 +129,18 @@ def app_name_clash(clashes: Mapping[str, Definition], installations: Sequence[st
         yield Problem(names[0], message, names, clashes[names[0]].file, clashes[names[0]].line)
 
 
-def _starts(graph: Graph, roots: Sequence[Definition], local: ArgoCluster, layout: Layout) -> list[_Visit]:
-    """Entry points that define one name differently cannot share an Argo CD, so each gets an `in-cluster`."""
-    seen: dict[tuple[str, str, str], list[tuple[Definition, Definition]]] = {}
+def _starts(graph: AppGraph, roots: Sequence[AppDefinition], local: ArgoCluster, tree: AppTree) -> list[_Visit]:
+    """The first visit of each entry point.
+
+    Entry points that define one name differently cannot share an Argo CD, so each gets an `in-cluster` of its own.
+    """
+    seen: dict[tuple[str, str, str], list[tuple[AppDefinition, AppDefinition]]] = {}
     prefixes: set[str] = set()
-    clashes: dict[str, Definition] = {}
+    clashes: dict[str, AppDefinition] = {}
     for root in roots:
         for definition in graph.reach([root]).values():
-            rivals = seen.setdefault(definition.identity, [])
-            for other_root, other in rivals:
+            namesakes = seen.setdefault(definition.identity, [])
+            for other_root, other in namesakes:
                 if (
                     other.key != definition.key
                     and other_root.file != root.file
@@ -137,11 +148,11 @@ def _starts(graph: Graph, roots: Sequence[Definition], local: ArgoCluster, layou
                 ):
                     prefixes.update(_diverging(root.file, other_root.file))
                     clashes.setdefault(definition.name, root)
-            rivals.append((root, definition))
+            namesakes.append((root, definition))
     if not prefixes:
         return [_Visit(root, local) for root in roots]
     installations = sorted(p for p in prefixes if not any(other.startswith(f"{p}/") for other in prefixes))
-    layout.findings.extend(app_name_clash(clashes, installations))
+    tree.findings.extend(app_name_clash(clashes, installations))
     return [
         _Visit(root, local._replace(name=f"{local.name} ({prefix})"))
         for root in roots
@@ -155,7 +166,7 @@ def _diverging(one: str, other: str) -> list[str]:
 
 
 def _nearest(file: str, installations: list[str]) -> list[str]:
-    """An entry point that is no nearer to one installation than to another belongs to both."""
+    """The installations whose paths share most with the file. On a tie it belongs to each of them."""
     best = max(_shared_segments(file, prefix) for prefix in installations)
     return [prefix for prefix in installations if _shared_segments(file, prefix) == best]
 

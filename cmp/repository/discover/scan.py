@@ -7,17 +7,18 @@ entry points turn out to be other apps' children is decided later, by rendering.
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.kube.fields import dig, mappings, string, strings
+from cmp.kube.fields import dig, string
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import NotAnObject, Resource
-from cmp.repository.discover.found import GROUP, Found, find, merge
+from cmp.repository.definitions import GROUP, ArgoObjects, find_argo_objects, merge_argo_objects
 from cmp.repository.model import RenderFailure
+from cmp.source.kustomize.references import read_references
 from cmp.source.workspace import KUSTOMIZATION_NAMES
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_all
@@ -31,19 +32,20 @@ _RELATED = (b"AppProject", b"argocd-cm", b"argoproj.io/secret-type", b"ArgoCD")
 _MAX_NESTING = 6
 
 
-class Scan(NamedTuple):
-    found: Found  # in files that are applied as they are
+class ScanResult(NamedTuple):
+    found: ArgoObjects  # in files that are applied as they are
     kustomizations: list[str]  # directories
     charts: list[str]
     values: list[str]  # files that hold Applications as values, for a chart that is somewhere else
-    gaps: list[RenderFailure]
+    failures: list[RenderFailure]
     places: dict[tuple[str, str], list[tuple[str, int]]]  # by kind and name, for what kustomize renders
 
 
-def scan(root: Path, files: Sequence[str]) -> Scan:
+def scan(root: Path, files: Sequence[str]) -> ScanResult:
+    """Sort the files that mention Argo CD's objects into plain files, charts, kustomizations and Helm values."""
     charts = {posixpath.dirname(name) for name in files if posixpath.basename(name) == "Chart.yaml"}
     users = _kustomization_users(root, files)
-    result = Scan(Found(), [], [], [], [], {})
+    result = ScanResult(ArgoObjects(), [], [], [], [], {})
     plain = []
     for name in files:
         text = _read(root, name) if name.endswith(_SUFFIXES) else b""
@@ -59,28 +61,30 @@ def scan(root: Path, files: Sequence[str]) -> Scan:
         elif found := _read_file(name, text, has_apps, charts, users, result):
             plain.append(found)
     return result._replace(
-        found=merge(plain), charts=sorted(set(result.charts)), kustomizations=sorted(set(result.kustomizations))
+        found=merge_argo_objects(plain),
+        charts=sorted(set(result.charts)),
+        kustomizations=sorted(set(result.kustomizations)),
     )
 
 
-def scan_file(path: Path, name: str) -> Scan:
-    """A file that the user names as an entry point, whatever it is called and wherever it lies."""
+def scan_file(path: Path, name: str) -> ScanResult:
+    """Read one file that the user names as an entry point, whatever it is called and wherever it lies."""
     try:
-        found = find(_objects(read_bytes(path), name), lambda resource: (name, resource.line))
+        found = find_argo_objects(_objects(read_bytes(path), name), lambda resource: (name, resource.line))
         reason = "" if any(found) else "this entry point holds no Application or ApplicationSet"
     except StewardError as error:
-        found, reason = Found(), str(error)
-    return Scan(found, [], [], [], [RenderFailure(name, reason, file=name)] if reason else [], {})
+        found, reason = ArgoObjects(), str(error)
+    return ScanResult(found, [], [], [], [RenderFailure(name, reason, file=name)] if reason else [], {})
 
 
 def _read_file(
-    name: str, text: bytes, has_apps: bool, charts: set[str], users: dict[str, set[str]], result: Scan
-) -> Found | None:
+    name: str, text: bytes, has_apps: bool, charts: set[str], users: dict[str, set[str]], result: ScanResult
+) -> ArgoObjects | None:
     try:
-        found = find(_objects(text, name), lambda resource: (name, resource.line))
+        found = find_argo_objects(_objects(text, name), lambda resource: (name, resource.line))
     except StewardError as error:
         if has_apps and GROUP.encode() in text:
-            result.gaps.append(
+            result.failures.append(
                 RenderFailure(name, f"it mentions an Application but cannot be read: {error}", file=name)
             )
         return None
@@ -155,23 +159,13 @@ def _kustomization_users(root: Path, files: Sequence[str]) -> dict[str, set[str]
     for name in files:
         folder, base = posixpath.split(name)
         if base in KUSTOMIZATION_NAMES:
-            for reference in _references(_read(root, name)):
-                users.setdefault(posixpath.normpath(posixpath.join(folder, reference)), set()).add(folder or ".")
+            for reference in read_references(_read(root, name)):
+                users.setdefault(posixpath.normpath(posixpath.join(folder, reference.path)), set()).add(folder or ".")
     return users
 
 
-def _references(text: bytes) -> Iterator[str]:
-    try:
-        kustomization = next(iter(load_all(text, "")), None)
-    except StewardError:
-        return
-    for field in ("resources", "bases", "components", "patchesStrategicMerge", "transformers", "generators"):
-        yield from strings(kustomization, field)
-    for field, key in (("patches", "path"), ("patchesJson6902", "path"), ("helmCharts", "valuesFile")):
-        yield from filter(None, (string(item, key) for item in mappings(kustomization, field)))
-
-
 def _topmost(name: str, users: dict[str, set[str]]) -> set[str]:
+    """The kustomizations that include a file, directly or not, and that no other includes."""
     seen: set[str] = set()
     pending = [name]
     while pending:

@@ -1,86 +1,110 @@
-"""Renders one Application as Argo CD would. Only a source that names the plugin gets the rewrite."""
+"""Renders one Application or ApplicationSet as Argo CD would. Only a source that names the plugin is rewritten."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.application import Application, ApplicationSource
+from cmp.argocd.appset.expand import expand
+from cmp.argocd.appset.generators import GitTree
 from cmp.clients.files import read_bytes
 from cmp.kube.fields import dig, strings
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.layers import FILE_NAME, load_policy
 from cmp.policy.model import Policy
-from cmp.repository.discover.found import find, merge
-from cmp.repository.discover.graph import Outcome
-from cmp.repository.model import AppSource, Contents
-from cmp.repository.render.contents import Deployer, Part, helm_source, summarise
-from cmp.repository.render.context import RenderContext, RenderTask
+from cmp.repository.application_sets import helm_template, open_tree
+from cmp.repository.definitions import (
+    ArgoObjects,
+    RenderResult,
+    RenderTask,
+    define,
+    find_argo_objects,
+    merge_argo_objects,
+)
+from cmp.repository.model import AppSource, RenderSummary
+from cmp.repository.render.context import RenderContext
+from cmp.repository.render.summary import AppTarget, RenderedSource, helm_source, summarise
 from cmp.rewrite.run import rewrite_rendered
 from cmp.source.application import render_source
 from cmp.source.parameters import from_plugin_parameters, rewrite_parameters
 from cmp.source.rendered import Rendered
 
-# The rewrite sees one app and can only wonder who provides a kind. The audit knows.
+# The rewrite sees only one app, so it cannot tell that another provides a kind. The audit has `crd-missing` for that.
 _ANSWERED_BY_THE_AUDIT = frozenset({"unknown-kind"})
 
 
-class Opened(NamedTuple):
-    outcome: Outcome
-    inputs: frozenset[str] = frozenset()
-    is_repeatable: bool = False  # the same inputs will give the same outcome
-
-
-def open_application(site: RenderContext, task: RenderTask) -> Opened:
+def render_application(context: RenderContext, task: RenderTask) -> tuple[RenderResult, set[str]]:
+    """The result, and every path whose content it depends on."""
     definition = task.definition
     application = Application.from_object(definition.manifest, definition.file or definition.name, definition.line)
-    renders = list(_from_files(site, application, task.manifests) if task.manifests else _render(site, application))
-    results = [_finish(site, source, rendered) for source, rendered in renders]
-    parts = [part for part, _ in results]
-    policy = next((policy for part, policy in results if part.origin.is_plugin), results[0][1] if results else Policy())
-    deployer = Deployer(application.ref.instance, policy.tracking, definition.kind == "Release")
-    contents = Contents() if definition.kind == "Directory" else summarise(parts, deployer, site.keep)
-    if sync.SKIP_DRY_RUN in strings(definition.manifest, "spec", "syncPolicy", "syncOptions"):
-        contents = contents._replace(uses=tuple(use._replace(skips_dry_run=True) for use in contents.uses))
-    found = merge(
-        find(part.output, lambda resource, rendered=rendered: _place(site, rendered, resource))  # type: ignore[misc]
-        for part, (_, rendered) in zip(parts, renders, strict=True)
+    renders = _from_files(context, application, task.manifests) if task.manifests else _render(context, application)
+    sources, found, inputs = [], [], set[str]()
+    for source, rendered in renders:
+        sources.append(done := _rewrite(context, source, rendered))
+        found.append(find_argo_objects(done.output, partial(_place, context, rendered)))
+        inputs.update(map(context.relative, (*rendered.inputs, *_policy_inputs(rendered, done.policy))))
+
+    policy = max(sources, key=lambda each: each.origin.is_plugin).policy if sources else Policy()
+    target = AppTarget(
+        application.ref,
+        application.destination_namespace,
+        policy,
+        is_helm_release=definition.kind == "Release",
+        skips_dry_run=sync.SKIP_DRY_RUN in strings(definition.manifest, "spec", "syncPolicy", "syncOptions"),
     )
-    inputs = {
-        site.relative(path)
-        for (_, rendered), (_, seen) in zip(renders, results, strict=True)
-        for path in (*rendered.inputs, *_policy_inputs(rendered, seen))
-    }
-    reads = local_directories(site, application)
-    if found.definitions or any(path.endswith((".yaml", ".yml", ".json")) for path in inputs):
-        reads |= {path for path in inputs if not path.startswith("/") and (site.root / path).is_file()}
-    outcome = Outcome(found, contents, tuple(part.origin for part in parts), site.portable(policy), frozenset(reads))
-    return Opened(outcome, frozenset(inputs), all(rendered.pinned for _, rendered in renders))
+    contents = RenderSummary() if definition.kind == "Directory" else summarise(sources, target, context.keep_text)
+    objects = merge_argo_objects(found)
+    reads = local_directories(context, application)
+    if objects.definitions or any(path.endswith((".yaml", ".yml", ".json")) for path in inputs):
+        reads |= {path for path in inputs if not path.startswith("/") and (context.root / path).is_file()}
+    origins = tuple(each.origin for each in sources)
+    return RenderResult(objects, contents, origins, context.pickled(policy), frozenset(reads)), inputs
 
 
-def local_directories(site: RenderContext, application: Application) -> set[str]:
+def render_application_set(context: RenderContext, task: RenderTask) -> RenderResult:
+    """Expand an ApplicationSet. Only Helm's answers are cached, as the rest is quick."""
+    reads: set[str] = set()
+
+    @cache
+    def tree(url: str, revision: str) -> GitTree:
+        return open_tree(context.repositories, url, revision, lambda path: reads.add(context.relative(path)))
+
+    def run_helm(files: Mapping[str, str]) -> bytes:
+        key = context.key("template", files)
+        if (output := context.store.get(key)) is None:
+            context.store.put(key, output := helm_template(files))
+        return output
+
+    expansion = expand(task.definition.manifest, run_helm, tree, task.clusters)
+    definitions = tuple(define("Application", item.application, wave=item.step) for item in expansion.generated)
+    return RenderResult(ArgoObjects(definitions), reads=frozenset(reads), failures=tuple(expansion.failures))
+
+
+def local_directories(context: RenderContext, application: Application) -> set[str]:
+    """The folders of this repository that the app's sources point at."""
     return {
         posixpath.normpath(source.path)
         for source in application.sources
-        if source.renders and not source.chart and site.repositories.local(source.repo_url) == site.root
+        if source.renders and not source.chart and context.repositories.local(source.repo_url) == context.root
     }
 
 
-def _render(site: RenderContext, application: Application) -> Iterator[tuple[ApplicationSource, Rendered]]:
-    capabilities = {"kube_version": site.options.kube_version, "api_versions": site.options.api_versions}
+def _render(context: RenderContext, application: Application) -> Iterator[tuple[ApplicationSource, Rendered]]:
+    capabilities = {"kube_version": context.options.kube_version, "api_versions": context.options.api_versions}
     for source in application.sources:
         if source.renders:
-            yield source, render_source(application, source, site.repositories, **capabilities)  # type: ignore[arg-type]
+            yield source, render_source(application, source, context.repositories, **capabilities)  # type: ignore[arg-type]
 
 
 def _from_files(
-    site: RenderContext, application: Application, files: Sequence[Path]
+    context: RenderContext, application: Application, files: Sequence[Path]
 ) -> Iterator[tuple[ApplicationSource, Rendered]]:
-    """The files stand for all the app's sources. The rewrite is idempotent, so they may have had it already."""
+    """Read the files of --rendered in place of all the app's sources. Rewriting them twice changes nothing."""
     source = max(application.sources, key=lambda source: (source.uses_steward, source.renders))
-    root = None if source.chart else site.repositories.local(source.repo_url)
+    root = None if source.chart else context.repositories.local(source.repo_url)
     parameters = dig(source.spec, "plugin", "parameters") if source.uses_steward else None
     yield (
         source,
@@ -97,8 +121,9 @@ def _from_files(
     )
 
 
-def _finish(site: RenderContext, source: ApplicationSource, rendered: Rendered) -> tuple[Part, Policy]:
-    is_local = not source.chart and rendered.root == site.root
+def _rewrite(context: RenderContext, source: ApplicationSource, rendered: Rendered) -> RenderedSource:
+    """The source's objects after the rewrite, which leaves a native source as it is."""
+    is_local = not source.chart and rendered.root == context.root
     origin = AppSource(
         source.repo_url,
         source.path,
@@ -109,19 +134,19 @@ def _finish(site: RenderContext, source: ApplicationSource, rendered: Rendered) 
         is_local,
         rendered.pinned,
     )
-    # No file of the repository reaches a chart's render, so none may be stood in for.
-    policy_file = None if source.chart else site.options.policy_file
+    # --policy stands for the repository's .cmp.yaml, which never reaches the render of a remote chart.
+    policy_file = None if source.chart else context.options.policy_file
     if not rendered.plugin:
         policy = load_policy(rendered.directory, rendered.root, explicit=policy_file) if is_local else Policy()
-        return Part(origin, rendered.resources, rendered.resources), policy
-    rewrite = rewrite_rendered(rendered, policy_file, offline=site.options.offline)
+        return RenderedSource(origin, policy, rendered.resources, rendered.resources)
+    rewrite = rewrite_rendered(rendered, policy_file, offline=context.options.offline)
     findings = [
-        finding._replace(message=finding.message.replace(f"{site.root}/", ""))
+        finding._replace(message=finding.message.replace(f"{context.root}/", ""))
         for finding in rewrite.findings
         if finding.rule not in _ANSWERED_BY_THE_AUDIT
     ]
     waits = len({placement.stage for placement in rewrite.placements}) > 1
-    return Part(origin, rendered.resources, rewrite.resources, findings, waits), rewrite.policy
+    return RenderedSource(origin, rewrite.policy, rendered.resources, rewrite.resources, findings, waits)
 
 
 def _policy_inputs(rendered: Rendered, policy: Policy) -> Iterator[Path]:
@@ -135,13 +160,13 @@ def _policy_inputs(rendered: Rendered, policy: Policy) -> Iterator[Path]:
             yield source.base / source.path
 
 
-def _place(site: RenderContext, rendered: Rendered, resource: Resource) -> tuple[str, int]:
+def _place(context: RenderContext, rendered: Rendered, resource: Resource) -> tuple[str, int]:
     """The file in this repository that an object came from, as far as the renderer tells."""
-    if rendered.root != site.root or rendered.directory is None:
+    if rendered.root != context.root or rendered.directory is None:
         return "", 0
     if rendered.tool == "directory":
-        return site.relative(resource.origin), resource.line
+        return context.relative(resource.origin), resource.line
     template = rendered.directory / helm_source(resource).partition("/")[2]
     values = rendered.directory / "values.yaml"
     own = [template, values] if rendered.tool == "helm" else []
-    return next((site.relative(path) for path in own if path.is_file()), ""), 0
+    return next((context.relative(path) for path in own if path.is_file()), ""), 0

@@ -1,26 +1,24 @@
-"""What every render of one survey shares. It is sent once to each worker process."""
+"""What all the renders of one repository share. It is sent once to each worker process."""
 
 import json
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cmp.argocd.clusters import ArgoCluster
+from cmp.clients.cache import Store
+from cmp.clients.files import read_bytes
+from cmp.clients.git import remotes
+from cmp.digest import sha256
 from cmp.kube.resource import Resource
+from cmp.policy.layers import ADMINISTRATOR_VARIABLE
 from cmp.policy.model import Policy
-from cmp.repository.discover.found import Definition
-from cmp.repository.options import RepositoryOptions
-from cmp.repository.render.fingerprint import Inputs
-from cmp.repository.render.store import Store, digest_of
+from cmp.repository.definitions import RenderTask
+from cmp.repository.files import links, list_files
+from cmp.repository.model import RepositoryOptions
+from cmp.repository.render.cache import FileDigests, open_store, toolchain_digest
 from cmp.source.repositories import Repositories
-
-
-class RenderTask(NamedTuple):
-    definition: Definition
-    manifests: tuple[Path, ...] = ()  # from --rendered, in place of a render
-    clusters: tuple[ArgoCluster, ...] | None = None  # for a clusters generator
 
 
 class RenderContext(NamedTuple):
@@ -28,30 +26,57 @@ class RenderContext(NamedTuple):
     repositories: Repositories
     options: RepositoryOptions
     store: Store
-    inputs: Inputs
-    toolchain: str
-    circumstances: str  # all else that a render depends on, apart from its task and its inputs
+    files: FileDigests
+    toolchain: str  # a digest of this program and those that it runs
+    settings: str  # a digest of all else that a render depends on, apart from its task and the files that it reads
+
+    @classmethod
+    def create(cls, root: Path, files: Sequence[str], options: RepositoryOptions) -> "RenderContext":
+        repositories = Repositories(root, options.repo_map, options.offline)
+        store, settings = open_store(options.use_cache), _settings_digest(root, files, options)
+        return cls(root, repositories, options, store, FileDigests(root), toolchain_digest(), settings)
 
     def relative(self, path: Path | str) -> str:
-        """Paths in the repository are kept relative, so that a checkout of another revision shares the cache."""
+        """A path from the repository's root, if it is inside. A checkout of another revision then shares the cache."""
         text = str(path)
         return "." if text == str(self.root) else text.removeprefix(f"{self.root}{os.sep}")
 
-    def key(self, task: RenderTask) -> str:
+    def key(self, kind: str, *parts: str | list[str] | Mapping[str, str]) -> str:
+        """The name in the store of a result that depends on `parts` and the toolchain alone."""
+        return f"{kind}-{sha256(json.dumps([self.toolchain, *parts]).encode())}"
+
+    def task_key(self, task: RenderTask) -> str:
         manifests = [self.relative(path) for path in task.manifests]
-        return self.name("render", self.circumstances, task.definition.key, manifests)
+        return self.key("render", self.settings, task.definition.key, manifests)
 
-    def name(self, kind: str, *parts: str | list[str] | Mapping[str, str]) -> str:
-        return f"{kind}-{digest_of(json.dumps([self.toolchain, *parts]).encode())}"
-
-    def keep(self, resource: Resource) -> str:
-        digest = digest_of(resource.text)
+    def keep_text(self, resource: Resource) -> str:
+        """Store an object's text, and return the digest that loads it again."""
+        digest = sha256(resource.text)
         if not self.store.keep(digest):
             self.store.put(digest, resource.text)
         return digest
 
-    def portable(self, policy: Policy) -> bytes:
-        """The parts of a policy that checks read, in a form that is equal for equal policies."""
+    def pickled(self, policy: Policy) -> bytes:
+        """The parts of a policy that the checks read, in bytes that are equal for equal policies."""
         owners = tuple(rule._replace(file=self.relative(rule.file)) for rule in policy.owners)
         files = tuple(map(self.relative, policy.files))
         return pickle.dumps(policy._replace(files=files, owners=owners, apps=(), releases=(), given=frozenset()))
+
+
+def _settings_digest(root: Path, files: Sequence[str], options: RepositoryOptions) -> str:
+    def portable(path: Path) -> str:
+        return "." if Path(os.path.realpath(path)) == root else os.path.realpath(path)
+
+    policies = [options.policy_file, os.environ.get(ADMINISTRATOR_VARIABLE)]
+    mapped = {url: portable(path) for url, path in options.repo_map.items()}
+    others = [Path(path) for path in sorted({*mapped.values()} - {"."})]
+    settings = [
+        options.kube_version,
+        options.api_versions,
+        [path and (os.path.realpath(path), read_bytes(Path(path))) for path in policies],
+        # Which repositories are local, and so are read as they are on disk.
+        sorted({**dict.fromkeys(remotes(root), "."), **mapped}.items()),
+        # A render reports its inputs with links resolved, so it would not notice a link that points elsewhere now.
+        [links(root, files), *(links(path, list_files(path)) for path in others)],
+    ]
+    return sha256(ascii(settings).encode())

@@ -1,4 +1,4 @@
-"""A process for each core. Reading and rewriting a render is Python's work, so threads would take turns at it."""
+"""Runs tasks in one process for each core. Threads would not help, as most of a render is Python's own work."""
 
 import multiprocessing
 import os

@@ -1,1 +1,1 @@
-"""The judgements of an audit: pure functions from ledgers to findings."""
+"""The rules of an audit. Each is a pure function of what was rendered."""

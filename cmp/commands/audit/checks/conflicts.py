@@ -1,65 +1,93 @@
-"""Objects that more than one party writes."""
+"""Finds objects that more than one app, operator or hook writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from cmp.commands.audit import rules
-from cmp.findings import Finding
+from cmp.commands.audit.result import ClusterAudit
+from cmp.findings import Checks, Problem
 from cmp.output.wording import counted, listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
-from cmp.repository.model import App, Copy, Losses, Writer
+from cmp.repository.model import App, Copy, Losses
+from cmp.rewrite.installers import Operator
+
+CONFLICT_CHECKS: Checks[[ClusterAudit], Problem] = Checks()
 
 
-def multiple_owners(ledger: ClusterCrds, losses: Losses) -> Iterator[Finding]:
-    for entry in ledger.entries:
-        apps = entry.shippers
-        if len(apps) < 2:
-            continue
-        names = [app.name for app in apps]
-        # The file to edit is that of an app that should let go.
-        culprit = min(apps, key=lambda app: (app.is_named_by(entry.rule), app.is_crd_only))
-        if entry.is_crd:
-            rule, stakes = rules.CRD_MULTIPLE_OWNERS, _what_each_loses(entry, losses)
-        else:
-            rule, stakes = rules.NAMESPACE_MULTIPLE_OWNERS, "Pruning or deleting any of them can delete it."
-        message = f"Applied to {ledger.cluster.name} by {listing(names)}. {stakes} {_fix(entry)}"
-        yield rule.finding(entry.name, message, names, culprit.file, culprit.line)
+@CONFLICT_CHECKS.rule(
+    "crd-multiple-owners",
+    "error",
+    "Several apps apply one CRD to a cluster, and the last to sync overwrites the others with no warning. "
+    "Name one owner in the policy and move the other apps to the plugin.",
+)
+def crd_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
+    for entry in audit.table.crds:
+        if len(entry.shippers) > 1:
+            yield _multiple_owners(audit.table, entry, _what_each_loses(entry, audit.losses))
+
+
+@CONFLICT_CHECKS.rule(
+    "namespace-multiple-owners",
+    "error",
+    "Several apps apply one Namespace, so pruning or deleting any of them can delete it with all that it holds. "
+    "Name one owner in the policy and move the other apps to the plugin.",
+)
+def namespace_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
+    for entry in audit.table.namespaces:
+        if len(entry.shippers) > 1:
+            yield _multiple_owners(audit.table, entry, "Pruning or deleting any of them can delete it.")
+
+
+def _multiple_owners(table: ClusterCrds, entry: OwnershipEntry, risk: str) -> Problem:
+    names = [app.name for app in entry.shippers]
+    # The file to edit is that of an app that should stop applying it.
+    to_edit = min(entry.shippers, key=lambda app: (app.is_named_by(entry.rule), app.is_crd_only))
+    message = f"Applied to {table.cluster.name} by {listing(names)}. {risk} {_how_to_get_one_owner(entry)}"
+    return Problem(entry.name, message, names, to_edit.file, to_edit.line)
 
 
 def _what_each_loses(entry: OwnershipEntry, losses: Losses) -> str:
-    if len(entry.rivals) == 1:
+    if len(entry.conflicting_copies) == 1:
         return "The copies are identical today, so nothing is lost until one app upgrades."
-    if entry.rivals not in losses:
+    if entry.conflicting_copies not in losses:
         return "The copies differ, and could not be compared: try `cmp diff` on them."
-    outcomes: dict[str, list[str]] = {}
+    apps_by_loss: dict[str, list[str]] = {}
     for copy in entry.applied:
-        outcomes.setdefault(losses[entry.rivals][copy.shipped.digest].describe(), []).append(copy.app.name)
-    if list(outcomes) == ["nothing"]:
+        apps_by_loss.setdefault(losses[entry.conflicting_copies][copy.shipped.digest].describe(), []).append(
+            copy.app.name
+        )
+    if list(apps_by_loss) == ["nothing"]:
         return "No version or field is lost whichever copy wins."
-    return " ".join(f"If {listing(apps, 2)} wins, the cluster loses {lost}." for lost, apps in outcomes.items())
+    return " ".join(f"If {listing(apps, 2)} wins, the cluster loses {lost}." for lost, apps in apps_by_loss.items())
 
 
-def _fix(entry: OwnershipEntry) -> str:
+def _how_to_get_one_owner(entry: OwnershipEntry) -> str:
     if entry.rule is None:
         return "Name one owner in .cmp.yaml (`cmp init` proposes one), then `cmp migrate` the other apps."
     others = [app.name for app in entry.shippers if not app.is_named_by(entry.rule)]
     if not others:
         return f"The policy's `{entry.rule.title}` matches all of them: narrow it to one app on each cluster."
-    return f"The policy gives it to {entry.rule.title}: make {listing(others)} let go."
+    return f"The policy gives it to {entry.rule.title}: stop {listing(others)} from applying it."
 
 
-def shared_objects(ledger: ClusterCrds) -> Iterator[Finding]:
+@CONFLICT_CHECKS.rule(
+    "object-multiple-owners",
+    "error",
+    "Several apps apply one cluster-scoped object and take it from each other on every sync. "
+    "Switch it off, or rename it, in all but one.",
+)
+def object_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     """Cluster-scoped objects other than CRDs and Namespaces, custom resources included."""
+    table = audit.table
     shippers: dict[str, list[App]] = {}
-    for key, copies in ledger.cluster.copies.items():
+    for key, copies in table.cluster.copies.items():
         if not copies[0].shipped.is_crd and not copies[0].shipped.is_namespace:
             shippers[str(key)] = [copy.app for copy in copies if copy.shipped.action == "kept"]
-    for entry in ledger.crds:
+    for entry in table.crds:
         if any(copy.shipped.defines_cluster_scoped for copy in entry.copies):
             for app, use in entry.users:
                 for name in use.names:
                     shippers.setdefault(f"{use.kind}/{name}", []).append(app)
     companions = {
-        str(key): crds for key, copies in ledger.cluster.copies.items() if (crds := copies[0].shipped.companion_of)
+        str(key): crds for key, copies in table.cluster.copies.items() if (crds := copies[0].shipped.companion_of)
     }
     for subject, apps in shippers.items():
         if len(apps) < 2:
@@ -68,22 +96,30 @@ def shared_objects(ledger: ClusterCrds) -> Iterator[Finding]:
         fix = "Switch it off, or rename it, in all but one."
         if subject in companions:
             fix = f"It follows the owner of {listing(companions[subject], 1)}: name one, and `cmp migrate` the others."
-        message = f"Applied to {ledger.cluster.name} by {listing(names)}, which take it from each other. {fix}"
-        yield rules.OBJECT_MULTIPLE_OWNERS.finding(subject, message, names, apps[-1].file, apps[-1].line)
+        message = f"Applied to {table.cluster.name} by {listing(names)}, which take it from each other. {fix}"
+        yield Problem(subject, message, names, apps[-1].file, apps[-1].line)
 
 
-def non_owners(ledger: ClusterCrds) -> Iterator[Finding]:
-    for entry in ledger.entries:
+@CONFLICT_CHECKS.rule(
+    "shipped-by-non-owner",
+    "error",
+    "An app applies a CRD or Namespace that the policy gives to someone else, because it is native or cannot see "
+    "that policy. Run `cmp migrate` on it, or pass it the policy.",
+)
+def shipped_by_non_owner(audit: ClusterAudit) -> Iterator[Problem]:
+    table = audit.table
+    for entry in table.entries:
         for copy in entry.applied:
-            app, rule = copy.app, entry.rule
+            app, owner = copy.app, entry.rule
             # An external owner may be the very release that ships the object.
-            if rule is None or app.is_named_by(rule) or (app.mode == "release" and app.name in rule.names):
+            if owner is None or app.is_named_by(owner) or (app.mode == "release" and app.name in owner.names):
                 continue
-            message = f"{app.name} applies it to {ledger.cluster.name}, but {rule.title} owns it. {_release(copy)}"
-            yield rules.SHIPPED_BY_NON_OWNER.finding(entry.name, message, [app.name], app.file, app.line)
+            fix = _how_to_stop_applying(copy)
+            message = f"{app.name} applies it to {table.cluster.name}, but {owner.title} owns it. {fix}"
+            yield Problem(entry.name, message, [app.name], app.file, app.line)
 
 
-def _release(copy: Copy) -> str:
+def _how_to_stop_applying(copy: Copy) -> str:
     app, shipped = copy
     if app.mode == "release":
         return f"Helm installs that release itself: run `cmp handover {shipped.name}`, then take it out of the chart."
@@ -97,23 +133,26 @@ def _release(copy: Copy) -> str:
     )
 
 
-def second_writers(ledger: ClusterCrds) -> Iterator[Finding]:
-    written: dict[tuple[App, Writer], list[OwnershipEntry]] = {}
-    for entry in ledger.crds:
+@CONFLICT_CHECKS.rule(
+    "crd-second-writer",
+    "warning",
+    "An operator or a hook Job can write a CRD that has another owner, and no rewrite can stop it. "
+    "Switch off its CRD management, or make it the owner with `operator`.",
+)
+def crd_second_writer(audit: ClusterAudit) -> Iterator[Problem]:
+    table = audit.table
+    written: dict[tuple[App, Operator], list[OwnershipEntry]] = {}
+    for entry in table.crds:
         for app, writer in entry.writers:
             is_owned_elsewhere = not app.is_named_by(entry.rule) if entry.rule else app not in entry.shippers
             if is_owned_elsewhere and (entry.rule or entry.shippers):
                 written.setdefault((app, writer), []).append(entry)
     for (app, writer), entries in written.items():
-        yield _second_writer(ledger, app, writer, entries)
-
-
-def _second_writer(ledger: ClusterCrds, app: App, writer: Writer, entries: Sequence[OwnershipEntry]) -> Finding:
-    owners = listing(ledger.owner(entry) or "other apps" for entry in entries)
-    what, switch = ("hook", "that hook") if writer.is_hook else ("operator", "its CRD management")
-    message = (
-        f"This {what} of {app.name} can write {counted(len(entries), 'CRD')} on {ledger.cluster.name} "
-        f"({listing((entry.name for entry in entries), 3)}) owned by {owners}. "
-        f"Switch off {switch} in the chart, or make it the owner with `operator: {app.name}`."
-    )
-    return rules.CRD_SECOND_WRITER.finding(writer.object, message, [app.name], app.file, app.line)
+        owners = listing(table.owner(entry) or "other apps" for entry in entries)
+        what, switch = ("hook", "that hook") if writer.is_hook else ("operator", "its CRD management")
+        message = (
+            f"This {what} of {app.name} can write {counted(len(entries), 'CRD')} on {table.cluster.name} "
+            f"({listing((entry.name for entry in entries), 3)}) owned by {owners}. "
+            f"Switch off {switch} in the chart, or make it the owner with `operator: {app.name}`."
+        )
+        yield Problem(str(writer.key), message, [app.name], app.file, app.line)

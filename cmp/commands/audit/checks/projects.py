@@ -1,17 +1,22 @@
-"""Whether each app's AppProject lets through the objects that the plugin adds. One refusal fails the whole sync."""
+"""Checks that each app's AppProject permits the objects that the plugin adds. One refusal fails the whole sync."""
 
 from collections.abc import Iterator
 
-from cmp.commands.audit import rules
-from cmp.findings import Finding
+from cmp.findings import Problem, rule
 from cmp.kube.fields import string
 from cmp.output.wording import listing
 from cmp.repository.model import Repository
 
 
-def forbidden_objects(survey: Repository) -> Iterator[Finding]:
-    for app in survey.apps:
-        project = survey.projects.get(string(app.manifest, "spec", "project") or "default")
+@rule(
+    "project-forbids-object",
+    "error",
+    "The app's AppProject does not permit an object that the plugin adds, so the sync is refused. "
+    "Permit that kind in the project, or switch off the gate or the report.",
+)
+def project_forbids_object(repository: Repository) -> Iterator[Problem]:
+    for app in repository.apps:
+        project = repository.projects.get(string(app.manifest, "spec", "project") or "default")
         if project is None:
             continue
         refusals = {key: fix for key in app.contents.added if (fix := project.change_to_permit(key, app.namespace))}
@@ -21,4 +26,4 @@ def forbidden_objects(survey: Repository) -> Iterator[Finding]:
                 f"{app.name}. In the project, {listing(refusals.values(), 10)}; or switch off the gate or the report "
                 "for this app."
             )
-            yield rules.PROJECT_FORBIDS_OBJECT.finding(app.name, message, [app.name], project.file, project.line)
+            yield Problem(app.name, message, [app.name], project.file, project.line)

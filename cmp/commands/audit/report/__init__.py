@@ -1,1 +1,1 @@
-"""A verdict as JSON, Markdown and a terminal table, and the copies of it that a repository keeps."""
+"""An audit as JSON, Markdown and a terminal table, and the copies of it that a repository keeps."""

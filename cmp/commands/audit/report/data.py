@@ -1,40 +1,46 @@
 """The report as JSON. Everything is sorted, and nothing depends on the clock or on the machine."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cmp.commands.audit.verdict import AuditResult, ClusterResult
-from cmp.findings import SCHEMA_VERSION
+from cmp.commands.audit.result import AuditResult, ClusterAudit
+from cmp.findings import SCHEMA_VERSION, Problem, rule
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, Losses
 
 
-def report_json(verdict: AuditResult) -> dict[str, Any]:
-    survey = verdict.survey
+def report_json(audit: AuditResult) -> dict[str, Any]:
+    repository = audit.repository
     report: dict[str, Any] = {
         "schemaVersion": SCHEMA_VERSION,
         "coverage": {
-            "rendered": sorted({app.name for app in survey.apps}),
+            "rendered": sorted({app.name for app in repository.apps}),
             "missed": [
-                {"app": gap.app, "reason": gap.reason, **_present(cluster=gap.cluster, file=gap.file, line=gap.line)}
-                for gap in survey.failures
+                {
+                    "app": failure.app,
+                    "reason": failure.reason,
+                    **_present(cluster=failure.cluster, file=failure.file, line=failure.line),
+                }
+                for failure in repository.failures
             ],
         },
-        "clusters": [_cluster(each, verdict.losses) for each in verdict.clusters],
-        "findings": [finding.to_json() for finding in verdict.findings],
+        "clusters": [_cluster(each) for each in audit.clusters],
+        "findings": [finding.to_json() for finding in audit.findings],
     }
-    if verdict.changes is not None:
+    if audit.changes is not None:
         report["changes"] = [
             {"change": item.kind, "cluster": item.cluster, "crd": item.crd, "before": item.before, "after": item.after}
-            for item in verdict.changes
+            for item in audit.changes
         ]
     return report
 
 
-def ownership_json(verdict: AuditResult) -> dict[str, Any]:
-    """What a repository keeps. A tool's error text and a line number change without ownership changing."""
-    report = report_json(verdict)
-    report["coverage"]["missed"] = [{"app": name} for name in sorted({gap.app for gap in verdict.survey.failures})]
+def ownership_json(audit: AuditResult) -> dict[str, Any]:
+    """The report without what can change while ownership does not: errors' texts, line numbers and absolute paths."""
+    report = report_json(audit)
+    report["coverage"]["missed"] = [
+        {"app": name} for name in sorted({failure.app for failure in audit.repository.failures})
+    ]
     for finding in report["findings"]:
         finding.pop("line", None)
         if finding.get("file", "").startswith("/"):
@@ -42,14 +48,14 @@ def ownership_json(verdict: AuditResult) -> dict[str, Any]:
     return report
 
 
-def _cluster(each: ClusterResult, losses: Losses) -> dict[str, Any]:
-    ledger = each.ledger
+def _cluster(each: ClusterAudit) -> dict[str, Any]:
+    table = each.table
     needs: dict[App, list[str]] = {}
     for need in each.needs:
-        needs.setdefault(need.consumer, []).append(need.supplier.name)
+        needs.setdefault(need.consumer, []).append(need.provider.name)
     return {
-        "name": ledger.cluster.name,
-        "server": ledger.cluster.server,
+        "name": table.cluster.name,
+        "server": table.cluster.server,
         "apps": [
             {
                 "name": app.name,
@@ -59,18 +65,18 @@ def _cluster(each: ClusterResult, losses: Losses) -> dict[str, Any]:
                 "parent": app.lineage[-2].name if len(app.lineage) > 1 else None,
                 "needs": needs.get(app, []),
             }
-            for app in ledger.cluster.apps
+            for app in table.cluster.apps
         ],
-        "crds": [{**_entry(ledger, entry), **_crd(entry, losses)} for entry in ledger.crds],
-        "namespaces": [_entry(ledger, entry) for entry in ledger.namespaces],
+        "crds": [{**_entry(table, entry), **_crd(entry, each.losses)} for entry in table.crds],
+        "namespaces": [_entry(table, entry) for entry in table.namespaces],
         "coldStart": {"outside": each.start.outside, "steps": each.start.steps},
     }
 
 
-def _entry(ledger: ClusterCrds, entry: OwnershipEntry) -> dict[str, Any]:
+def _entry(table: ClusterCrds, entry: OwnershipEntry) -> dict[str, Any]:
     return {
         "name": entry.name,
-        "owner": ledger.owner(entry) or None,
+        "owner": table.owner(entry) or None,
         "declared": entry.rule.kind if entry.rule else None,
         "shippedBy": _names(entry.shippers),
         "strippedBy": _names(entry.strippers),
@@ -78,17 +84,18 @@ def _entry(ledger: ClusterCrds, entry: OwnershipEntry) -> dict[str, Any]:
 
 
 def _crd(entry: OwnershipEntry, losses: Losses) -> dict[str, Any]:
-    lost = losses.get(entry.rivals, {})
+    lost = losses.get(entry.conflicting_copies, {})
     copies = [
         {"app": app.name, "versions": list(loss.versions), "fields": list(loss.fields)}
         for app, shipped in entry.applied
         if (loss := lost.get(shipped.digest)) is not None
     ]
+    installers = [app for app, provider in entry.installers if provider.source != "aggregated"]
     return {
         "group": entry.group,
         "kind": entry.kind,
         "usedBy": _names(app for app, _ in entry.users),
-        "writtenBy": _names(app for app, _ in entry.writers),
+        "writtenBy": _names([*(app for app, _ in entry.writers), *installers]),
         **_present(lostIfItWins=copies),
     }
 
@@ -99,3 +106,14 @@ def _names(apps: Iterable[App]) -> list[str]:
 
 def _present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
+
+
+@rule(
+    "app-not-audited",
+    "error",
+    "An app could not be expanded or rendered, so the audit says nothing of it. "
+    "This is how SARIF shows an entry of `coverage.missed`.",
+)
+def app_not_audited(audit: AuditResult) -> Iterator[Problem]:
+    for failure in audit.repository.failures:
+        yield Problem(failure.app, failure.reason, file=failure.file, line=failure.line)

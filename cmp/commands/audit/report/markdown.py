@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cmp.commands.audit.report.mermaid import graph
-from cmp.commands.audit.report.rows import Row, coverage_line, grouped_rows, row
-from cmp.commands.audit.verdict import AuditResult, ClusterResult
+from cmp.commands.audit.report.table import TableRow, coverage_line, grouped_rows, row
+from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.output.escape import markdown_code, markdown_message, markdown_text
 from cmp.output.markdown import findings_markdown, markdown_table
 from cmp.output.wording import listing
@@ -15,42 +15,45 @@ _NAMES_IN_A_CELL = 6
 _NAMES_IN_A_STEP = 30
 
 
-def report_markdown(verdict: AuditResult) -> str:
-    """What needs action comes first, since a comment is read from the top and may be cut short."""
-    blocks = ["# CRD audit", coverage_line(verdict.survey)]
-    if verdict.survey.failures:
-        rows = [(_code(gap.app), markdown_message(gap.reason, in_table=True)) for gap in verdict.survey.failures]
+def report_markdown(audit: AuditResult) -> str:
+    """The report as a comment. What needs action comes first, since a long comment may be cut short."""
+    blocks = ["# CRD audit", coverage_line(audit.repository)]
+    if audit.repository.failures:
+        rows = [
+            (_code(failure.app), markdown_message(failure.reason, in_table=True))
+            for failure in audit.repository.failures
+        ]
         blocks += ["## Not audited", markdown_table(("App", "Reason"), rows)]
-    if verdict.changes is not None:
+    if audit.changes is not None:
         changes = [
             (_code(item.crd), markdown_text(item.cluster), item.kind, _names(item.before), _names(item.after))
-            for item in verdict.changes
+            for item in audit.changes
         ]
         table = markdown_table(("CRD", "Cluster", "Change", "Before", "After"), changes)
         blocks += ["## Changes", table if changes else "No CRD changes."]
-    blocks.append(findings_markdown(verdict.findings))
-    for each in verdict.clusters:
-        blocks += _cluster(each, grouped_rows(each.ledger))
+    blocks.append(findings_markdown(audit.findings))
+    for each in audit.clusters:
+        blocks += _cluster(each, grouped_rows(each.table))
     return _join(blocks)
 
 
-def ownership_markdown(verdict: AuditResult) -> str:
+def ownership_markdown(audit: AuditResult) -> str:
     blocks = [GENERATED, "# CRD ownership"]
-    if missed := sorted({gap.app for gap in verdict.survey.failures}):
+    if missed := sorted({failure.app for failure in audit.repository.failures}):
         blocks.append(f"**Incomplete:** {_names(missed, len(missed))} could not be audited.")
-    for each in verdict.clusters:
-        blocks += _cluster(each, [row(each.ledger, entry) for entry in each.ledger.crds])
+    for each in audit.clusters:
+        blocks += _cluster(each, [row(each.table, entry) for entry in each.table.crds])
     return _join(blocks)
 
 
-def _cluster(each: ClusterResult, crds: Sequence[Row]) -> Iterator[str]:
-    ledger = each.ledger
-    yield f"## Cluster {markdown_text(ledger.cluster.name)}"
-    if picture := graph(ledger):
+def _cluster(each: ClusterAudit, crds: Sequence[TableRow]) -> Iterator[str]:
+    table = each.table
+    yield f"## Cluster {markdown_text(table.cluster.name)}"
+    if picture := graph(table):
         yield f"```mermaid\n{picture}```"
     yield _table("CRD", crds) if crds else "No app ships or uses a CRD."
-    if ledger.namespaces:
-        yield _table("Namespace", [row(ledger, entry) for entry in ledger.namespaces])
+    if table.namespaces:
+        yield _table("Namespace", [row(table, entry) for entry in table.namespaces])
     steps = [f"Outside Argo CD: {_names(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
     steps += [_names(step, _NAMES_IN_A_STEP) for step in each.start.steps]
     if len(steps) > 1:
@@ -58,7 +61,7 @@ def _cluster(each: ClusterResult, crds: Sequence[Row]) -> Iterator[str]:
         yield "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
 
 
-def _table(noun: str, rows: Sequence[Row]) -> str:
+def _table(noun: str, rows: Sequence[TableRow]) -> str:
     columns = {
         noun: [_code(item.name) for item in rows],
         "Owner": [_owner(item) for item in rows],
@@ -70,7 +73,7 @@ def _table(noun: str, rows: Sequence[Row]) -> str:
     return markdown_table(list(filled), zip(*filled.values(), strict=True))
 
 
-def _owner(item: Row) -> str:
+def _owner(item: TableRow) -> str:
     return " ".join(filter(None, (markdown_text(item.owner), "" if item.state == "owned" else f"**{item.state}**")))
 
 

@@ -1,7 +1,7 @@
-"""A graph of who supplies CRDs to whom.
+"""A graph of who provides CRDs to whom.
 
-A node for each app and an edge for each need is unreadable past twenty apps. So only suppliers get a node of their own,
-and the apps that merely use a supplier share one box beside it. The picture then grows with the number of suppliers.
+A node for each app and an edge for each need is unreadable past twenty apps. So only providers get a node of their own,
+and the apps that merely use a provider share one box beside it. The picture then grows with the number of providers.
 """
 
 import textwrap
@@ -19,33 +19,35 @@ _CONFLICT_STYLE = "classDef conflict stroke:#cf222e,stroke-width:3px"
 _HEADER = ['%%{init: {"flowchart": {"wrappingWidth": 420, "nodeSpacing": 16}}}%%', "flowchart LR"]
 
 
-def graph(ledger: ClusterCrds) -> str:
-    """Empty when no app depends on another."""
-    supplied: dict[str, list[OwnershipEntry]] = {}
+def graph(table: ClusterCrds) -> str:
+    """The graph in Mermaid's syntax, or "" when no app depends on another."""
+    provided: dict[str, list[OwnershipEntry]] = {}
     consumers: dict[str, set[str]] = {}
-    rivals: set[tuple[str, str]] = set()
-    for entry in ledger.crds:
-        apps = [app.name for app in ledger.suppliers(entry)]
-        outside = [ledger.owner(entry)] if entry.rule and entry.rule.kind == "external" else []
+    conflicts: set[tuple[str, str]] = set()
+    for entry in table.crds:
+        apps = [app.name for app in table.providers(entry)]
+        outside = [table.owner(entry)] if entry.is_external else []
         first, *others = [*outside, *apps] or ["(missing)"]
         for name in (first, *others):
-            supplied.setdefault(name, []).append(entry)
+            provided.setdefault(name, []).append(entry)
         consumers.setdefault(first, set()).update({app.name for app in entry.consumers} - {first, *others})
         if len(entry.shippers) > 1:
-            rivals.update(pairwise(apps[:3]))
-    contested = {name for pair in rivals for name in pair}
+            conflicts.update(pairwise(apps[:3]))
+    contested = {name for pair in conflicts for name in pair}
     drawn = sorted({name for name, apps in consumers.items() if apps} | contested)
     if not drawn:
         return ""
     ids = {name: f"o{number}" for number, name in enumerate(drawn)}
-    lines = [line for name in drawn for line in _supplier(name, supplied[name], consumers.get(name, set()), ids)]
-    lines += [f"{ids[one]} -. conflict .- {ids[other]}" for one, other in sorted(rivals)]
+    lines = [line for name in drawn for line in _provider_node(name, provided[name], consumers.get(name, set()), ids)]
+    lines += [f"{ids[one]} -. conflict .- {ids[other]}" for one, other in sorted(conflicts)]
     if troubled := [ids[name] for name in drawn if name in contested or name == "(missing)"]:
         lines += [_CONFLICT_STYLE, f"class {','.join(troubled)} conflict"]
     return "\n".join([*_HEADER, *(f"  {line}" for line in lines)]) + "\n"
 
 
-def _supplier(name: str, entries: Sequence[OwnershipEntry], consumers: set[str], ids: dict[str, str]) -> Iterator[str]:
+def _provider_node(
+    name: str, entries: Sequence[OwnershipEntry], consumers: set[str], ids: dict[str, str]
+) -> Iterator[str]:
     groups = listing(sorted({entry.group for entry in entries}), 1)
     title = f"<b>{mermaid_label(name)[1:-1]}</b>"
     yield f'{ids[name]}["{title}<br/>{_label([counted(len(entries), "CRD") + " in " + groups])}"]'

@@ -15,7 +15,7 @@ TIMEOUT = 30
 
 
 def check_destination(url: str) -> None:
-    """Called before the audit, so that a mistyped URL costs no wait."""
+    """Refuse a URL that is invalid or would expose the token. Call it first, so that a typo costs no wait."""
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and bool(parts.hostname)
@@ -23,7 +23,7 @@ def check_destination(url: str) -> None:
         is_valid = False
     if not is_valid:
         raise StewardError(f"--publish needs an http or https URL, not {redact(url)}")
-    if _token() and parts.scheme == "http" and not _stays_close(parts.hostname or ""):
+    if _token() and parts.scheme == "http" and not _is_local(parts.hostname or ""):
         raise StewardError(f"{TOKEN_VARIABLE} would travel to {parts.hostname} in clear text; use an https URL")
 
 
@@ -40,8 +40,8 @@ def _token() -> str:
     return os.environ.get(TOKEN_VARIABLE, "").strip()
 
 
-def _stays_close(host: str) -> bool:
-    """This machine, or a Service of the cluster that we run in."""
+def _is_local(host: str) -> bool:
+    """Whether the host is this machine, or a Service of the cluster that it runs in."""
     try:
         return ip_address(host).is_loopback
     except ValueError:

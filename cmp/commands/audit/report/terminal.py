@@ -9,8 +9,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from cmp.commands.audit.report.rows import Row, coverage_line, grouped_rows
-from cmp.commands.audit.verdict import AuditResult, ClusterResult
+from cmp.commands.audit.report.table import TableRow, coverage_line, grouped_rows
+from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
 from cmp.output.wording import counted, listing
@@ -21,23 +21,23 @@ _NAMES_IN_A_CELL = 3
 _NAMES_IN_A_STEP = 12
 
 
-def report_text(verdict: AuditResult, colour: bool, live: str = "") -> str:
+def report_text(audit: AuditResult, colour: bool, live: str = "") -> str:
     width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=colour, color_system="standard" if colour else None)
-    for part in (*(part for each in verdict.clusters for part in _cluster(each)), *_changes(verdict), *_gaps(verdict)):
+    for part in (*(part for each in audit.clusters for part in _cluster(each)), *_changes(audit), *_failures(audit)):
         console.print(part, soft_wrap=isinstance(part, Text))
     tables = "".join(f"{line.rstrip()}\n" for line in buffer.getvalue().splitlines())
-    findings = findings_text(verdict.findings, colour=colour, notes=[coverage_line(verdict.survey)])
+    findings = findings_text(audit.findings, colour=colour, notes=[coverage_line(audit.repository)])
     return tables + (live.rstrip("\n") + "\n\n" if live else "") + findings
 
 
-def _cluster(each: ClusterResult) -> Iterator[RenderableType]:
-    cluster = each.ledger.cluster
+def _cluster(each: ClusterAudit) -> Iterator[RenderableType]:
+    cluster = each.table.cluster
     yield _text(
         f"Cluster {cluster.name}: {counted(len(cluster.apps), 'app')}, {counted(len(cluster.crds), 'CRD')}", "bold"
     )
-    if rows := grouped_rows(each.ledger):
+    if rows := grouped_rows(each.table):
         yield _table(("CRD", "Owner", "Applied by", "Stripped from", "Used by"), map(_cells, rows))
     steps = [f"outside Argo CD: {listing(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
     steps += [listing(step, _NAMES_IN_A_STEP) for step in each.start.steps]
@@ -47,7 +47,7 @@ def _cluster(each: ClusterResult) -> Iterator[RenderableType]:
     yield Text()
 
 
-def _cells(row: Row) -> list[Text]:
+def _cells(row: TableRow) -> list[Text]:
     owner = _text(row.owner)
     if row.state != "owned":
         owner.append(f"{' ' if row.owner else ''}{row.state.upper()}", _STATE_STYLES[row.state])
@@ -55,21 +55,21 @@ def _cells(row: Row) -> list[Text]:
     return [_text(row.name), owner, *(_text(listing(apps, _NAMES_IN_A_CELL)) for apps in names)]
 
 
-def _changes(verdict: AuditResult) -> Iterator[RenderableType]:
-    if verdict.changes is None:
+def _changes(audit: AuditResult) -> Iterator[RenderableType]:
+    if audit.changes is None:
         return
-    yield _text(f"Since the base: {counted(len(verdict.changes), 'CRD change')}", "bold")
-    rows = [(item.crd, item.cluster, item.kind, listing(item.before), listing(item.after)) for item in verdict.changes]
+    yield _text(f"Since the base: {counted(len(audit.changes), 'CRD change')}", "bold")
+    rows = [(item.crd, item.cluster, item.kind, listing(item.before), listing(item.after)) for item in audit.changes]
     header = ("CRD", "Cluster", "Change", "Before", "After")
     yield _table(header, ([_text(cell) for cell in row] for row in rows)) if rows else Text()
 
 
-def _gaps(verdict: AuditResult) -> Iterator[RenderableType]:
-    if gaps := verdict.survey.failures:
+def _failures(audit: AuditResult) -> Iterator[RenderableType]:
+    if failures := audit.repository.failures:
         yield _text("Not audited", "bold yellow")
-        for gap in gaps:
-            place = f"  ({gap.file})" if gap.file and gap.file != gap.app else ""
-            yield _text(f"  {gap.app}: {gap.reason}{place}")
+        for failure in failures:
+            place = f"  ({failure.file})" if failure.file and failure.file != failure.app else ""
+            yield _text(f"  {failure.app}: {failure.reason}{place}")
         yield Text()
 
 
@@ -84,5 +84,5 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> Table:
 
 
 def _text(text: str, style: str = "") -> Text:
-    """Never a plain string, in which rich would read square brackets as markup."""
+    """Text that is printed as it is. In a plain string, rich would read square brackets as markup."""
     return Text(one_line(text), style)

@@ -1,21 +1,32 @@
-"""Digests of all that a render depends on. They are of content, never of times, so a result cannot go stale."""
+"""Opens the cache of renders, and tells whether a stored render still holds.
 
+That is judged by the content of what it read and of the programs that made it, never by a file's time.
+"""
+
+import atexit
 import contextlib
+import functools
 import hashlib
+import io
 import os
+import pickle
 import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import cmp
-from cmp.clients.process import ProcessError, run
+from cmp.clients.cache import Cache, Store
+from cmp.clients.files import scratch_directory
+from cmp.digest import sha256
+from cmp.source.programs import tool_versions
 
 # A file's change time comes from a coarse clock, which can lag the one that we read.
 _CLOCK_SLACK_NS = 50_000_000
 _VARIABLE_PREFIXES = ("CMP_", "HELM_", "KUSTOMIZE_")
 
 
-class Inputs:
+class FileDigests:
     """Digests files and trees. A file is read again only when its inode has changed."""
 
     def __init__(self, root: Path) -> None:
@@ -31,6 +42,7 @@ class Inputs:
         return digests if self._newest < started_ns - _CLOCK_SLACK_NS else None
 
     def are_unchanged(self, digests: Mapping[str, str]) -> bool:
+        """Whether every path still has the digest that `record` gave."""
         for path, digest in digests.items():
             if path not in self._checked:
                 self._checked[path] = self._digest(path)
@@ -68,22 +80,52 @@ class Inputs:
         return self._files[path][1]
 
 
-def toolchain() -> str:
-    """This program, the programs that it runs, and the variables that steer them."""
+def toolchain_digest(package: Path = Path(cmp.__file__).parent) -> str:
+    """A digest of this program's code and data files, the programs that it runs, and the variables that steer them."""
     code = hashlib.sha256()
-    for path in sorted(Path(cmp.__file__).parent.rglob("*.py")):
-        code.update(path.read_bytes())
+    for folder, folders, names in os.walk(package):
+        folders[:] = sorted(name for name in folders if name != "__pycache__")
+        for name in sorted(names):
+            code.update(name.encode() + Path(folder, name).read_bytes())
     variables = sorted(item for item in os.environ.items() if _steers_renders(item[0]))
-    versions = [_version("helm", "version", "--short"), _version("kustomize", "version")]
-    return hashlib.sha256(ascii([cmp.__version__, code.hexdigest(), variables, versions]).encode()).hexdigest()
+    return sha256(ascii([cmp.__version__, code.hexdigest(), variables, tool_versions()]).encode())
 
 
 def _steers_renders(name: str) -> bool:
     return name.startswith(_VARIABLE_PREFIXES) and name not in ("CMP_PUBLISH_TOKEN", "CMP_DEBUG")
 
 
-def _version(*command: str) -> bytes:
-    try:
-        return run(command, timeout=60).stdout
-    except ProcessError:
-        return b""
+def open_store(use_cache: bool) -> Store:
+    """The store in the user's cache, or a temporary one if that is switched off or cannot be written."""
+    cache = Cache.default()
+    directory = cache.directory / "audit"
+    with contextlib.suppress(OSError):
+        if use_cache and cache.size:
+            cache.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            directory.mkdir(mode=0o700, exist_ok=True)
+            if directory.stat().st_uid == os.getuid() and os.access(directory, os.W_OK):
+                return Store(directory)
+    return Store(_scratch())
+
+
+@functools.cache
+def _scratch() -> Path:
+    """A directory that lasts as long as the process, since a `Repository` loads texts from it at any time."""
+    stack = contextlib.ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(scratch_directory())
+
+
+class _PlainData(pickle.Unpickler):
+    """Loads only built-in values and this package's named tuples, as a cache may be restored from elsewhere in CI."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.partition(".")[0] == cmp.__name__ and "." not in name:
+            found = super().find_class(module, name)
+            if isinstance(found, type) and issubclass(found, tuple):
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
+
+
+def unpickle(data: bytes) -> Any:
+    return _PlainData(io.BytesIO(data)).load()

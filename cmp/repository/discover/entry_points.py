@@ -6,29 +6,30 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from cmp.argocd.application import DEFAULT_CONTROL_NAMESPACE
 from cmp.argocd.clusters import IN_CLUSTER
 from cmp.errors import StewardError
 from cmp.policy.model import Release
-from cmp.repository.discover.found import Definition, Kind, define
+from cmp.repository.definitions import AppDefinition, DefinitionKind, define
 from cmp.source.workspace import KUSTOMIZATION_NAMES
 
-_ARGO_NAMESPACE = "argocd"
 
-
-def directory_entry(root: Path, folder: str) -> Definition:
-    """Its name is its path, by which `Graph` recognises that an app renders it too."""
+def directory_entry(root: Path, folder: str) -> AppDefinition:
+    """A chart or kustomization as an entry point. Its name is its path, which shows when an app renders it too."""
     marker = next((name for name in KUSTOMIZATION_NAMES if (root / folder / name).is_file()), "Chart.yaml")
     source: dict[str, Any] = {"repoURL": "", "path": folder}
     if marker == "Chart.yaml":
         source["helm"] = {"releaseName": "root"}
-    return _entry("Directory", folder, _ARGO_NAMESPACE, "", [source], posixpath.normpath(f"{folder}/{marker}"))
+    return _entry(
+        "Directory", folder, DEFAULT_CONTROL_NAMESPACE, "", [source], posixpath.normpath(f"{folder}/{marker}")
+    )
 
 
-def rendered_entry(name: str, cluster: str, file: str) -> Definition:
+def rendered_entry(name: str, cluster: str, file: str) -> AppDefinition:
     return _entry("Rendered", name, "", cluster, [{"repoURL": "", "path": "."}], file)
 
 
-def release_entry(root: Path, release: Release) -> Definition:
+def release_entry(root: Path, release: Release) -> AppDefinition:
     spec, file = release.spec, Path(os.path.realpath(release.file))
 
     def inside(name: str) -> str:
@@ -50,8 +51,8 @@ def release_entry(root: Path, release: Release) -> Definition:
 
 
 def _entry(
-    kind: Kind, name: str, namespace: str, cluster: str, sources: Sequence[Any], file: str, line: int = 0
-) -> Definition:
+    kind: DefinitionKind, name: str, namespace: str, cluster: str, sources: Sequence[Any], file: str, line: int = 0
+) -> AppDefinition:
     destination = {"server" if "://" in cluster else "name": cluster or IN_CLUSTER.name, "namespace": namespace}
     manifest = {"metadata": {"name": name}, "spec": {"destination": destination, "sources": list(sources)}}
     return define(kind, manifest, file, line)
@@ -67,6 +68,7 @@ class RenderedFiles:
         self._taken: set[Path] = set()
 
     def take(self, name: str, cluster: str) -> tuple[Path, ...]:
+        """The files that stand for an app's render, if there are any."""
         if self._directory is None or not name or name.startswith(".") or "/" in name:
             return ()
         folders = [self._directory / cluster] if "/" not in cluster and not cluster.startswith(".") else []

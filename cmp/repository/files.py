@@ -1,6 +1,7 @@
 """The files of a repository as Argo CD would see them after a commit: what Git ignores is not there."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from cmp.clients.git import GitError, run_git
@@ -25,7 +26,8 @@ def list_files(root: Path) -> list[str]:
     return _walk(root, root)
 
 
-def links(root: Path, files: list[str]) -> dict[str, str]:
+def links(root: Path, files: Sequence[str]) -> dict[str, str]:
+    """The symbolic links among `files`, and where each points."""
     return {name: os.readlink(path) for name in files if os.path.islink(path := f"{root}/{name}")}  # noqa: PTH114, PTH115
 
 

@@ -10,49 +10,50 @@ from cmp.repository.model import Repository
 # Up to this many CRDs of one group are named one by one.
 _NAMED = 3
 
-State = Literal["owned", "conflict", "missing"]
+OwnershipState = Literal["owned", "conflict", "missing"]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     name: str
-    state: State
+    state: OwnershipState
     owner: str
     shippers: tuple[str, ...]
     strippers: tuple[str, ...]
     users: tuple[str, ...]
 
 
-def row(ledger: ClusterCrds, entry: OwnershipEntry) -> Row:
-    is_supplied = bool(ledger.suppliers(entry)) or (entry.rule is not None and entry.rule.kind == "external")
-    return Row(
+def row(table: ClusterCrds, entry: OwnershipEntry) -> TableRow:
+    is_provided = bool(table.providers(entry)) or entry.is_external
+    return TableRow(
         entry.name,
-        "conflict" if len(entry.shippers) > 1 else "owned" if is_supplied else "missing",
-        ledger.owner(entry),
+        "conflict" if len(entry.shippers) > 1 else "owned" if is_provided else "missing",
+        table.owner(entry),
         tuple(app.name for app in entry.shippers),
         tuple(app.name for app in entry.strippers),
         tuple(sorted({app.name for app, _ in entry.users})),
     )
 
 
-def grouped_rows(ledger: ClusterCrds) -> list[Row]:
-    """CRDs of one API group that fare alike share a row."""
-    groups: dict[tuple[str, Row], list[Row]] = {}
-    for entry in ledger.crds:
-        each = row(ledger, entry)
+def grouped_rows(table: ClusterCrds) -> list[TableRow]:
+    """The rows of a cluster's CRDs. Many of one API group with the same owner and shippers share a row."""
+    groups: dict[tuple[str, TableRow], list[TableRow]] = {}
+    for entry in table.crds:
+        each = row(table, entry)
         groups.setdefault((entry.group, each._replace(name="", users=())), []).append(each)
     return [merged for (group, _), rows in sorted(groups.items()) for merged in _merge(group, rows)]
 
 
-def _merge(group: str, rows: Sequence[Row]) -> Sequence[Row]:
+def _merge(group: str, rows: Sequence[TableRow]) -> Sequence[TableRow]:
     if len(rows) <= _NAMED:
         return rows
     users = tuple(sorted({name for each in rows for name in each.users}))
     return [rows[0]._replace(name=f"*.{group} ({len(rows)})", users=users)]
 
 
-def coverage_line(survey: Repository) -> str:
-    apps = sum(1 for _ in survey.apps)
-    crds = len({name for cluster in survey.clusters for name in cluster.crds})
-    missed = f"; {len(survey.failures)} missed, so this audit is incomplete" if survey.failures else ""
-    clusters = counted(len(survey.clusters), "cluster")
+def coverage_line(repository: Repository) -> str:
+    """One sentence on how much was rendered, and how much was missed."""
+    apps = sum(1 for _ in repository.apps)
+    crds = len({name for cluster in repository.clusters for name in cluster.crds})
+    missed = f"; {len(repository.failures)} missed, so this audit is incomplete" if repository.failures else ""
+    clusters = counted(len(repository.clusters), "cluster")
     return f"Rendered {counted(apps, 'app')} with {counted(crds, 'CRD')} on {clusters}{missed}."

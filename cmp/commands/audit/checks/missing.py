@@ -1,0 +1,146 @@
+"""Finds what apps need, or the policy names, and is not there.
+
+An app that could not be rendered may hold what seems to be missing. Where there is such an app these findings are
+warnings, and say why.
+"""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from cmp.argocd.tracking import AppRef
+from cmp.commands.audit.result import AuditResult
+from cmp.findings import Checks, Problem
+from cmp.kube.crd import plurals
+from cmp.output.wording import listing
+from cmp.policy.model import OwnerRule
+from cmp.policy.patterns import is_literal
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import Repository
+
+MISSING_CHECKS: Checks[[ClusterCrds], Problem] = Checks()
+POLICY_CHECKS: Checks[[AuditResult], Problem] = Checks()
+
+
+@MISSING_CHECKS.rule(
+    "crd-missing",
+    "error",
+    "An app uses or strips a CRD that nothing provides on its cluster. "
+    "Add an app that ships it, or declare its owner as `external` or `operator`.",
+)
+def crd_missing(table: ClusterCrds) -> Iterator[Problem]:
+    for entry in table.crds:
+        if not entry.consumers or table.providers(entry) or entry.is_external:
+            continue
+        needs = [
+            f"{verb} by {listing(app.name for app in apps)}"
+            for verb, apps in (("used", [app for app, _ in entry.users]), ("stripped", entry.strippers))
+            if apps
+        ]
+        message = f"{entry.kind} is {' and '.join(needs)}, but nothing provides it on {table.cluster.name}. "
+        place = entry.rule or entry.consumers[0]
+        names = [app.name for app in entry.consumers]
+        problem = Problem(entry.name, message + _how_to_provide(entry), names, place.file, place.line)
+        is_certain = table.cluster.is_complete or (entry.rule is not None and bool(table.owners(entry)))
+        yield problem if is_certain else _as_warning(problem)
+
+
+def _how_to_provide(entry: OwnershipEntry) -> str:
+    if entry.rule:
+        return f"The policy gives it to {entry.rule.title}: deploy that there with this CRD, or name another owner."
+    return (
+        "Add an app that ships the CRD, or say where it comes from in .cmp.yaml: "
+        f'`{{crds: ["*.{entry.group}"], external: NAME}}`, or `operator: APP` if an operator creates it.'
+    )
+
+
+@MISSING_CHECKS.rule(
+    "owner-does-not-ship",
+    "error",
+    "The app that the policy names as owner does not apply the CRD or Namespace. "
+    "Turn on its chart's switch for CRDs, or name another owner.",
+)
+def owner_does_not_ship(table: ClusterCrds) -> Iterator[Problem]:
+    known = {(entry.is_crd, entry.name) for entry in table.entries}
+    promised = [
+        OwnershipEntry(name, rule, is_crd)
+        for rule in _owner_rules([table])
+        for is_crd, names in ((True, rule.crds), (False, rule.namespaces))
+        for name in names
+        if is_literal(name) and (is_crd, name) not in known
+    ]
+    for entry in (*table.entries, *promised):
+        rule, owners = entry.rule, table.owners(entry)
+        if rule is None or rule.kind != "app" or not owners or any(app in owners for app in entry.shippers):
+            continue
+        if not entry.is_crd and any(app.creates_namespace(entry.name) for app in owners):
+            continue
+        if not table.cluster.is_complete and not all(map(is_literal, rule.names)):
+            continue
+        names = [app.name for app in owners]
+        message = (
+            f"The policy gives it to {listing(names)}, which does not apply it to {table.cluster.name}. "
+            "Make that app render it (charts often have a switch for CRDs), or name another owner."
+        )
+        yield Problem(entry.name, message, names, rule.file, rule.line)
+
+
+@POLICY_CHECKS.rule(
+    "owner-not-found",
+    "error",
+    "The policy names an owner that is no app or release in the repository. Correct the name, or use `external`.",
+)
+def owner_not_found(audit: AuditResult) -> Iterator[Problem]:
+    repository, tables = audit.repository, audit.tables
+    apps = list(repository.apps)
+    for rule in _owner_rules(tables, repository):
+        if rule.kind == "external" or any(app.is_named_by(rule) for app in apps):
+            continue
+        if any(rule.is_app(AppRef.parse(failure.app)) for failure in repository.failures):
+            continue
+        near = get_close_matches(rule.names[0], [app.name for app in apps], n=1)
+        message = (
+            f"The policy gives {listing((*rule.crds, *rule.namespaces), 3)} to {rule.title}, but there is no such "
+            f"app or release. {f'Did you mean {near[0]}? ' if near else ''}Correct the name, or use `external`."
+        )
+        problem = Problem(", ".join(rule.names), message, (), rule.file, rule.line)
+        yield _as_warning(problem) if repository.failures else problem
+
+
+@POLICY_CHECKS.rule(
+    "policy-rule-unused",
+    "warning",
+    "A pattern in the policy matches nothing that any app ships or uses. Correct it or remove it.",
+)
+def policy_rule_unused(audit: AuditResult) -> Iterator[Problem]:
+    repository, tables = audit.repository, audit.tables
+    if repository.failures or not any(repository.apps):
+        return
+    crds = {entry.name for table in tables for entry in table.crds}
+    crds |= {
+        f"{plural}.{e.group}" for table in tables for e in table.crds if not e.copies for plural in plurals(e.kind)
+    }
+    namespaces = {entry.name for table in tables for entry in table.namespaces}
+    namespaces |= {app.namespace for app in repository.apps}
+    for rule in _owner_rules(tables, repository):
+        for noun, patterns, names in (("CRD", rule.crds, crds), ("Namespace", rule.namespaces, namespaces)):
+            for pattern in patterns:
+                if not any(fnmatchcase(name, pattern) for name in names):
+                    message = f"No app ships or uses a {noun} that matches this pattern. Correct it or remove it."
+                    yield Problem(pattern, message, (), rule.file, rule.line)
+
+
+def _owner_rules(tables: Sequence[ClusterCrds], repository: Repository | None = None) -> list[OwnerRule]:
+    """The distinct owner rules of every policy that these clusters' apps see."""
+    policies = [*([repository.policy] if repository else []), *(p for table in tables for p in table.cluster.policies)]
+    found = {
+        (rule.kind, rule.names, rule.crds, rule.namespaces): rule
+        for policy in reversed(policies)
+        for rule in policy.owners
+    }
+    return list(found.values())
+
+
+def _as_warning(problem: Problem) -> Problem:
+    message = f"{problem.message} This may be wrong, as some apps could not be audited."
+    return problem._replace(severity="warning", message=message)

@@ -1,0 +1,55 @@
+"""The result of an audit, which is all that the checks and the reports read."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from cmp.commands.audit.dependencies import AppDependency, ColdStart
+from cmp.findings import Finding, sort_findings
+from cmp.repository.crds import ClusterCrds
+from cmp.repository.model import Copy, Losses, Repository
+
+ChangeKind = Literal["added", "dropped", "moved", "changed"]
+
+
+class ClusterAudit(NamedTuple):
+    """What the audit has worked out for one cluster."""
+
+    table: ClusterCrds
+    needs: list[AppDependency]
+    start: ColdStart
+    losses: Losses
+
+
+class CrdChange(NamedTuple):
+    """What has happened to one CRD on one cluster since the base revision."""
+
+    kind: ChangeKind
+    cluster: str
+    crd: str
+    before: list[str]  # who provided it
+    after: list[str]
+    old: Copy | None
+    new: Copy | None
+
+
+class AuditResult(NamedTuple):
+    repository: Repository
+    clusters: list[ClusterAudit]
+    findings: list[Finding]
+    changes: list[CrdChange] | None = None  # None without a base
+
+    @property
+    def tables(self) -> list[ClusterCrds]:
+        return [each.table for each in self.clusters]
+
+    def with_findings(self, more: Iterable[Finding]) -> "AuditResult":
+        """Add findings, with severities and waivers from their one app's policy, or else from the repository's."""
+        repository, findings = self.repository, list(self.findings)
+        policies = {
+            app.name: app.policy for app in repository.apps if any(o.sees_repository_policy for o in app.origins)
+        }
+        for finding in more:
+            own = policies.get(finding.apps[0]) if len(finding.apps) == 1 else None
+            file = finding.file.removeprefix(f"{repository.root}/")
+            findings += (own or repository.policy).review([finding._replace(file=file)])
+        return self._replace(findings=sort_findings(findings))

@@ -1,0 +1,44 @@
+"""Runs every check over a repository."""
+
+from cmp.commands.audit.checks.changes import CHANGE_CHECKS, Revisions, crd_changes, review_changes
+from cmp.commands.audit.checks.conflicts import CONFLICT_CHECKS
+from cmp.commands.audit.checks.missing import MISSING_CHECKS, POLICY_CHECKS
+from cmp.commands.audit.checks.order import ORDER_CHECKS, app_waves_do_not_wait
+from cmp.commands.audit.checks.projects import project_forbids_object
+from cmp.commands.audit.dependencies import cold_start, dependencies
+from cmp.commands.audit.result import AuditResult, ClusterAudit
+from cmp.repository.crds import crd_tables
+from cmp.repository.model import Repository
+
+
+def audit_repository(repository: Repository) -> AuditResult:
+    """Check each cluster's CRDs and the order of its apps, then the policy and Argo CD's settings."""
+    tables = crd_tables(repository)
+    losses = repository.compare(entry.conflicting_copies for table in tables for entry in table.crds)
+    clusters = []
+    for table in tables:
+        needs = dependencies(table)
+        clusters.append(ClusterAudit(table, needs, cold_start(table, needs), losses))
+    # The rewrite has applied each app's severities and waivers to these already.
+    from_rewrites = [
+        finding._replace(apps=(app.name,), file=app.file, line=app.line)
+        for app in repository.apps
+        for finding in app.contents.findings
+    ]
+    audit = AuditResult(repository, clusters, from_rewrites)
+
+    findings = list(repository.findings)
+    for cluster in clusters:
+        findings += [*CONFLICT_CHECKS(cluster), *MISSING_CHECKS(cluster.table), *ORDER_CHECKS(cluster)]
+    findings += [*POLICY_CHECKS(audit), *app_waves_do_not_wait(repository), *project_forbids_object(repository)]
+    return audit.with_findings(findings)
+
+
+def audit_change(audit: AuditResult, base: Repository) -> AuditResult:
+    """Add to an audit what has changed since `base`, and what that change risks."""
+    head = audit.repository
+    revisions = Revisions(
+        base, head, list(crd_changes(crd_tables(base), audit.tables, [*base.failures, *head.failures]))
+    )
+    findings = [*CHANGE_CHECKS(revisions), *review_changes(revisions)]
+    return audit._replace(changes=revisions.changes).with_findings(findings)

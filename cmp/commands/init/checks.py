@@ -1,0 +1,103 @@
+"""What `cmp init` warns of beside the policy that it writes."""
+
+from collections.abc import Iterator
+
+from cmp.commands.init.proposal import NonOwner, Proposal, noun_of
+from cmp.findings import Checks, Finding, Problem, sort_findings
+
+PROPOSAL_CHECKS: Checks[[Proposal], Problem] = Checks()
+
+
+@PROPOSAL_CHECKS.rule(
+    "owner-copy-loses",
+    "warning",
+    "The proposed owner's copy lacks versions or fields that another app's copy has. Upgrade the owner's source, or "
+    "name another owner, before the other app stops applying its copy.",
+)
+def owner_copy_loses(proposal: Proposal) -> Iterator[Problem]:
+    for decision in proposal.decisions:
+        for choice in decision.choices:
+            owner, lost = choice.owner.app, choice.owner.lost
+            if lost:
+                losses = "; ".join(f"{item.description} of the copy in {item.app}" for item in lost)
+                message = (
+                    f"{owner.name} is proposed as owner: {choice.reason}. It lacks {losses}. "
+                    "If any of that is in use, bring the owner's copy up to it first, or name another owner."
+                )
+                apps = [owner.name, *(item.app for item in lost)]
+                yield Problem(decision.subject, message, apps, owner.file, owner.line)
+
+
+@PROPOSAL_CHECKS.rule(
+    "owners-overlap",
+    "warning",
+    "Apps of the same name run on several clusters, and no list of names gives each cluster exactly one owner. One "
+    "cluster keeps two, so that none is left without. Rename one of the apps there.",
+)
+def owners_overlap(proposal: Proposal) -> Iterator[Problem]:
+    for decision in proposal.decisions:
+        named = decision.apps
+        for choice in decision.choices:
+            owner = choice.owner.app
+            for other in (each.app for each in choice.others if each.app.name in named):
+                message = (
+                    f"{owner.name} and {other.name} both stay owners on {choice.cluster}, as other clusters depend on "
+                    "each name. Rename one of them there."
+                )
+                yield Problem(decision.subject, message, [owner.name, other.name], other.file, other.line)
+
+
+@PROPOSAL_CHECKS.rule(
+    "needs-migration",
+    "warning",
+    "A native app ships an object that the policy gives to another, and only plugin apps obey the policy. Run "
+    "`cmp migrate` on it. For a Helm release outside Argo CD, turn the object off in its values.",
+)
+def needs_migration(proposal: Proposal) -> Iterator[Problem]:
+    for non_owner in proposal.non_owners:
+        if non_owner.app.mode == "release":
+            yield _still_ships(
+                non_owner, "and Helm knows no policy. Run `cmp handover`, then turn that off in the release's values."
+            )
+        elif non_owner.needs_migration:
+            yield _still_ships(non_owner, "and only plugin apps obey the policy. Run `cmp migrate` on it.")
+
+
+@PROPOSAL_CHECKS.rule(
+    "policy-out-of-reach",
+    "warning",
+    "A plugin app ships an object that the policy gives to another, from a chart or repository where no `.cmp.yaml` "
+    "of this one reaches it. Pass the policy as the `policy` parameter, or mount it as the administrator's file.",
+)
+def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
+    for non_owner in proposal.non_owners:
+        if non_owner.app.mode == "plugin" and not non_owner.needs_migration and not non_owner.sees_policy:
+            yield _still_ships(
+                non_owner,
+                "from a source that this repository's .cmp.yaml does not reach. Pass the policy as its `policy` "
+                "parameter, or mount it as the administrator's file (CMP_POLICY).",
+            )
+
+
+@PROPOSAL_CHECKS.rule(
+    "proposal-incomplete",
+    "warning",
+    "An app could not be rendered, so the proposal does not know what it ships. Fix the cause, and run `cmp audit`.",
+)
+def proposal_incomplete(proposal: Proposal) -> Iterator[Problem]:
+    for failure in proposal.failures:
+        message = (
+            f"Not rendered: {failure.reason}. "
+            "Before it uses the plugin, check that its cluster has an owner for its CRDs."
+        )
+        yield Problem(failure.app, message, [failure.app], failure.file, failure.line)
+
+
+def _still_ships(non_owner: NonOwner, why: str) -> Problem:
+    app, (first, *rest) = non_owner.app, [copy.shipped.key for copy in non_owner.copies]
+    what = f"{noun_of(first)} {first.name}" + (f" and {len(rest)} more" if rest else "")
+    return Problem(app.name, f"It ships {what}, which it will not own, {why}", [app.name], app.file, app.line)
+
+
+def findings_of(proposal: Proposal) -> list[Finding]:
+    return sort_findings(PROPOSAL_CHECKS(proposal))
