@@ -16,6 +16,8 @@ SourceSpec = dict[str, Any]
 
 
 class ApplicationSource(NamedTuple):
+    """One source of an Application. `ref` is the name by which other sources read its files."""
+
     repo_url: str
     path: str
     chart: str
@@ -39,13 +41,18 @@ class ApplicationSource(NamedTuple):
 
     @property
     def uses_steward(self) -> bool:
-        """Argo CD adds a plugin's version to its name."""
+        """Whether it names this plugin, with or without the version that Argo CD adds to a plugin's name."""
         version = self.plugin_name.removeprefix(f"{PLUGIN_NAME}-").removeprefix("v")
         return self.plugin_name == PLUGIN_NAME or (self.plugin_name.startswith(PLUGIN_NAME) and version[:1].isdecimal())
 
     @property
+    def chart_repository(self) -> str:
+        """`repo_url` as helm needs it. Argo CD takes a chart repository without a scheme for an OCI registry."""
+        return self.repo_url if "://" in self.repo_url else f"oci://{self.repo_url}"
+
+    @property
     def renders(self) -> bool:
-        """False for a source that only lends its files to others."""
+        """False for a source that is there only for its `ref`."""
         return bool(self.path or self.chart or not self.ref or self.repo_url.startswith("oci://"))
 
 
@@ -82,7 +89,7 @@ class Application(NamedTuple):
 
     @property
     def ref(self) -> AppRef:
-        """The name that Argo CD knows it by. CMP_ARGOCD_NAMESPACE says where Argo CD runs."""
+        """The app's identity. It leaves out Argo CD's own namespace, which CMP_ARGOCD_NAMESPACE names."""
         control = os.environ.get("CMP_ARGOCD_NAMESPACE") or DEFAULT_CONTROL_NAMESPACE
         return AppRef(self.name, "" if self.namespace == control else self.namespace)
 
@@ -101,5 +108,5 @@ def read_applications(data: bytes, origin: str) -> list[Application]:
 
 
 def _dry_source(spec: dict[str, Any]) -> Any:
-    """With the source hydrator, what is synced is the render of its dry source."""
+    """The source hydrator's dry source, whose render is what gets synced."""
     return dig(spec, "sourceHydrator", "drySource")

@@ -35,6 +35,7 @@ SUMMARIES = {name: summary for group in GROUPS.values() for name, summary in gro
 
 
 def exec_posix_cmp_if_meant(argv: list[str]) -> None:
+    """Become the system's `cmp` if the arguments are files to compare. Our name hides it, and scripts need it."""
     if Path(argv[0]).name == "cmp" and _is_comparison(argv[1:]) and (program := _find_comparer()):
         os.execv(program, ["cmp", *argv[1:]])
 

@@ -37,7 +37,7 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-def print_json(resource: Any) -> None:
+def print_json(value: Any) -> None:
     import json
 
-    write_stdout(json.dumps(resource, indent=2) + "\n")
+    write_stdout(json.dumps(value, indent=2) + "\n")

@@ -64,7 +64,7 @@ source_options = _together(
 
 
 def render_from_options(path: str | None, options: Options) -> Rendered:
-    """Under Argo CD the environment supplies whatever the options leave out."""
+    """Render what the options say. Under Argo CD, the environment supplies whatever they leave out."""
     parameters = dict(from_assignments(options.get("params") or ()))
     parameters |= {name: True for name in SWITCHES if options.get(name.replace("-", "_"))}
     if options.get("application"):

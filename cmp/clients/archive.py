@@ -1,4 +1,4 @@
-"""Tar archives of charts and checkouts. They come from other people, so unpacking trusts neither names nor sizes."""
+"""Packs and unpacks tar archives of charts and checkouts. Neither their names nor their sizes are trusted."""
 
 import io
 import os
@@ -14,7 +14,7 @@ MAX_UNPACKED = 2**30
 
 
 def pack(directory: Path) -> bytes:
-    """Everything under `directory` but Git's own files."""
+    """An archive of everything under `directory` except Git's own files."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
         archive.add(directory, ".", filter=lambda member: None if Path(member.name).name == ".git" else member)

@@ -1,4 +1,4 @@
-"""Reading and writing files, so that a failure is a clear error and never half a file."""
+"""Reads and writes files, so that a failure is a clear error and never half a file."""
 
 import contextlib
 import os
@@ -54,6 +54,7 @@ def write_stdout(data: bytes | str) -> None:
 
 @contextlib.contextmanager
 def scratch_directory() -> Iterator[Path]:
+    """A temporary directory, by its real path, that is removed afterwards."""
     import tempfile
 
     try:

@@ -1,4 +1,4 @@
-"""Git, through the real program. Nothing here changes the user's checkout or asks a question at the terminal."""
+"""Runs git. Nothing here changes the user's checkout or asks a question at the terminal."""
 
 import os
 import re

@@ -72,6 +72,7 @@ def post(
 
 
 def _follow(url: str, in_sidecar: bool, deadline: Deadline) -> bytes:
+    """GET `url`, following redirects."""
     for _ in range(MAX_REDIRECTS):
         response = _exchange("GET", url, None, {}, deadline, trusted=not in_sidecar)
         if response.status == 200:
@@ -87,6 +88,7 @@ def _follow(url: str, in_sidecar: bool, deadline: Deadline) -> bytes:
 def _exchange(
     method: str, url: str, data: bytes | None, headers: Mapping[str, str], deadline: Deadline, *, trusted: bool
 ) -> Response:
+    """One request, with its retries. Only a `trusted` one may use the logins in .netrc."""
     import requests
     import urllib3
 
@@ -149,7 +151,7 @@ def _send(
 
 
 def _cause(error: BaseException) -> str:
-    """The innermost reason. The outer ones repeat the URL, and an invalid header's quotes the token."""
+    """The innermost reason for an error. The outer ones repeat the URL, and an invalid header's quotes the token."""
     if isinstance(error, ValueError):
         return "the URL or a header is malformed"
     while deeper := error.__cause__ or error.__context__:

@@ -1,4 +1,4 @@
-"""The one place that starts programs: an argument list and never a shell, a timeout, and no child left behind."""
+"""Starts programs, as no other module may: never through a shell, with a timeout, and leaving no child behind."""
 
 import contextlib
 import os
@@ -60,6 +60,7 @@ def run(
 
 
 def end_children() -> None:
+    """Kill the programs that any thread is running, and their own children."""
     for child in list(_running):
         _kill_group(child)
 

@@ -1,1 +1,5 @@
-"""Turns a path, a stream, the sidecar's environment or an Application into documents, as Argo CD would."""
+"""Renders a path, a stream, the sidecar's folder or an Application into resources, as Argo CD would.
+
+`render`, `sidecar` and `application` are the ways in. Each makes a `RenderRequest` for `renderers`, which runs `helm/`,
+`kustomize/` or `directory`. The result is a `Rendered`.
+"""

@@ -70,6 +70,7 @@ def render_source(
     parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
 ) -> Rendered:
+    """Render one source. `parameters` and `flags` override its own."""
     build = BuildEnvironment(
         app=app.ref,
         namespace=app.destination_namespace,
@@ -119,7 +120,7 @@ def combine(parts: Sequence[Rendered]) -> Rendered:
 def _prepare(
     request: RenderRequest, source: ApplicationSource, repositories: Repositories
 ) -> Callable[[RenderRequest], Rendered]:
-    """Point the job at the source's files, and return what renders them."""
+    """Point the request at the source's files, and return the function that renders them."""
     mapped = repositories.local(source.repo_url)
     is_packaged = source.chart or (source.repo_url.startswith("oci://") and not mapped)
     if not is_packaged:
@@ -141,8 +142,7 @@ def _prepare(
                 request.workspace = Workspace(directory, mapped)
                 return lambda request: run_renderer(request)._replace(directory=None, root=None)
         raise StewardError(f"{mapped} holds neither {archive.name} nor a chart called {source.chart}. Check --repo-map")
-    # Argo CD takes a chart repository without a scheme for a registry.
-    repository = source.repo_url if "://" in source.repo_url else f"oci://{source.repo_url}"
+    repository = source.chart_repository
     name = source.chart
     if not name:
         if source.path.strip("./"):
@@ -168,6 +168,7 @@ def _workspace(request: RenderRequest, source: ApplicationSource, repositories: 
 
 
 def _root(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Path:
+    """The root of a Git source's checkout. A remote branch, tag or range makes the render unpinned."""
     if source.chart:
         raise StewardError(f"${source.ref} is a chart, and Argo CD takes values files only from Git sources")
     checkout = repositories.locate(source.repo_url, source.revision)
@@ -177,6 +178,7 @@ def _root(request: RenderRequest, source: ApplicationSource, repositories: Repos
 
 
 def _check_plugin(source: ApplicationSource) -> None:
+    """Refuse a source that another plugin renders, or that has both a plugin and a native block."""
     plugin = source.spec.get("plugin")
     if plugin and not source.uses_steward:
         which = f"the plugin {source.plugin_name}" if source.plugin_name else "a plugin that Argo CD discovers"

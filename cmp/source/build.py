@@ -1,4 +1,4 @@
-"""Who a render is for: what Argo CD calls the build environment, and the substitution of its variables."""
+"""Argo CD's build environment: the app and cluster that a render is for, and the `$ARGOCD_APP_*` variables."""
 
 import os
 import re
@@ -13,6 +13,8 @@ VARIABLE = r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)"
 
 
 class BuildEnvironment(NamedTuple):
+    """What Argo CD tells a renderer. `namespace` is the destination, and `revision` the resolved commit."""
+
     app: AppRef = AppRef()
     namespace: str = ""
     kube_version: str = ""
@@ -64,7 +66,7 @@ def substitute(text: str, variables: Mapping[str, str]) -> str:
 
 
 def plain_kube_version(version: str) -> str:
-    """The numbers alone. Clusters report versions such as `1.31+` and `v1.31.4-eks-2d5f260`, which charts reject."""
+    """A Kubernetes version with only its numbers. Charts reject what clusters report, such as `1.31+`."""
     if not version:
         return ""
     match = re.match(r"\s*v?([0-9]+(?:\.[0-9]+)+)", version)

@@ -1,4 +1,4 @@
-"""A directory of manifests, by Argo CD's rules for which files count."""
+"""Renders a directory of manifests, by Argo CD's rules for which files count."""
 
 import os
 import re
@@ -66,7 +66,7 @@ def _manifest_files(request: RenderRequest, directory: Path) -> Iterator[tuple[P
 
 
 def _read_file(data: bytes, origin: str, strict: bool) -> list[Resource]:
-    """A YAML file that shows no sign of being a manifest, such as a values file or .cmp.yaml, is passed over."""
+    """The file's objects. A YAML file that shows no sign of being a manifest, such as values.yaml, has none."""
     try:
         return read_manifests(data, origin, strict=strict)
     except StewardError as error:

@@ -17,7 +17,7 @@ def is_glob(text: str) -> bool:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """An invalid pattern matches nothing."""
+    """Whether `text` matches the glob, in which `*` crosses `/`. An invalid glob matches nothing."""
     parts, depth = [], 0
     for token in TOKEN.findall(pattern):
         if token == "[":
@@ -57,6 +57,7 @@ def expand(directory: Path, segments: tuple[str, ...]) -> Iterator[Path]:
 
 
 def _leads_back(path: Path) -> bool:
+    """Whether `path` is a link to a folder above it, which a search would follow for ever."""
     return path.is_symlink() and any(os.path.realpath(path) == os.path.realpath(above) for above in path.parents)
 
 

@@ -21,7 +21,7 @@ FIXED_FIELDS = ("repoURL", "path", "chart", "targetRevision")
 
 
 def from_native(spec: SourceSpec) -> ParameterValues:
-    """A block that sets nothing chooses no renderer, as Argo CD's controller removes it."""
+    """A native source's fields as parameters. An empty block chooses no renderer, as Argo CD removes it."""
     parameters = {}
     for parameter in PARAMETERS:
         if parameter.tool:
@@ -32,12 +32,13 @@ def from_native(spec: SourceSpec) -> ParameterValues:
 
 
 def native_blocks(spec: SourceSpec) -> list[str]:
+    """Which of `helm`, `kustomize` and `directory` the source sets anything in."""
     names = from_native(spec)
     return [tool for tool in TOOLS if any(name.startswith(f"{tool}.") for name in names)]
 
 
 def apply_overrides(spec: SourceSpec, files: Iterable[Path]) -> dict[str, Any]:
-    """`spec` with the directory's `.argocd-source.yaml` files merged in."""
+    """`spec` with these `.argocd-source.yaml` files merged in."""
     merged = dict(spec)
     for path in files:
         patch = load_one(read_bytes(path), str(path))
@@ -69,7 +70,7 @@ def _entries(spec: SourceSpec, path: str) -> list[dict[str, Any]]:
 
 
 def _named(path: str, field: str, switch: str = "", wanted: bool = False) -> Callable[[SourceSpec], Any]:
-    """Reads a list of `{name, FIELD}` entries as a map, taking those whose `switch` is as wanted."""
+    """A reader that turns a list of `{name, FIELD}` entries into a map, of those whose `switch` is `wanted`."""
 
     def read(spec: SourceSpec) -> dict[str, Any]:
         entries = _entries(spec, path)

@@ -1,4 +1,4 @@
-"""Charts that come as an archive. Like Argo CD, unpack first and render from disk, so the chart is the boundary."""
+"""Renders a chart's archive. As in Argo CD it is unpacked first, and nothing outside it may be read."""
 
 from cmp.clients.archive import unpack
 from cmp.clients.files import scratch_directory
@@ -11,12 +11,14 @@ from cmp.source.workspace import Workspace
 
 
 def render_remote_chart(request: RenderRequest, chart: ChartReference) -> Rendered:
+    """Pull a chart from its repository and render it."""
     with scratch_directory() as scratch:
         data = ChartPuller(HelmHome(request, scratch)).archive(chart)
     return render_archive(request, data, str(chart))
 
 
 def render_archive(request: RenderRequest, data: bytes, what: str) -> Rendered:
+    """Render a `.tgz`, which messages call `what`."""
     with scratch_directory() as directory:
         unpack(data, directory, what, strip=1)
         request.workspace, request.label = Workspace(directory, directory), what

@@ -29,7 +29,7 @@ class RewriteParameters(NamedTuple):
 
 
 class HelmFlags(NamedTuple):
-    """Helm's own flags from the command line. They are the user's, so they keep Helm's meaning and have no boundary."""
+    """`--values` and `--set*` from the command line. They keep Helm's meaning, and may name any file."""
 
     values: Sequence[str] = ()
     set: Sequence[str] = ()
@@ -111,7 +111,7 @@ BY_NAME = {parameter.name: parameter for parameter in PARAMETERS}
 
 
 def announcement() -> list[dict[str, str]]:
-    """The parameters as Argo CD's UI wants to hear of them."""
+    """The parameters in the form that Argo CD's UI asks for."""
     return [
         {
             "name": parameter.name,
@@ -144,6 +144,7 @@ def from_plugin_parameters(entries: object) -> ParameterValues:
 
 
 def to_plugin_parameters(parameters: ParameterValues) -> list[dict[str, Any]]:
+    """The values as `spec.source.plugin.parameters`."""
     return [
         {"name": name, TEXT: str(parameters[name]).lower()}
         if parameter.shape == FLAG
@@ -168,13 +169,13 @@ def from_assignments(assignments: Iterable[str]) -> ParameterValues:
 
 
 def overlay(lower: ParameterValues, upper: ParameterValues) -> ParameterValues:
-    """`upper` wins. As in a JSON merge patch, maps are merged and arrays replaced."""
+    """Merge two sets of values, where `upper` wins. As in a JSON merge patch, maps merge and arrays are replaced."""
     merged = {name: {**lower.get(name, {}), **value} for name, value in upper.items() if isinstance(value, dict)}
     return {**lower, **upper, **merged}
 
 
 def named_tool(parameters: ParameterValues) -> str:
-    """The renderer that the settings ask for, or "" when they leave it to the files."""
+    """The renderer that the parameters ask for, or "" when they leave it to the files."""
     reasons = {BY_NAME[name].tool: name for name in parameters if BY_NAME[name].tool}
     if "type" in parameters:
         reasons.setdefault(parameters["type"], f"type {parameters['type']}")

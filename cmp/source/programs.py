@@ -1,4 +1,4 @@
-"""Runs helm and kustomize for a job: within its deadline, and with errors that a tenant may be shown."""
+"""Runs helm, kustomize and the Jsonnet worker."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,7 @@ NOISE = re.compile(r"found symbolic link in path|^Use --debug flag|^\s*$|^# Warn
 def run_program(
     request: RenderRequest, args: Sequence[str], cwd: Path, env: Mapping[str, str], doing: str, stdin: bytes = b""
 ) -> bytes:
+    """Run a program within the request's deadline, and return its stdout. Its error shows no credentials."""
     try:
         done = run(args, cwd=cwd, env=env, stdin=stdin, timeout=request.deadline.remaining(doing), check=False)
     except ProcessError:

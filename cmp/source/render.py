@@ -1,4 +1,4 @@
-"""Renders what a path holds. A renderer is imported only when it is needed, so plain input starts fast."""
+"""Renders what a path holds. Renderers are imported only for a folder or a chart, so a stream starts fast."""
 
 from pathlib import Path
 

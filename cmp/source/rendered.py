@@ -1,4 +1,4 @@
-"""What every source hands to the rewrite."""
+"""The result of a render, which the rewrite takes as its input."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -57,7 +57,7 @@ def parse_repo_map(entries: Iterable[str]) -> dict[str, Path]:
 
 
 class Repositories:
-    """Safe to share between threads, and to pickle for a worker process."""
+    """Finds and fetches the repositories of one run. It can be shared by threads, and pickled for a worker."""
 
     def __init__(
         self, checkout: Path | None, repo_map: Mapping[str, Path] | None = None, offline: bool = False
@@ -84,18 +84,20 @@ class Repositories:
         return repositories
 
     def add_checkout(self, root: Path) -> None:
-        """Let a checkout stand for its remotes, unless something else does already."""
+        """Use a checkout for the URLs of its remotes, except those that already have a folder."""
         if root != self._local.get(normalize_url(str(root))):
             for url in ("", str(root), *(git.remotes(root) if (root / ".git").exists() else ())):
                 self._local.setdefault(normalize_url(url), root)
 
     def local(self, url: str) -> Path | None:
+        """The folder on this machine that stands for `url`, if any."""
         return self._local.get(normalize_url(url))
 
     def is_fetched(self, path: Path) -> bool:
         return path.is_relative_to(self._trees)
 
     def locate(self, url: str, revision: str) -> Checkout:
+        """The files of `url` at `revision`, fetched unless they are local."""
         if root := self.local(url):
             return Checkout(root, "", True)
         if not url:
@@ -112,6 +114,7 @@ class Repositories:
             ) from error
 
     def _resolve(self, url: str, revision: str) -> str:
+        """The commit that a branch, tag, range or short commit stands for."""
         if re.fullmatch(FULL_COMMIT, revision):
             return revision
         cache, key = Cache.default(), f"revision {normalize_url(url)} {revision}"
@@ -135,6 +138,7 @@ class Repositories:
         return commit
 
     def _tree(self, url: str, commit: str) -> Path:
+        """The folder with a commit's files, unpacked from the cache or fetched."""
         from cmp.clients.archive import unpack
 
         cache, key = Cache.default(), _tree_key(url, commit)

@@ -1,4 +1,4 @@
-"""One render in progress: what it was asked for, what it may do, and a record of what it read."""
+"""One render in progress: what was asked for, its limits, and a record of what it read."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -18,6 +18,8 @@ NETWORK_VARIABLES = (
 
 
 class RenderRequest:
+    """What a renderer works from. The renderer fills in `inputs` and `pinned`, for the `Rendered`."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -43,9 +45,11 @@ class RenderRequest:
 
     @property
     def checks_schemas(self) -> bool:
+        """Whether a chart's schemas must be checked for references to the outside before helm loads them."""
         return self.in_sidecar and not self.parameters.get("helm.skipSchemaValidation")
 
     def describe(self) -> str:
+        """What a message calls the source."""
         shown = self.workspace.show(self.workspace.directory)
         if shown == ".":
             shown = "the source" if self.in_sidecar else str(self.workspace.directory)
@@ -59,6 +63,7 @@ class RenderRequest:
         return files
 
     def substitute(self, text: str) -> str:
+        """Expand the build environment's variables in `text`. Using the revision makes the render unpinned."""
         if "ARGOCD_APP_REVISION" in text:
             self.pinned = False
             if not self.build.revision and self.workspace.root and not self.in_sidecar:
@@ -68,7 +73,10 @@ class RenderRequest:
         return substitute(text, self.build.variables())
 
     def environment(self, scratch: Path, *, network: bool = False) -> dict[str, str]:
-        """A child's environment. At a desk it is the user's own, which version managers and credential helpers need."""
+        """The environment for a child process, which in the sidecar holds only a few variables.
+
+        Outside the sidecar it is the user's own, which version managers and credential helpers need.
+        """
         if not self.in_sidecar:
             return {**os.environ, "TMPDIR": str(scratch)}
         names = BASIC_VARIABLES + (NETWORK_VARIABLES if network else ())

@@ -1,4 +1,4 @@
-"""Reads a render's inputs from the environment that Argo CD gives a plugin."""
+"""Renders under Argo CD: finds the repository that it streamed, reads its parameters and limits the time."""
 
 import json
 import os
@@ -23,7 +23,7 @@ ALARM_GRACE = 1.0
 def render_in_sidecar(
     path: str, build: BuildEnvironment, parameters: ParameterValues, flags: HelmFlags | None = None
 ) -> Rendered:
-    """Render a directory of the repository that Argo CD streamed, or a file or stdin in that directory's name."""
+    """Render a folder of the streamed repository. A file or stdin takes the working directory's policy."""
     set_alarm()
     is_directory = path != "-" and Path(path).is_dir()
     workspace = find_workspace(Path(path if is_directory else "."), build.path)
@@ -45,7 +45,7 @@ def parameters_from_environment() -> ParameterValues:
 
 
 def find_workspace(directory: Path, source_path: str) -> Workspace:
-    """No variable names the stream's root, but Argo CD unpacks it at `_cmp_server/<id>`."""
+    """Find the streamed repository's root. No variable names it, but Argo CD unpacks it at `_cmp_server/<id>`."""
     directory = real_path(directory)
     wanted = Path(os.path.normpath(f"/{source_path}")).parts[1:]
     if STREAM_PARENT in directory.parts[:-1]:
@@ -60,7 +60,7 @@ def find_workspace(directory: Path, source_path: str) -> Workspace:
 
 
 def set_alarm() -> None:
-    """Bound the whole command, the rewrite included. The exception ends children and cleans up on its way out."""
+    """Raise a timeout when the whole command, rewrite included, overruns. That ends children and cleans up."""
     deadline = Deadline.from_environment(in_sidecar=True)
 
     def ring(*_: object) -> None:

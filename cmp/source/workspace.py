@@ -14,19 +14,21 @@ KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization
 
 
 class Workspace(NamedTuple):
+    """A source's folder, inside the repository that limits what it may read."""
+
     directory: Path  # With its links resolved, like `root`.
     root: Path | None  # None for a folder of the user's own that lies in no repository: it has no boundary.
     above: str = ""  # The path from the repository's root to `root`, when Argo CD streamed only a part of it.
 
     def resolve(self, name: str, what: str) -> Path:
-        """A path as an Application spells it: relative to the app, or from the repository's root with a leading `/`."""
+        """The real path for a name in an Application: relative to the app, or to the root if it starts with `/`."""
         if not name.startswith("/"):
             return self.confine(self.directory / name, f"{what} {name}")
         root = self.root or self.directory
         return self.confine(root / os.path.relpath(os.path.normpath(f"./{name}"), self.above or "."), f"{what} {name}")
 
     def confine(self, path: Path, what: str) -> Path:
-        """The real path, which need not exist. `..` is taken before links are followed, as Go programs do."""
+        """The real path, which need not exist; an error if it is outside. `..` is taken before links, as in Go."""
         real = real_path(os.path.normpath(path))
         if self.root and not real.is_relative_to(self.root):
             if self.above:
@@ -53,7 +55,7 @@ class Workspace(NamedTuple):
         return found
 
     def show(self, path: Path) -> str:
-        """A path as its owner knows it, without the temporary folder that it may lie in."""
+        """A path as messages show it: from the repository's root, and so without any temporary folder."""
         base = self.root or self.directory
         return os.path.normpath(Path(self.above, os.path.relpath(path, base)))
 
@@ -75,7 +77,7 @@ def find_root(path: Path) -> Path | None:
 
 
 def discover_tool(directory: Path) -> str:
-    """Argo CD's choice: Kustomize wins where a chart and a kustomization share a directory."""
+    """The renderer that a folder's files call for. As in Argo CD, a kustomization wins over a chart."""
     if any((directory / name).is_file() for name in KUSTOMIZATION_NAMES):
         return "kustomize"
     return "helm" if (directory / "Chart.yaml").is_file() else "directory"

@@ -211,3 +211,19 @@ def test_an_app_that_cannot_be_rendered_stops_it(repository):
     repository.add("stack", [widgets()]).add("broken", None)
     assert (repository.cmp("bundle", cwd=repository.root).status, repository.folder.exists()) == (2, False)
     assert repository.build("--allow-incomplete")[0] == 0
+
+
+def test_a_damaged_record_is_refused_with_the_place_and_the_fix(repository):
+    repository.add("stack", [widgets()]).build()
+    record = repository.record
+    record["objects"][0]["chosen"] = "yes"
+    before = repository.write("crd-bundle/bundle.json", json.dumps(record)).snapshot()
+    result = repository.cmp("bundle", cwd=repository.root)
+    assert (result.status, repository.snapshot()) == (2, before)
+    assert "objects[0].chosen" in result.stderr and "Restore it from Git" in result.stderr
+
+
+def test_the_conversion_webhook_of_a_v1beta1_crd_is_reported(repository):
+    conversion = {"strategy": "Webhook", "webhookClientConfig": {"service": {"namespace": "apps", "name": "convert"}}}
+    repository.add("stack", [{**widgets(conversion=conversion), "apiVersion": "apiextensions.k8s.io/v1beta1"}])
+    assert "at Service apps/convert" in repository.build()[1]["bundle-conversion-webhook"]

@@ -129,8 +129,7 @@ def wrap(source: ApplicationSource, referenced: RefValues, folder: Path, reposit
         raise StewardError(
             f"--wrapper must be a folder inside the checkout of ${ref_source.ref}, where Argo CD will read it"
         )
-    repository = source.repo_url if "://" in source.repo_url else f"oci://{source.repo_url}"
-    dependency = {"name": source.chart, "version": source.revision, "repository": repository}
+    dependency = {"name": source.chart, "version": source.revision, "repository": source.chart_repository}
     chart = {"apiVersion": "v2", "name": f"{source.chart}-wrapper", "version": "0.1.0", "dependencies": [dependency]}
     keyed = {
         name: {f"{source.chart}.{k}": v for k, v in parameters[name].items()} for name in _KEYED if name in parameters

@@ -1,4 +1,4 @@
-"""What must be known of a chart before helm reads it: whether it stays inside the repository, and what it needs."""
+"""Looks at a chart before helm does: whether it stays inside the repository, and what it depends on."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class ChartDependency(NamedTuple):
 
 
 def check_chart(request: RenderRequest, directory: Path) -> None:
-    """Helm follows every link in a chart, and every reference in its schemas."""
+    """Refuse a chart whose links or schemas lead outside the repository, as helm would follow them."""
     files = request.read_tree(directory)
     suspects = [(name, path) for name, path in files if name == "values.schema.json" or name.endswith(".tgz")]
     if suspects and request.checks_schemas:
@@ -28,7 +28,7 @@ def check_chart(request: RenderRequest, directory: Path) -> None:
 
 
 def read_dependencies(directory: Path) -> list[ChartDependency]:
-    """Charts from before Helm 3 list them in requirements.yaml, which then wins."""
+    """The chart's dependencies. A requirements.yaml, from before Helm 3, wins over Chart.yaml."""
     legacy = directory / "requirements.yaml"
     found = dependencies_in(read_mapping(legacy), legacy) if legacy.is_file() else []
     return found or dependencies_in(read_mapping(directory / "Chart.yaml"), directory / "Chart.yaml")

@@ -20,16 +20,16 @@ GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u
 
 
 def link_with_dependencies(home: HelmHome, directory: Path, dependencies: list[ChartDependency]) -> Path:
-    """A chart made of links to the original's files, with a complete charts/ folder of its own."""
+    """Make a chart of links to the original's files, with a complete charts/ folder of its own."""
     request = home.request
     dependencies = [entry._replace(repository=resolve_alias(entry.repository)) for entry in dependencies]
     dependencies = _read_lock(directory, dependencies, request.describe()) or dependencies
-    stage = home.scratch / "chart"
-    charts = stage / "charts"
+    linked = home.scratch / "chart"
+    charts = linked / "charts"
     charts.mkdir(parents=True)
     for entry in directory.iterdir():
         if entry.name != "charts":
-            (stage / entry.name).symlink_to(entry)
+            (linked / entry.name).symlink_to(entry)
     vendored = {entry.name for entry in dependencies if not entry.repository}
     for entry in directory.glob("charts/*"):
         # Helm replaces the archives that it finds, except those of dependencies that have no repository.
@@ -43,11 +43,11 @@ def link_with_dependencies(home: HelmHome, directory: Path, dependencies: list[C
     archives = [(reference.name, puller.archive(reference)) for reference in references]
     for number, (name, data) in enumerate(archives + _package(home, directory, local)):
         (charts / f"{name}-{number}.tgz").write_bytes(data)
-    return stage
+    return linked
 
 
 def _package(home: HelmHome, directory: Path, local: list[ChartDependency]) -> list[tuple[str, bytes]]:
-    """Helm packs `file://` dependencies itself, as each has its own .helmignore and its version must fit."""
+    """The archives of `file://` dependencies. Helm packs them, to apply each .helmignore and check versions."""
     if not local:
         return []
     request, entries = home.request, {}
@@ -61,14 +61,14 @@ def _package(home: HelmHome, directory: Path, local: list[ChartDependency]) -> l
             )
         check_chart(request, path)
         entries[path] = {"name": entry.name, "version": entry.version, "repository": f"{LOCAL}{path}"}
-    holder = home.scratch / "local"
-    holder.mkdir()
+    parent = home.scratch / "local"
+    parent.mkdir()
     chart = {"apiVersion": "v2", "name": "local", "version": "0.0.0", "dependencies": list(entries.values())}
-    (holder / "Chart.yaml").write_text(json.dumps(chart, ensure_ascii=False), encoding="utf-8")
+    (parent / "Chart.yaml").write_text(json.dumps(chart, ensure_ascii=False), encoding="utf-8")
     home.run(
-        ["dependency", "update", "--skip-refresh", "."], holder, f"packing the dependencies of {request.describe()}"
+        ["dependency", "update", "--skip-refresh", "."], parent, f"packing the dependencies of {request.describe()}"
     )
-    return [(path.stem, path.read_bytes()) for path in sorted(holder.glob("charts/*.tgz"))]
+    return [(path.stem, path.read_bytes()) for path in sorted(parent.glob("charts/*.tgz"))]
 
 
 def _chart_name(archive: Path) -> object:
@@ -83,7 +83,7 @@ def _chart_name(archive: Path) -> object:
 
 
 def _read_lock(directory: Path, dependencies: list[ChartDependency], shown: str) -> list[ChartDependency] | None:
-    """The locked dependencies, or None when there is no lock file."""
+    """The dependencies in Chart.lock, or None if there is no lock. One that is out of date is refused."""
     path = next((path for path in (directory / "Chart.lock", directory / "requirements.lock") if path.is_file()), None)
     if path is None:
         return None
@@ -100,6 +100,7 @@ def _read_lock(directory: Path, dependencies: list[ChartDependency], shown: str)
 
 
 def _as_go(dependency: ChartDependency) -> dict[str, Any]:
+    """The dependency as Helm serializes it for the lock's digest."""
     version = {"version": dependency.version} if dependency.version else {}
     optional = {name: _sorted(dependency.fields[name]) for name in OPTIONAL_FIELDS if dependency.fields.get(name)}
     return {"name": dependency.name, **version, "repository": dependency.repository, **optional}

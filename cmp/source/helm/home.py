@@ -1,4 +1,4 @@
-"""A Helm home for one render. Parallel renders that share one corrupt each other's index files."""
+"""Runs helm, in a home of its own for each render. Parallel renders that share one corrupt its index files."""
 
 import os
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ class HelmHome:
         self.scratch = scratch
 
     def variables(self) -> dict[str, str]:
-        """What keeps helm away from anybody's repositories, plugins and cluster."""
+        """The variables that keep helm away from anybody's repositories, plugins and cluster."""
         home = self.scratch / "helm"
         return {
             "HELM_CACHE_HOME": str(home / "cache"),
@@ -32,7 +32,7 @@ class HelmHome:
         return run_program(self.request, ["helm", *args], cwd, self.environment(), doing)
 
     def download(self, args: Sequence[str], doing: str, stdin: bytes = b"") -> None:
-        """Run a command that may use the registry logins. What it prints is progress, never manifests."""
+        """Run a command that needs the network and the registry logins. What it prints is dropped."""
         env = self.environment(network=True)
         env["HELM_REGISTRY_CONFIG"] = str(configured_file("HELM_REGISTRY_CONFIG", "registry/config.json"))
         env |= {name: os.environ[name] for name in ("HELM_PLUGINS", "DOCKER_CONFIG") if name in os.environ}

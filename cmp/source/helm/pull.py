@@ -39,6 +39,8 @@ class ChartReference(NamedTuple):
 
 
 class ChartPuller:
+    """Pulls the charts of one render, adding each repository to its Helm home once."""
+
     def __init__(self, home: HelmHome) -> None:
         self.home = home
         self.cache = Cache.default()
@@ -46,6 +48,7 @@ class ChartPuller:
         self._pulls = 0
 
     def archive(self, chart: ChartReference) -> bytes:
+        """The chart's `.tgz`."""
         request = self.home.request
         chart = chart._replace(repository=chart.repository.rstrip("/"))
         if not re.fullmatch(CHART_NAME, chart.name) or not re.match(r"[a-z][a-z0-9+]*://\S+$", chart.repository):
@@ -96,7 +99,7 @@ class ChartPuller:
         return self._added[chart.repository]
 
     def _pull_from_registry(self, chart: ChartReference, options: list[str]) -> None:
-        """TLS is required, except of registries that the administrator lists and, as with Docker, on loopback."""
+        """Pull over TLS. Plain HTTP is for registries that the administrator lists and, as in Docker, loopback."""
         address = f"{chart.repository}/{chart.name}"
         host = address.split("/")[2]
         if digest := re.search(r"sha256:[0-9a-f]{64}$", chart.version):
@@ -133,7 +136,7 @@ def _is_transient(error: Exception) -> bool:
 
 
 def _check_whole(data: bytes, chart: ChartReference) -> None:
-    """Helm saves whatever a server sends. An error page must not stay in the cache as a chart."""
+    """Refuse an archive that is no chart. Helm saves whatever a server sends, and that must not be cached."""
     from cmp.clients.archive import members
 
     names = [member.name for member, _ in members(data, str(chart))]

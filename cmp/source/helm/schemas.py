@@ -1,6 +1,6 @@
-"""Helm loads whatever a values.schema.json refers to, local files included, and quotes it in its errors.
+"""Checks that a chart's values.schema.json refers only to itself and to URLs on the sidecar's allow-list.
 
-In the sidecar a schema may therefore refer only to itself and to URLs on the allow-list.
+Helm loads whatever a schema refers to, local files included, and quotes it in its errors.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""`helm template`, with the arguments that Argo CD gives it."""
+"""Runs `helm template`, with the arguments that Argo CD gives it."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,7 +43,7 @@ def render_templates(files: Mapping[str, str]) -> bytes:
 
 
 def _template(home: HelmHome, directory: Path, arguments: list[str]) -> bytes:
-    """Like Argo CD, use the subcharts that are there, and fetch them only when one is missing."""
+    """Run helm on the chart. As in Argo CD, dependencies are fetched only if one is missing from charts/."""
     doing = f"rendering {home.request.describe()}"
     dependencies = read_dependencies(directory)
     present = len(list(directory.glob("charts/*")))
@@ -59,7 +59,7 @@ def _template(home: HelmHome, directory: Path, arguments: list[str]) -> bytes:
 
 
 def _release_arguments(request: RenderRequest) -> list[str]:
-    """Every value is joined to its flag, so that none can pass for a flag of its own."""
+    """The flags other than values. Each is joined to its value, so that no value can pass for a flag."""
     parameters, build = request.parameters, request.build
     name = parameters.get("helm.releaseName") or build.app.name or DEFAULT_RELEASE
     if "{{" in name:

@@ -38,12 +38,12 @@ def value_arguments(request: RenderRequest, scratch: Path) -> list[str]:
 
 
 def escape_commas(value: str) -> str:
-    """Argo CD's rule: a comma is text, unless the value is a `{list}`."""
+    """Escape the commas in a `--set` value, unless it is a `{list}`, as Argo CD does."""
     return value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
 
 
 def value_files(request: RenderRequest) -> list[PathOrUrl]:
-    """Each file once. One that is listed by name keeps that place, even if an earlier glob matches it."""
+    """The values files in order, each once. One listed by name keeps that place, even if an earlier glob has it."""
     lenient = request.parameters.get("helm.ignoreMissingValueFiles", False)
     entries = [
         (name, *_locate(request, name, "the values file")) for name in request.parameters.get("helm.valueFiles", ())
@@ -86,6 +86,7 @@ def _existing(request: RenderRequest, name: str, what: str) -> PathOrUrl:
 
 
 def _locate(request: RenderRequest, name: str, what: str) -> tuple[Workspace, PathOrUrl]:
+    """Resolve a file's name to a path or URL, and to the workspace that it lies in: a `$ref` has its own."""
     workspace = request.workspace
     first, _, rest = name.partition("/")
     if first in request.references:
@@ -109,6 +110,7 @@ def _locate(request: RenderRequest, name: str, what: str) -> tuple[Workspace, Pa
 
 
 def _users_file(request: RenderRequest, name: str) -> PathOrUrl:
+    """A file from the command line, which may lie anywhere."""
     if name.startswith(("http://", "https://")):
         return name
     path = Path("/dev/stdin" if name == "-" else name)
@@ -127,7 +129,7 @@ class _Files:
         self.count = 0
 
     def values(self, location: PathOrUrl) -> str:
-        """Helm 4 cannot read UTF-16."""
+        """As `name`, for a values file. UTF-16 is converted, as Helm 4 cannot read it."""
         name = self.name(location)
         data = read_bytes(Path(name))
         return self.write(to_utf8(data, str(location)), "values") if b"\0" in data[:4] else name

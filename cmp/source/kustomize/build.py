@@ -28,6 +28,11 @@ LABEL_SWITCHES = {
 
 
 class WorkingCopy:
+    """A copy of what a kustomization reads, for `kustomize edit` and pulled charts to write into.
+
+    Every path keeps its place and every link stays a link, so kustomize allows and refuses what it would in place.
+    """
+
     def __init__(self, base: Path) -> None:
         self.base = base
         self._copied: set[Path] = set()
@@ -47,7 +52,7 @@ class WorkingCopy:
                     link.symlink_to(self.path(real))
         return real
 
-    def copy(self, original: Path) -> None:
+    def add(self, original: Path) -> None:
         """Copy a file, or a folder with all that is in it. One that is missing is for kustomize to report."""
         if not os.path.exists(original):  # noqa: PTH110
             return
@@ -59,7 +64,7 @@ class WorkingCopy:
             self.path(real).mkdir(parents=True, exist_ok=True)
             for entry in real.iterdir():
                 if entry.name != ".git":
-                    self.copy(entry)
+                    self.add(entry)
         elif real.is_file():
             self.path(real).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(real, self.path(real))
@@ -77,22 +82,23 @@ def render_kustomization(request: RenderRequest) -> list[Resource]:
     scan.content(directory, {"components": _components(request), "patches": patches})
     program, options, doing = _program(request), _build_options(request, scan), f"building {request.describe()}"
     with scratch_directory() as scratch:
-        home, stage = HelmHome(request, scratch), WorkingCopy(scratch / "stage")
+        home, copy = HelmHome(request, scratch), WorkingCopy(scratch / "copy")
         env = home.environment(network=True)
         if commands or patches or scan.charts or (scan.computed and "--enable-helm" in options):
-            _fill(stage, scan, home)
-            directory = stage.path(directory)
+            _copy_inputs(copy, scan, home)
+            directory = copy.path(directory)
         try:
             for command in commands:
                 run_program(request, [program, "edit", *command], directory, env, doing)
             _add_patches(directory, patches)
             output = run_program(request, [program, "build", ".", *options], directory, env, doing)
         except ProcessError as error:
-            raise StewardError(str(error).replace(str(stage.base), "")) from error
+            raise StewardError(str(error).replace(str(copy.base), "")) from error
     return read_manifests(output, f"the build of {request.describe()}", strict=request.parameters.get("strict", False))
 
 
 def _program(request: RenderRequest) -> str:
+    """The kustomize to run: the one on PATH, or the version that the administrator has registered."""
     wanted = request.parameters.get("kustomize.version")
     if not wanted:
         return "kustomize"
@@ -130,14 +136,15 @@ def _build_options(request: RenderRequest, scan: KustomizationScan) -> list[str]
     return options
 
 
-def _fill(stage: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> None:
+def _copy_inputs(copy: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> None:
+    """Copy all that the scan found, and pull the charts that are missing."""
     request = home.request
     for folder in scan.folders:
-        stage.reach(folder)
+        copy.reach(folder)
     for path in scan.paths:
         if os.path.isdir(path):  # noqa: PTH112
             request.read_tree(request.workspace.confine(path, request.workspace.show(path)))
-        stage.copy(path)
+        copy.add(path)
     missing = [chart for chart in scan.charts if chart.repository and not chart.directory.is_dir()]
     for chart in scan.charts:
         if chart.directory.is_dir():
@@ -150,7 +157,7 @@ def _fill(stage: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> None:
         puller = ChartPuller(home)
         for chart in dict.fromkeys(missing):
             reference = ChartReference(chart.repository, chart.name, chart.version)
-            unpack(puller.archive(reference), stage.path(chart.directory), str(reference), strip=1)
+            unpack(puller.archive(reference), copy.path(chart.directory), str(reference), strip=1)
 
 
 def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:
@@ -164,7 +171,7 @@ def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:
 
 
 def _edit_commands(request: RenderRequest) -> list[list[str]]:
-    """The words after `kustomize edit`. `--` comes before every value, so that none can pass for a flag."""
+    """The `kustomize edit` commands that Argo CD runs, in its order. `--` keeps a value from passing for a flag."""
     parameters = request.parameters
 
     def single(name: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Follows a kustomization to everything that it would read, before kustomize runs.
 
 Kustomize's own restrictions cover neither bases nor Helm charts, and know nothing of the repository. The scan draws
-that boundary, and its list of paths is what gets staged and what the audit's cache watches.
+that boundary, and its list of paths is what gets copied and what the audit's cache watches.
 """
 
 import os
@@ -34,6 +34,8 @@ class HelmChartEntry(NamedTuple):
 
 
 class KustomizationScan:
+    """The paths and charts that a build will read. A path outside the repository is refused when it is found."""
+
     def __init__(self, request: RenderRequest) -> None:
         self.request = request
         self.paths: set[Path] = set()  # As they are spelled, links and all. A folder stands for all that is in it.
@@ -43,6 +45,7 @@ class KustomizationScan:
         self._seen: set[Path] = set()
 
     def kustomization(self, directory: Path) -> None:
+        """Scan the kustomization in a folder."""
         self.folders.add(directory)
         directory = self._confine(directory, directory.parent)
         if directory in self._seen:
@@ -55,6 +58,7 @@ class KustomizationScan:
                     self.content(directory, content)
 
     def content(self, directory: Path, content: Any) -> None:
+        """Scan a parsed kustomization, whose paths count from `directory`."""
         for role, name in references(content):
             if role == "base":
                 self._base(directory, name)
@@ -77,7 +81,7 @@ class KustomizationScan:
             self._file(directory, name)
 
     def _plugin(self, directory: Path, name: str) -> None:
-        """A generator or transformer: its configuration inline, in a file, or as the output of a kustomization."""
+        """Scan a generator or transformer, whose configuration is inline, in a file, or a kustomization's output."""
         path = _join(directory, name)
         if "\n" in name or name.lstrip().startswith("{"):
             self._configuration(directory, name.encode())
@@ -142,6 +146,7 @@ class KustomizationScan:
         return workspace.confine(path, f"{name}, which the kustomization in {workspace.show(directory)} names,")
 
     def _remote(self, name: str) -> None:
+        """Check that a URL may be fetched. Unless it names a commit, the render is unpinned."""
         request = self.request
         request.pinned = request.pinned and bool(re.search(r"[?&](ref|version)=[0-9a-f]{40}\b", name))
         url = re.sub(r"(?i)^git::", "", name)
