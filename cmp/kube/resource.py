@@ -16,7 +16,8 @@ from cmp.yamltext.patches import Operation, patched
 
 GroupKind = tuple[str, str]
 
-CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
+CRD_KIND = "CustomResourceDefinition"
+CRD: GroupKind = ("apiextensions.k8s.io", CRD_KIND)
 NAMESPACE: GroupKind = ("", "Namespace")
 
 # Below this size one parse costs less than an outline and a parse of each part.

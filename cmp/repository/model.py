@@ -14,13 +14,11 @@ from cmp.argocd.projects import AppProject
 from cmp.argocd.tracking import AppRef, PruneRisk
 from cmp.findings import Finding
 from cmp.kube.fields import strings
-from cmp.kube.resource import CRD, Resource, ResourceKey
+from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy
 from cmp.review.losses import Loss
 from cmp.rewrite.installers import AppCrds
 from cmp.rewrite.ownership import Action
-
-CRD_KIND = CRD[1]
 
 AppMode = Literal["native", "plugin", "release", "rendered"]
 

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from cmp.commands.init.proposal import ClusterChoice, OwnerDecision, Proposal
+from cmp.kube.resource import CRD_KIND
 from cmp.output.escape import one_line
-from cmp.repository.model import CRD_KIND
 from cmp.yamltext.emitter import block_scalar
 
 WIDTH = 100

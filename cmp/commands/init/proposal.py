@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from cmp.commands.init.cover import cover
 from cmp.commands.init.ranking import Candidate, Ranker
-from cmp.kube.resource import ResourceKey
-from cmp.repository.model import CRD_KIND, App, ClusterApps, RenderFailure, Repository
+from cmp.kube.resource import CRD_KIND, ResourceKey
+from cmp.repository.model import App, ClusterApps, RenderFailure, Repository
 
 
 class ClusterChoice(NamedTuple):
