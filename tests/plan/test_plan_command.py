@@ -1,18 +1,18 @@
 import pytest
 
 from tests.harness import corpus, manifests
-from tests.harness.parts import config_map, crd, operator, resource
+from tests.harness.parts import config_map, crd, deployment, operator, resource
 
 WIDGET = resource("example.com/v1", "Widget", "one")
 
 
 @pytest.fixture
 def plan(cmp, tmp_path):
-    def run(objects, policy=None):
+    def run(objects, policy=None, more=""):
         """The plan's items, by list and name."""
         (tmp_path / "app.yaml").write_text(objects if isinstance(objects, str) else manifests.dump(objects))
         if policy:
-            (tmp_path / ".cmp.yaml").write_text(f"version: 1\nowners: [{policy}]\n")
+            (tmp_path / ".cmp.yaml").write_text(f"version: 1\nowners: [{policy}]\n{more}")
         [document] = cmp("plan", "app.yaml", "--app", "shop", "--namespace", "shop", cwd=tmp_path).ok().objects()
         lists = document["spec"]["bases"]["default"]
         return [
@@ -89,7 +89,17 @@ def test_a_failed_render_leaves_no_plan(cmp, tmp_path):
     assert (result.status, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
 
 
-def test_a_stripped_crd_that_the_apps_own_operator_installs_comes_with_the_sync(plan):
-    objects = [crd("example.com", "Widget"), *operator("maker", "example.com", "widgets", "shop")]
-    before, _ = plan(objects, "{crds: ['*.example.com'], operator: shop}")
+@pytest.mark.parametrize("objects", [[WIDGET], []], ids=["used", "unused"])
+def test_a_stripped_crd_that_the_app_installs_at_run_time_comes_with_the_sync(plan, objects):
+    installer = deployment("maker", annotations={"crd-steward/installs-crds": "widgets.example.com"})
+    before, _ = plan([crd("example.com", "Widget"), *installer, *objects], "{crds: ['*.example.com'], app: platform}")
     assert before["widgets.example.com"]["status"] == "provided-by-sync"
+
+
+def test_a_stripped_crd_that_a_patch_renamed_is_required_from_its_owner(plan):
+    rename = "{op: replace, path: /metadata/name, value: things.example.com}"
+    patches = f"apps: {{shop: {{patches: [{{target: {{kind: CustomResourceDefinition}}, patch: [{rename}]}}]}}}}"
+    before, _ = plan(
+        [crd("example.com", "Widget"), config_map("a")], "{crds: [things.example.com], app: base}", patches
+    )
+    assert before["things.example.com"]["providedBy"] == {"type": "app", "name": "base"}

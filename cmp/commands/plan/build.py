@@ -9,7 +9,7 @@ from cmp.argocd import sync
 from cmp.commands.plan import plan_file
 from cmp.commands.plan.plan_file import Plan, PlanBase, PlanMetadata, PlanSpec, ProvidedBy, Requirement, Serves
 from cmp.commands.plan.receipt import digest
-from cmp.kube.crd import defined_kind
+from cmp.kube.crd import defined_kind, group_of
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import is_builtin
 from cmp.kube.manifests import write_manifests
@@ -57,7 +57,10 @@ def _providers(rewrite: Rewrite, index: ResourceIndex) -> Iterator[CrdProvider]:
         rendered = {resource.name: resource for resource in resources if resource.is_crd}
         crds = read_app_crds(index, rendered.values(), rewrite.policy, rewrite.app)
         for name in unused:
-            provider = find_provider(*defined_kind(rendered[name]), crds, rewrite.policy, rewrite.app)
+            # Only its name is known if it came from the policy's `crdSources`, or if a patch renamed it.
+            kind = defined_kind(rendered[name]) if name in rendered else (group_of(name), "")
+            known = crds if name in rendered else crds._replace(left_out={**crds.left_out, kind: name})
+            provider = find_provider(*kind, known, rewrite.policy, rewrite.app)
             # With no provider, its author marked it Skip or test, and nothing needs it.
             if provider.source != "unknown":
                 yield provider._replace(name=name, is_surely_crd=True)

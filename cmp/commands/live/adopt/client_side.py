@@ -5,7 +5,7 @@ of the render alone would miss those deletions, which are the usual surprise in 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmp.kube.compare import Comparison, match_items
 from cmp.kube.fields import mapping
@@ -47,9 +47,10 @@ def estimate(live: Resource, patch: dict[str, Any]) -> Resource:
     return Resource.from_object(merge_patch(live.data, plain))
 
 
-class _Estimate:
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
+class _Estimate(NamedTuple):
+    """Turns a strategic merge patch into a plain merge patch for one live object."""
+
+    comparison: Comparison
 
     def as_merge_patch(self, live: Any, patch: Any, owners: FieldOwners, path: FieldPath) -> Any:
         """The patch with each list merged already, and without the new values that the server would not store."""
@@ -61,7 +62,7 @@ class _Estimate:
             return None if live is None and all(value is None for value in fields.values()) else fields
         if isinstance(patch, list) and isinstance(live, list):
             return self._merged_list(live, patch, owners, path)
-        return None if live is None and self._comparison.is_omitted(path, patch) else patch
+        return None if live is None and self.comparison.is_omitted(path, patch) else patch
 
     def _merged_list(self, live: list[Any], patch: list[Any], owners: FieldOwners, path: FieldPath) -> list[Any]:
         def merged(position: int, other: Any) -> Any:
