@@ -158,9 +158,9 @@ def _installers(entry: OwnershipEntry, apps: list[App]) -> Iterator[tuple[App, C
 def _best_name(entry: OwnershipEntry) -> str:
     """The entry's name, or in place of `Kind.group` the one that a definition or a declared installer spells out.
 
-    A name that only an operator's roles suggest is not taken, as waivers and ownership.json refer to these names.
+    A kind that a rule or an operator's RBAC accounts for keeps `Kind.group`, which waivers and ownership.json hold.
     """
-    if entry.name != f"{entry.kind}.{entry.group}" or entry.writers:
+    if entry.name != f"{entry.kind}.{entry.group}" or entry.rule or entry.writers:
         return entry.name
     return next((provider.name for _, provider in entry.installers if provider.name), entry.name)
 

@@ -80,6 +80,14 @@ def test_an_installer_that_only_another_app_needs(cmp, repo):
     ]
 
 
+def test_a_right_to_write_a_crd_does_not_stand_in_for_its_absent_owner(cmp, repo):
+    objects = [crd(TOYS, "Widget"), *deployment("operator", WRITES_CRDS, rule(TOYS, "widgets"))]
+    repo.write_policy(f"owners: [{{crds: ['*.{TOYS}'], app: platform}}]")
+    repo.add("shop", objects, namespace=NAMESPACE, plugin=PLUGIN)
+    rules = {each["rule"] for each in cmp("audit", "--format", "json", cwd=repo.root).json()["findings"]}
+    assert rules >= {"crd-missing", "crd-second-writer"}
+
+
 PARTS = [
     [crd(TOYS, "Widget")],
     [crd("games.test", "Puzzle")],

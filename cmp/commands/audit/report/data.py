@@ -90,12 +90,11 @@ def _crd(entry: OwnershipEntry, losses: Losses) -> dict[str, Any]:
         for app, shipped in entry.applied
         if (loss := lost.get(shipped.digest)) is not None
     ]
-    installers = [app for app, provider in entry.installers if provider.source != "aggregated"]
     return {
         "group": entry.group,
         "kind": entry.kind,
         "usedBy": _names(app for app, _ in entry.users),
-        "writtenBy": _names([*(app for app, _ in entry.writers), *installers]),
+        "writtenBy": _names(app for app, _ in entry.writers),
         **_present(lostIfItWins=copies),
     }
 
