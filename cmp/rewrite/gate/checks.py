@@ -126,9 +126,9 @@ def _awaited(resource: Resource, app: RenderedApp) -> "Awaited":
 
 def digest(value: object) -> str:
     """A short hash of plain data."""
-    import hashlib  # few renders need a gate
+    from cmp.digest import sha256  # few renders need a gate
 
-    return hashlib.sha256(_text(value).encode()).hexdigest()[:10]
+    return sha256(_text(value).encode())[:10]
 
 
 def _plural(provider: CrdProvider, app: RenderedApp) -> str:
