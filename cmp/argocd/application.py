@@ -3,24 +3,30 @@
 import os
 from typing import Any, NamedTuple
 
+from cmp.argocd.plugin import PLUGIN_NAME
+from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.kube.fields import dig, mapping, string
 from cmp.yamltext.loader import load_all
 
-PLUGIN_NAME = "crd-steward"
 DEFAULT_CONTROL_NAMESPACE = "argocd"
 
+# One entry of an Application's `sources`, as it was written.
+SourceSpec = dict[str, Any]
 
-class Source(NamedTuple):
+
+class ApplicationSource(NamedTuple):
+    """One source of an Application. `ref` is the name by which other sources read its files."""
+
     repo_url: str
     path: str
     chart: str
     revision: str
     ref: str
-    spec: dict[str, Any]
+    spec: SourceSpec
 
     @classmethod
-    def from_spec(cls, spec: dict[str, Any], where: str = "a source") -> "Source":
+    def from_spec(cls, spec: SourceSpec, where: str = "a source") -> "ApplicationSource":
         def text(field: str) -> str:
             value = spec.get(field)
             if isinstance(value, float | bool | list | dict):
@@ -35,13 +41,18 @@ class Source(NamedTuple):
 
     @property
     def uses_steward(self) -> bool:
-        """Argo CD adds a plugin's version to its name."""
+        """Whether it names this plugin, with or without the version that Argo CD adds to a plugin's name."""
         version = self.plugin_name.removeprefix(f"{PLUGIN_NAME}-").removeprefix("v")
         return self.plugin_name == PLUGIN_NAME or (self.plugin_name.startswith(PLUGIN_NAME) and version[:1].isdecimal())
 
     @property
+    def chart_repository(self) -> str:
+        """`repo_url` as helm needs it. Argo CD takes a chart repository without a scheme for an OCI registry."""
+        return self.repo_url if "://" in self.repo_url else f"oci://{self.repo_url}"
+
+    @property
     def renders(self) -> bool:
-        """False for a source that only lends its files to others."""
+        """False for a source that is there only for its `ref`."""
         return bool(self.path or self.chart or not self.ref or self.repo_url.startswith("oci://"))
 
 
@@ -50,7 +61,7 @@ class Application(NamedTuple):
     namespace: str
     project: str
     destination_namespace: str
-    sources: tuple[Source, ...]
+    sources: tuple[ApplicationSource, ...]
     data: dict[str, Any]
     origin: str = ""
     line: int = 0
@@ -70,17 +81,17 @@ class Application(NamedTuple):
             namespace=string(data, "metadata", "namespace"),
             project=string(spec, "project") or "default",
             destination_namespace=string(spec, "destination", "namespace"),
-            sources=tuple(Source.from_spec(entry, where) for entry in specs),
+            sources=tuple(ApplicationSource.from_spec(entry, where) for entry in specs),
             data=data,
             origin=origin,
             line=line,
         )
 
     @property
-    def instance(self) -> str:
-        """The name that Argo CD knows it by. CMP_ARGOCD_NAMESPACE says where Argo CD runs."""
+    def ref(self) -> AppRef:
+        """The app's identity. It leaves out Argo CD's own namespace, which CMP_ARGOCD_NAMESPACE names."""
         control = os.environ.get("CMP_ARGOCD_NAMESPACE") or DEFAULT_CONTROL_NAMESPACE
-        return self.name if self.namespace in ("", control) else f"{self.namespace}_{self.name}"
+        return AppRef(self.name, "" if self.namespace == control else self.namespace)
 
 
 def is_application(data: Any) -> bool:
@@ -97,5 +108,5 @@ def read_applications(data: bytes, origin: str) -> list[Application]:
 
 
 def _dry_source(spec: dict[str, Any]) -> Any:
-    """With the source hydrator, what is synced is the render of its dry source."""
+    """The source hydrator's dry source, whose render is what gets synced."""
     return dig(spec, "sourceHydrator", "drySource")

@@ -12,11 +12,11 @@ from cmp.output.text import wants_colour
 from cmp.policy.layers import load_policy
 from cmp.policy.model import Policy
 from cmp.review.inputs.sides import home_of
+from cmp.review.report.entries import Review, review_entries
 from cmp.review.report.formats import FORMATS, format_review
-from cmp.review.report.model import Review, judge
 
 if TYPE_CHECKING:
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
 
 def review_options(command: Command) -> Command:
@@ -36,7 +36,7 @@ def review_options(command: Command) -> Command:
 def helm_flags(options: dict[str, Any]) -> "HelmFlags | None":
     if not options["values"] and not options["assignments"]:
         return None
-    from cmp.source.job import HelmFlags
+    from cmp.source.parameters import HelmFlags
 
     return HelmFlags(values=options["values"], set=options["assignments"])
 
@@ -47,7 +47,7 @@ def policy_for(side: str, options: dict[str, Any]) -> Policy:
 
 def print_review(review: Review, policy: Policy, options: dict[str, Any], *, title: str, exact_lines: bool) -> int:
     """Returns the exit status."""
-    entries = judge(review, policy, exact_lines=exact_lines)
+    entries = review_entries(review, policy, exact_lines=exact_lines)
     colour = sys.stdout is not None and wants_colour(sys.stdout)
     everything, output_format = options["everything"], options["output_format"]
     write_stdout(format_review(review, entries, output_format, title=title, everything=everything, colour=colour))

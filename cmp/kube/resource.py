@@ -16,7 +16,8 @@ from cmp.yamltext.patches import Operation, patched
 
 GroupKind = tuple[str, str]
 
-CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
+CRD_KIND = "CustomResourceDefinition"
+CRD: GroupKind = ("apiextensions.k8s.io", CRD_KIND)
 NAMESPACE: GroupKind = ("", "Namespace")
 
 # Below this size one parse costs less than an outline and a parse of each part.
@@ -203,6 +204,10 @@ class Resource:
     def may_contain(self, word: bytes) -> bool:
         """False only if `word` is nowhere in the object. It lets a caller skip a parse."""
         return not self.is_text or word in self._text
+
+    def is_same_text(self, other: "Resource") -> bool:
+        """Whether the two were given as the same text. It lets a caller skip a comparison."""
+        return self.is_text and other.is_text and self._text == other._text
 
     def check_syntax(self) -> None:
         """Raise if any part of the text is not YAML."""

@@ -2,11 +2,11 @@ import shlex
 
 import pytest
 
-from tests.harness import corpus
+from tests.harness import corpus, manifests
+from tests.harness.parts import ARGO, config_map, crd, resource
 from tests.harness.repository import Repository
-from tests.plan.samples import config_map, crd
 
-WIDGETS = crd("widgets", "example.com")
+WIDGETS = crd("example.com", "Widget")
 
 
 @pytest.fixture
@@ -67,9 +67,23 @@ def test_an_app_that_cannot_be_rendered_stops_it_unless_allowed(cmp, repository)
     assert (refused.status, "broken:" in refused.stderr, (repository.root / ".cmp.yaml").exists()) == (2, True, False)
     report = cmp("init", repository.root, "--allow-incomplete", "--format", "json").ok().json()
     assert report["policy"] == repository.read(".cmp.yaml")
-    assert [gap["app"] for gap in report["coverage"]["missed"]] == ["broken"]
+    assert [each["app"] for each in report["coverage"]["missed"]] == ["broken"]
     assert [(entry["app"], entry["file"]) for entry in report["migrate"]] == [("stack", "argocd/stack.yaml")]
 
 
 def test_a_folder_with_no_apps_gets_no_policy(cmp, tmp_path):
     assert (cmp("init", tmp_path).status, list(tmp_path.iterdir())) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "switches"),
+    [
+        ({}, {"roles": True, "networkPolicy": True}),
+        ({"namespaceResourceBlacklist": [{"group": "networking.k8s.io", "kind": "*"}]}, {"roles": True}),
+        ({"namespaceResourceWhitelist": [{"group": "", "kind": "*"}]}, None),
+    ],
+)
+def test_the_gate_may_add_only_what_every_project_permits(cmp, repository, spec, switches):
+    repository.write("argocd/project.yaml", [resource(ARGO, "AppProject", "default", spec=spec)])
+    [policy] = manifests.load(cmp("init", repository.root, "--dry-run", "--format", "json").ok().json()["policy"])
+    assert manifests.dig(policy, "apps", "*", "gate") == switches

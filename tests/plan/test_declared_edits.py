@@ -2,29 +2,29 @@
 
 import pytest
 
+from cmp.argocd.tracking import AppRef
 from cmp.commands.plan.parity import check_rewrite
 from cmp.kube.resource import Resource
 from cmp.rewrite.run import rewrite_rendered
-from cmp.source.build import Build
+from cmp.source.build import BuildEnvironment
 from cmp.source.render import render_path
-from cmp.yamltext.splice import apply_patch
 from tests.harness import manifests
 from tests.harness.corpus import each_release
-from tests.plan.samples import config_map, crd, item, operator
+from tests.harness.parts import config_map, crd, operator, resource
 
 
 def both_renders(path, namespace="shop"):
-    rendered = render_path(str(path), Build("shop", namespace))
-    return rendered.documents, rewrite_rendered(rendered)
+    rendered = render_path(str(path), BuildEnvironment(AppRef("shop"), namespace))
+    return rendered.resources, rewrite_rendered(rendered)
 
 
 @pytest.fixture
 def renders(tmp_path):
     objects = [
-        crd("gadgets", "kept.test"),
-        crd("gadgets", "stripped.test"),
-        *operator("maker", "shop", "example.com", "widgets"),
-        item("example.com/v1", "Widget", "one"),
+        crd("kept.test", "Gadget"),
+        crd("stripped.test", "Gadget"),
+        *operator("maker", "example.com", "widgets", "shop"),
+        resource("example.com/v1", "Widget", "one"),
         config_map("settings", on="1"),
     ]
     (tmp_path / "app.yaml").write_text(manifests.dump(objects))
@@ -41,7 +41,7 @@ def test_waves_stripping_and_added_objects_are_all_declared(renders):
     [
         (lambda found: [], "ConfigMap/settings: is missing from the rewritten render"),
         (
-            lambda found: [apply_patch(found, [{"op": "replace", "path": "/data/on", "value": 1}])],
+            lambda found: [found.patched([{"op": "replace", "path": "/data/on", "value": 1}])],
             "ConfigMap/settings: data.on changed",
         ),
         (
@@ -53,8 +53,8 @@ def test_waves_stripping_and_added_objects_are_all_declared(renders):
 )
 def test_an_undeclared_change_fails(renders, tamper, difference):
     plain, rewrite = renders
-    output = [new for old in rewrite.documents for new in (tamper(old) if old.name == "settings" else [old])]
-    check = check_rewrite(plain, rewrite._replace(documents=output))
+    output = [new for old in rewrite.resources for new in (tamper(old) if old.name == "settings" else [old])]
+    check = check_rewrite(plain, rewrite._replace(resources=output))
     assert (check.result, check.differences) == ("failed", (difference,))
 
 

@@ -1,5 +1,6 @@
 """Builds the gates that ordering has placed, and reports the races that they leave open."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from cmp.argocd.plugin import PLUGIN_NAME, object_name
@@ -10,8 +11,11 @@ from cmp.rewrite.gate.checks import question_of
 from cmp.rewrite.gate.objects import GateObjects
 from cmp.rewrite.order.arrange import Order, Placement
 from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.gates import crd_name
+from cmp.rewrite.order.gates import Gate, crd_name
 from cmp.rewrite.order.webhooks import CONFIGURATIONS
+
+# They end where Argo CD's periodic refresh takes over.
+_WAKE_UP_SECONDS = range(16, 121, 8)
 
 
 def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Placement], list[Finding]]:
@@ -30,7 +34,22 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
             added, kinds = objects.asking(question), question.kinds
             dry_run.update(question.dry_runs)
         placements += (Placement(each, "gate", wave, f"waits for {', '.join(kinds)}") for each in added)
+        if count == 1 and app.settings.order.wake_ups:
+            placements += _wake_ups(order, gate, name, app)
     return placements, needs_retries(order.met, dry_run)
+
+
+def _wake_ups(order: Order, gate: Gate, name: str, app: RenderedApp) -> Iterator[Placement]:
+    """Timers that wake a sync which waits for CRDs, for as long as Argo CD's cache may be behind on them.
+
+    Up to 3.5 only an event on a tracked object does that, and the cache can outlast the operator's and the gate's.
+    They come only with a gate, so that they ask nothing more of the AppProject or the cluster.
+    """
+    last_gate = max(wave for _, wave in order.gates)
+    awaited = Counter(each.wave for each in order.placements if each.resource.is_crd and each.wave <= last_gate)
+    for wave, crds in awaited.most_common(1):
+        for timer in GateObjects(gate, name, wave, app).timers(_WAKE_UP_SECONDS[: crds + 1]):
+            yield Placement(timer, "gate", wave, "wakes the sync while it waits for CRDs")
 
 
 @rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")

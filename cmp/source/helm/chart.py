@@ -1,34 +1,34 @@
-"""What must be known of a chart before helm reads it: whether it stays inside the repository, and what it needs."""
+"""Looks at a chart before helm does: whether it stays inside the repository, and what it depends on."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.source.job import Job
+from cmp.source.request import RenderRequest
 from cmp.yamltext.loader import load_all
 
 
-class Dependency(NamedTuple):
+class ChartDependency(NamedTuple):
     name: str
     version: str
     repository: str
     fields: dict[str, Any]  # The entry as it was written.
 
 
-def check_chart(job: Job, directory: Path) -> None:
-    """Helm follows every link in a chart, and every reference in its schemas."""
-    files = job.read_tree(directory)
+def check_chart(request: RenderRequest, directory: Path) -> None:
+    """Refuse a chart whose links or schemas lead outside the repository, as helm would follow them."""
+    files = request.read_tree(directory)
     suspects = [(name, path) for name, path in files if name == "values.schema.json" or name.endswith(".tgz")]
-    if suspects and job.checks_schemas:
+    if suspects and request.checks_schemas:
         from cmp.source.helm.schemas import check_file
 
         for name, path in suspects:
-            check_file(name, read_bytes(path), job.workspace.show(path))
+            check_file(name, read_bytes(path), request.workspace.show(path))
 
 
-def read_dependencies(directory: Path) -> list[Dependency]:
-    """Charts from before Helm 3 list them in requirements.yaml, which then wins."""
+def read_dependencies(directory: Path) -> list[ChartDependency]:
+    """The chart's dependencies. A requirements.yaml, from before Helm 3, wins over Chart.yaml."""
     legacy = directory / "requirements.yaml"
     found = dependencies_in(read_mapping(legacy), legacy) if legacy.is_file() else []
     return found or dependencies_in(read_mapping(directory / "Chart.yaml"), directory / "Chart.yaml")
@@ -41,12 +41,12 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return content
 
 
-def dependencies_in(content: dict[str, Any], path: Path) -> list[Dependency]:
+def dependencies_in(content: dict[str, Any], path: Path) -> list[ChartDependency]:
     entries = content.get("dependencies") or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) and entry.get("name") for entry in entries):
         raise StewardError(f"{path}: dependencies must be a list, and each entry needs a name")
     return [
-        Dependency(str(entry["name"]), _text(entry.get("version")), _text(entry.get("repository")), entry)
+        ChartDependency(str(entry["name"]), _text(entry.get("version")), _text(entry.get("repository")), entry)
         for entry in entries
     ]
 

@@ -1,0 +1,59 @@
+"""The ownership table, before it is drawn for a terminal or for Markdown."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from cmp.output.wording import counted
+from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.model import Repository
+
+# Up to this many CRDs of one group are named one by one.
+_NAMED = 3
+
+OwnershipState = Literal["owned", "conflict", "missing"]
+
+
+class TableRow(NamedTuple):
+    name: str
+    state: OwnershipState
+    owner: str
+    shippers: tuple[str, ...]
+    strippers: tuple[str, ...]
+    users: tuple[str, ...]
+
+
+def row(table: ClusterCrds, entry: OwnershipEntry) -> TableRow:
+    is_provided = bool(table.providers(entry)) or entry.is_external
+    return TableRow(
+        entry.name,
+        "conflict" if len(entry.shippers) > 1 else "owned" if is_provided else "missing",
+        table.owner(entry),
+        tuple(app.name for app in entry.shippers),
+        tuple(app.name for app in entry.strippers),
+        tuple(sorted({app.name for app, _ in entry.users})),
+    )
+
+
+def grouped_rows(table: ClusterCrds) -> list[TableRow]:
+    """The rows of a cluster's CRDs. Many of one API group with the same owner and shippers share a row."""
+    groups: dict[tuple[str, TableRow], list[TableRow]] = {}
+    for entry in table.crds:
+        each = row(table, entry)
+        groups.setdefault((entry.group, each._replace(name="", users=())), []).append(each)
+    return [merged for (group, _), rows in sorted(groups.items()) for merged in _merge(group, rows)]
+
+
+def _merge(group: str, rows: Sequence[TableRow]) -> Sequence[TableRow]:
+    if len(rows) <= _NAMED:
+        return rows
+    users = tuple(sorted({name for each in rows for name in each.users}))
+    return [rows[0]._replace(name=f"*.{group} ({len(rows)})", users=users)]
+
+
+def coverage_line(repository: Repository) -> str:
+    """One sentence on how much was rendered, and how much was missed."""
+    apps = sum(1 for _ in repository.apps)
+    crds = len({name for cluster in repository.clusters for name in cluster.crds})
+    missed = f"; {len(repository.failures)} missed, so this audit is incomplete" if repository.failures else ""
+    clusters = counted(len(repository.clusters), "cluster")
+    return f"Rendered {counted(apps, 'app')} with {counted(crds, 'CRD')} on {clusters}{missed}."

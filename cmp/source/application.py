@@ -1,0 +1,190 @@
+"""Renders an Application's sources as Argo CD would, whether they are native or name this plugin."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from cmp.argocd.application import Application, ApplicationSource, read_applications
+from cmp.argocd.sync import merge_sources
+from cmp.argocd.tracking import AppRef
+from cmp.clients.files import read_bytes, read_stdin
+from cmp.clients.urls import redact
+from cmp.errors import StewardError
+from cmp.kube.fields import dig
+from cmp.source import native
+from cmp.source.build import BuildEnvironment
+from cmp.source.parameters import HelmFlags, ParameterValues, from_plugin_parameters, overlay
+from cmp.source.rendered import Rendered
+from cmp.source.renderers import find_override_files, run_renderer
+from cmp.source.repositories import FULL_COMMIT, Repositories
+from cmp.source.request import RenderRequest
+from cmp.source.workspace import NO_WORKSPACE, Workspace
+
+
+class ForeignPlugin(StewardError):
+    """The source is rendered by another plugin, whose output cannot be known here."""
+
+
+def read_application(file: str, name: str | None) -> Application:
+    """The one Application in a file (`-` is stdin), or the one of them that `name` picks."""
+    origin = "stdin" if file == "-" else file
+    found = read_applications(read_stdin() if file == "-" else read_bytes(Path(file)), origin)
+    if not found:
+        raise StewardError(f"{origin} holds no Application. For an ApplicationSet, `cmp audit` renders all its apps")
+    wanted = AppRef.parse(name or "")
+    chosen = [app for app in found if name is None or wanted in (AppRef(app.name), AppRef(app.name, app.namespace))]
+    if len(chosen) != 1:
+        names = ", ".join(app.ref.instance for app in found)
+        raise StewardError(f"{origin} holds {names}. Choose one with --app NAME")
+    return chosen[0]
+
+
+def render_application(
+    app: Application,
+    repositories: Repositories,
+    *,
+    kube_version: str = "",
+    api_versions: Sequence[str] = (),
+    parameters: ParameterValues | None = None,
+    flags: HelmFlags | None = None,
+) -> Rendered:
+    """All the app's sources as one render. `parameters` and `flags` override each source's own."""
+    render = partial(
+        render_source, kube_version=kube_version, api_versions=api_versions, parameters=parameters, flags=flags
+    )
+    sources = (source for source in app.sources if source.renders or len(app.sources) == 1)
+    try:
+        return combine([render(app, source, repositories) for source in sources])
+    except StewardError as error:
+        raise StewardError(f"{app.origin}: Application {app.name}: {error}") from error
+
+
+def render_source(
+    app: Application,
+    source: ApplicationSource,
+    repositories: Repositories,
+    *,
+    kube_version: str = "",
+    api_versions: Sequence[str] = (),
+    parameters: ParameterValues | None = None,
+    flags: HelmFlags | None = None,
+) -> Rendered:
+    """Render one source. `parameters` and `flags` override its own."""
+    build = BuildEnvironment(
+        app=app.ref,
+        namespace=app.destination_namespace,
+        kube_version=kube_version,
+        api_versions=tuple(api_versions),
+        project=app.project,
+        repo_url=source.repo_url,
+        path=source.path,
+        target_revision=source.revision,
+    )
+    request = RenderRequest(NO_WORKSPACE, build, {}, flags=flags, offline=repositories.offline)
+    _check_plugin(source)
+    render = _prepare(request, source, repositories)
+    if files := find_override_files(request):
+        source = source._replace(spec=native.apply_overrides(source.spec, files))
+        _check_plugin(source)
+    if source.uses_steward:
+        request.parameters = overlay(from_plugin_parameters(dig(source.spec, "plugin", "parameters")), parameters or {})
+    else:
+        request.parameters = overlay(native.from_native(source.spec), parameters or {})
+        request.references = {
+            f"${other.ref}": partial(_root, request, other, repositories) for other in app.sources if other.ref
+        }
+    rendered = render(request)
+    inputs = (
+        path for path in rendered.inputs if not repositories.is_fetched(path) and path.parent != NO_WORKSPACE.root
+    )
+    return rendered._replace(plugin=source.uses_steward, inputs=tuple(inputs))
+
+
+def combine(parts: Sequence[Rendered]) -> Rendered:
+    """All the sources as one render. Where two hold the same object the last wins, as in Argo CD."""
+    if not parts:
+        raise StewardError("no source renders anything: each has only a ref. Give one a path or a chart")
+    if len(parts) == 1:
+        return parts[0]
+    located = next((part for part in parts if part.directory), parts[0])
+    return located._replace(
+        resources=merge_sources((part.resources for part in parts), parts[0].namespace),
+        parts=tuple(parts) if any(part.plugin for part in parts) else (),
+        plugin=all(part.plugin for part in parts),
+        inputs=tuple(sorted({path for part in parts for path in part.inputs})),
+        pinned=all(part.pinned for part in parts),
+    )
+
+
+def _prepare(
+    request: RenderRequest, source: ApplicationSource, repositories: Repositories
+) -> Callable[[RenderRequest], Rendered]:
+    """Point the request at the source's files, and return the function that renders them."""
+    mapped = repositories.local(source.repo_url)
+    is_packaged = source.chart or (source.repo_url.startswith("oci://") and not mapped)
+    if not is_packaged:
+        request.workspace = _workspace(request, source, repositories)
+        return run_renderer
+
+    from cmp.source.helm.pull import ChartReference
+    from cmp.source.packaged import render_archive, render_remote_chart
+
+    request.build = request.build._replace(revision=source.revision)
+    if mapped:
+        outer = Workspace(mapped, mapped)
+        archive = outer.resolve(f"{source.chart}-{source.revision}.tgz", "the chart")
+        request.inputs.add(archive)
+        if archive.is_file():
+            return partial(render_archive, data=read_bytes(archive), what=archive.name)
+        for directory in (outer.resolve(name, "the chart") for name in (source.chart, f"charts/{source.chart}", ".")):
+            if (directory / "Chart.yaml").is_file():
+                request.workspace = Workspace(directory, mapped)
+                return lambda request: run_renderer(request)._replace(directory=None, root=None)
+        raise StewardError(f"{mapped} holds neither {archive.name} nor a chart called {source.chart}. Check --repo-map")
+    repository = source.chart_repository
+    name = source.chart
+    if not name:
+        if source.path.strip("./"):
+            raise StewardError(
+                f"{redact(repository)} is an OCI artifact with a path, and only charts are pulled from registries. "
+                "Unpack it and name the folder with --repo-map URL=PATH"
+            )
+        repository, _, name = repository.rstrip("/").rpartition("/")
+    return partial(render_remote_chart, chart=ChartReference(repository, name, source.revision))
+
+
+def _workspace(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Workspace:
+    checkout = repositories.locate(source.repo_url, source.revision)
+    request.build = request.build._replace(revision=checkout.revision)
+    root = _root(request, source, repositories)
+    if source.path.startswith("/"):
+        raise StewardError(f"the source's path {source.path} is absolute. Give it from the repository's root")
+    directory = Workspace(root, root).resolve(source.path, "the source's path")
+    if not directory.is_dir():
+        where = root if checkout.local else f"{redact(source.repo_url)} at {source.revision or 'HEAD'}"
+        raise StewardError(f"the source's path {source.path} is not a directory in {where}")
+    return Workspace(directory, root)
+
+
+def _root(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Path:
+    """The root of a Git source's checkout. A remote branch, tag or range makes the render unpinned."""
+    if source.chart:
+        raise StewardError(f"${source.ref} is a chart, and Argo CD takes values files only from Git sources")
+    checkout = repositories.locate(source.repo_url, source.revision)
+    if not checkout.local and not re.fullmatch(FULL_COMMIT, source.revision):
+        request.pinned = False
+    return checkout.root
+
+
+def _check_plugin(source: ApplicationSource) -> None:
+    """Refuse a source that another plugin renders, or that has both a plugin and a native block."""
+    plugin = source.spec.get("plugin")
+    if plugin and not source.uses_steward:
+        which = f"the plugin {source.plugin_name}" if source.plugin_name else "a plugin that Argo CD discovers"
+        raise ForeignPlugin(f"the source is rendered by {which}, which cannot run here. Render it with that plugin")
+    if plugin and (blocks := native.native_blocks(source.spec)):
+        raise StewardError(
+            f"the source has both plugin and {blocks[0]}, which Argo CD refuses. Move the {blocks[0]} settings, "
+            "those of any .argocd-source.yaml too, into the plugin's parameters: `cmp migrate` writes them"
+        )
