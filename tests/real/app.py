@@ -60,13 +60,17 @@ class Sync:
     @property
     def crd_wait(self) -> float:
         """The longest time in which it waited for CRDs and nothing else, whether or not they were Established."""
-        longest = stretch = 0.0
-        for (start, state), (end, _) in itertools.pairwise(self.history):
-            awaited = {item["kind"] for item in _results(state) if item.get("hookPhase") == "Running"}
-            # The Namespace that CreateNamespace makes stays Running to the end.
-            stretch = stretch + end - start if awaited - {"Namespace"} == {"CustomResourceDefinition"} else 0.0
-            longest = max(longest, stretch)
-        return longest
+        return self._longest_on_crds(bool)
+
+    @property
+    def crd_standstill(self) -> float:
+        """The longest part of such a wait in which no CRD turned healthy."""
+        return self._longest_on_crds(lambda crds: crds)
+
+    def _longest_on_crds(self, key) -> float:
+        steps = [(_awaited_crds(state), end - start) for (start, state), (end, _) in itertools.pairwise(self.history)]
+        stretches = itertools.groupby(steps, lambda step: key(step[0]))
+        return max((sum(seconds for _, seconds in group) for waiting, group in stretches if waiting), default=0.0)
 
     def ok(self) -> "Sync":
         assert self.phase == "Succeeded", str(self)
@@ -169,3 +173,10 @@ class App:
 
 def _results(state: dict) -> list[dict]:
     return dig(state, "syncResult", "resources", default=[])
+
+
+def _awaited_crds(state: dict) -> set[str]:
+    """Empty if anything else is awaited too. The Namespace that CreateNamespace makes stays Running to the end."""
+    awaited = [item for item in _results(state) if item.get("hookPhase") == "Running" and item["kind"] != "Namespace"]
+    only_crds = all(item["kind"] == "CustomResourceDefinition" for item in awaited)
+    return {item["name"] for item in awaited} if only_crds else set()

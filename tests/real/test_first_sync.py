@@ -4,18 +4,20 @@ import pytest
 
 from tests.harness.parts import NAMESPACE, crd, resource
 from tests.real import checks
-from tests.real.operators import SKIP_DRY_RUN
 from tests.real.widgets import NEVER, Widgets
 
 
 def test_without_the_plugin_the_kind_is_unknown_and_then_the_webhook_refuses(new_app):
-    objects = Widgets(webhook_delay=NEVER).with_resources()
+    shop = Widgets(webhook_delay=NEVER)
+    app = new_app("shop", NAMESPACE, plugin=False)
 
-    unknown = new_app("shop", NAMESPACE, plugin=False).commit(objects).sync()
+    unknown = app.commit(shop.with_resources()).sync()
     assert unknown.phase == "Failed"
     assert "could not find runtime.shop.example.com/Gadget" in unknown.errors
 
-    refused = new_app("shop", NAMESPACE, plugin=False, sync_options=[SKIP_DRY_RUN]).commit(objects).sync()
+    app.commit(shop.operator()).sync().ok()
+    app.settled()
+    refused = app.commit([*shop.operator(), shop.widget()]).sync()
     assert refused.phase == "Failed"
     assert "failed calling webhook" in refused.errors
 

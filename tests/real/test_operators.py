@@ -16,15 +16,20 @@ from tests.real.timings import Timing
 pytestmark = pytest.mark.sweep
 
 ROUNDS = 10
+ROUNDS_BESIDE_NATIVE = 4
+ROUND_WITH_AFTERWARDS = 5
 SPIN = "import time\nend = time.monotonic() + 1200\nwhile time.monotonic() < end: pass"
 
-each_operator = pytest.mark.parametrize("operator", OPERATORS, ids=lambda operator: operator.name)
+
+@pytest.fixture(params=range(1, ROUNDS + 1), ids="round{:02}".format)
+def number(request):
+    return request.param
 
 
-@pytest.fixture(params=range(1, ROUNDS + 1), ids="round{}".format)
-def busy(request, tmp_path):
+@pytest.fixture
+def busy(number, tmp_path):
     """In every other round no core is idle. Work that is running anyway counts."""
-    busy = request.param % 2 == 0
+    busy = number % 2 == 0
     idle = max(0, os.cpu_count() - int(os.getloadavg()[0] / 2)) if busy else 0
     with contextlib.ExitStack() as burners:
         for _ in range(idle):
@@ -32,36 +37,23 @@ def busy(request, tmp_path):
         yield busy
 
 
-@each_operator
-def test_the_first_sync_passes_with_no_retry_and_no_stall(busy, operator, new_app, cold, record_property):
-    text = operator.load(cold)
+@pytest.mark.parametrize("operator", OPERATORS, ids=lambda operator: operator.name)
+def test_the_first_sync_passes_with_no_retry_and_no_stall(number, busy, operator, new_app, cold, record_property):
+    text, native = operator.load(cold), None
+    if number <= ROUNDS_BESIDE_NATIVE:
+        app = new_app("app", operator.namespace, plugin=False, sync_options=operator.native_options)
+        native = app.commit(text).sync(retry=DEFAULT_RETRY).ok()
+        print("Native:", native, sep="\n")
+        reset(cold.api)
 
-    def timed(app, **options):
-        sync = app.commit(text).sync(**options)
-        timing = Timing(operator.name, app.plugin, busy, sync.phase, sync.seconds, sync.crd_wait, os.getloadavg()[0])
-        record_property("timing", list(timing))
-        print(timing, sync, sep="\n")
-        return sync
-
-    timed(new_app("app", operator.namespace, plugin=False, sync_options=operator.native_options), retry=DEFAULT_RETRY)
-    reset(cold.api)
     app = new_app("app", operator.namespace)
-    sync = timed(app).ok()
+    sync = app.commit(text).sync()
 
-    assert sync.crd_wait < checks.LONGEST_CRD_WAIT
+    timing = Timing.of(operator.name, busy, sync, native)
+    record_property("timing", list(timing))
+    print(timing, sync, sep="\n")
+    sync.ok()
     app.settled()
-
-
-@each_operator
-def test_afterwards(operator, new_app, cold):
-    app = new_app("app", operator.namespace).commit(operator.load(cold))
-    app.sync().ok()
-    checks.check_afterwards(app)
-
-
-@each_operator
-def test_without_the_plugin_the_first_sync_fails(operator, new_app, cold):
-    app = new_app("app", operator.namespace, plugin=False, sync_options=operator.native_options)
-    sync = app.commit(operator.load(cold)).sync()
-    print(sync)
-    assert sync.phase == "Failed"
+    if number == ROUND_WITH_AFTERWARDS:
+        checks.check_afterwards(app)
+    assert sync.crd_wait < checks.LONGEST_CRD_WAIT

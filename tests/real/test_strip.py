@@ -15,7 +15,7 @@ CRDS = [
     with_metadata(crd(GROUP, "Misplaced"), namespace="data"),
 ]
 KINDS = [item["spec"]["names"]["kind"] for item in CRDS]
-CHART = [*CRDS, resource(f"{GROUP}/v1", "Plain", "rendered")]
+CHART = [*CRDS, resource(f"{GROUP}/v1", "Plain", "rendered"), config_map("settings")]
 SETTINGS = resource("v1", "ConfigMap", "argocd-cm", namespace="argocd")
 
 

@@ -1,44 +1,48 @@
 """The table of first syncs that a run prints at its end. Speed is a ratio within that run, and no test's verdict."""
 
-import statistics
+import os
+from statistics import median
 from typing import NamedTuple
+
+from tests.real.app import Sync
 
 
 class Timing(NamedTuple):
+    """One sync with the plugin. `native` is the seconds of the native one, with retries, just before it."""
+
     operator: str
-    plugin: bool
     busy: bool
-    phase: str
+    passed: bool
     seconds: float
+    native: float | None
     crd_wait: float
+    crd_standstill: float
     load: float
+
+    @classmethod
+    def of(cls, operator: str, busy: bool, sync: Sync, native: Sync | None) -> "Timing":
+        times = (sync.seconds, native and native.seconds, sync.crd_wait, sync.crd_standstill)
+        return cls(operator, busy, sync.phase == "Succeeded", *times, os.getloadavg()[0])
 
 
 def table(timings: list[Timing]) -> list[str]:
-    lines = [
-        "| Operator | Cores | Plugin | Native, with retries | Ratio | Longest CRD wait | Load |",
-        "|---|---|---|---|---|---|---|",
-    ]
-    for operator, busy in sorted({(item.operator, item.busy) for item in timings}):
-        group = [item for item in timings if (item.operator, item.busy) == (operator, busy)]
-        ours, native = ([item for item in group if item.plugin == plugin] for plugin in (True, False))
-        if ours and native:
-            cells = (
+    rows = [("Operator", "Passed", "Plugin", "Native", "Ratio", "Longest CRD wait", "Longest standstill", "Load")]
+    rows.append(("---",) * len(rows[0]))
+    for operator in dict.fromkeys(item.operator for item in timings):
+        group = [item for item in timings if item.operator == operator]
+        pairs = [item for item in group if item.native]
+        ratios = [item.seconds / item.native for item in pairs]
+        loads = [item.load for item in group]
+        rows.append(
+            (
                 operator,
-                "busy" if busy else "as found",
-                _outcome(ours),
-                _outcome(native),
-                f"{_median(ours) / _median(native):.2f}",
-                f"{max(item.crd_wait for item in ours):.1f} s",
-                f"{statistics.median(item.load for item in group):.1f}",
+                f"{sum(item.passed for item in group)} of {len(group)}",
+                f"{median(item.seconds for item in pairs or group):.0f} s",
+                f"{median(item.native for item in pairs):.0f} s" if pairs else "",
+                f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})" if pairs else "",
+                f"{max(item.crd_wait for item in group):.1f} s",
+                f"{max(item.crd_standstill for item in group):.1f} s",
+                f"{min(loads):.0f} to {max(loads):.0f}",
             )
-            lines.append(f"| {' | '.join(cells)} |")
-    return lines
-
-
-def _median(timings: list[Timing]) -> float:
-    return statistics.median(item.seconds for item in timings)
-
-
-def _outcome(timings: list[Timing]) -> str:
-    return f"{sum(item.phase == 'Succeeded' for item in timings)} of {len(timings)}, {_median(timings):.0f} s"
+        )
+    return [f"| {' | '.join(row)} |" for row in rows]
