@@ -44,7 +44,7 @@ def test_depths_are_the_least_that_honour_every_edge_outside_a_cycle(edges):
     st.lists(st.sampled_from(RELEASES), min_size=1, max_size=3),
     st.dictionaries(st.integers(0, 60), st.integers(-2, 2), max_size=5),
 )
-def test_the_authors_order_survives(releases, written):
+def test_the_authors_order_survives_and_unowned_crds_stay_put(releases, written):
     objects = {f"{item['kind']}/{item['metadata']['name']}": item for release in releases for item in release}
     before = {}
     for index, (name, item) in enumerate(objects.items()):
@@ -60,3 +60,9 @@ def test_the_authors_order_survives(releases, written):
     assert all(result.wave(a) < result.wave(b) for a in before for b in before if before[a] < before[b])
     last = max(result.wave(name) for name in before if before[name] == 0)
     assert all(result.wave(name) == last for name in before if name.startswith("Ingress/") and before[name] == 0)
+
+    first_workload = min(result.waves("Deployment").values())
+    for index, (name, item) in enumerate(objects.items()):
+        if item["kind"] == "CustomResourceDefinition" and "conversion" not in item["spec"]:
+            assert result.wave(name) == written.get(index, 0)
+            assert index in written or result.wave(name) <= first_workload
