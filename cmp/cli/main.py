@@ -99,9 +99,12 @@ def run(args: Sequence[str]) -> int:
 
 def _stop(number: int, _: FrameType | None) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
-    if process := sys.modules.get("cmp.clients.process"):
-        process.end_children()
-    raise Stopped(f"stopped by {signal.Signals(number).name}")
+    stopped = Stopped(f"stopped by {signal.Signals(number).name}")
+    # The module is absent, or half imported, only while no program has been started.
+    if stop := getattr(sys.modules.get("cmp.clients.process"), "stop", None):
+        stop(stopped)
+    else:
+        raise stopped
 
 
 def _report(message: str) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,9 @@ DEFAULT_TIMEOUT = 300.0
 
 # Children of every thread, so that the main thread can end them all when it is told to stop.
 _running: set[subprocess.Popen[bytes]] = set()
+# The threads that are starting a child. It exists before it is in `_running`, so they must not be interrupted.
+_starting: set[int] = set()
+_stops: list[BaseException] = []
 
 
 class Completed(NamedTuple):
@@ -41,8 +45,7 @@ def run(
     """Run a program to its end. `env`, when given, is the child's whole environment."""
     command = [str(arg) for arg in args]
     label = _label(command)
-    with _start(command, cwd, env) as child:
-        _running.add(child)
+    with _start_registered(command, cwd, env) as child:
         try:
             stdout, raw_stderr = child.communicate(stdin, timeout=max(timeout, 0.001))
         except subprocess.TimeoutExpired:
@@ -59,10 +62,28 @@ def run(
     return Completed(child.returncode, stdout, stderr)
 
 
-def end_children() -> None:
-    """Kill the programs that any thread is running, and their own children."""
-    for child in list(_running):
-        _kill_group(child)
+def stop(reason: BaseException) -> None:
+    """For a signal handler: kill the programs that any thread is running, and raise `reason`.
+
+    A thread that is starting a child raises it instead, as soon as that child is known and killed.
+    """
+    _stops.append(reason)
+    _kill_all()
+    if threading.get_ident() not in _starting:
+        raise reason
+
+
+def _start_registered(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
+    _starting.add(threading.get_ident())
+    try:
+        child = _start(command, cwd, env)
+        _running.add(child)
+        return child
+    finally:
+        _starting.discard(threading.get_ident())
+        if _stops:
+            _kill_all()
+            raise _stops[0]
 
 
 def _start(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
@@ -76,6 +97,11 @@ def _start(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) 
         raise ProcessError(f"{command[0]} is not installed; install it and put it on PATH") from None
     except (OSError, ValueError) as error:
         raise ProcessError(f"cannot run {command[0]}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _kill_all() -> None:
+    for child in list(_running):
+        _kill_group(child)
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

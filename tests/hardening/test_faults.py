@@ -1,8 +1,10 @@
 """When the machine lets it down, the command never exits 0 with partial output, and leaves nothing behind."""
 
+import contextlib
 import os
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -66,3 +68,35 @@ def test_fifty_renders_at_once_through_the_cmp_server(helm4, tmp_path):
         wait_for(
             lambda: [path.name for path in sidecar.tmp.rglob("*")] == ["_cmp_server"], "a clean folder", timeout=20
         )
+
+
+SIGNAL_AS_HELM_STARTS = """
+import os, signal, subprocess, sys
+from cmp.__main__ import main
+
+class Interrupted(subprocess.Popen):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        print(self.pid, file=sys.stderr, flush=True)
+        signal.raise_signal(signal.SIGTERM)
+
+subprocess.Popen = Interrupted
+main()
+"""
+
+
+def test_a_signal_just_as_helm_starts_still_ends_it(helm4, tmp_path):
+    result = run(sys.executable, "-c", SIGNAL_AS_HELM_STARTS, "render", write_files(tmp_path, ENDLESS))
+    helm, error = result.stderr.splitlines()
+    assert (result.status, result.stdout, error) == (2, "", "error: stopped by SIGTERM")
+
+    def has_ended():
+        with contextlib.suppress(OSError):
+            return "\nState:\tZ" in Path(f"/proc/{helm}/status").read_text()
+        return True
+
+    try:
+        wait_for(has_ended, "helm to end", timeout=10)
+    finally:
+        if not has_ended():
+            os.kill(int(helm), signal.SIGKILL)

@@ -11,7 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from types import FrameType, TracebackType
 from typing import Any, Generic, TypeVar
 
-from cmp.clients.process import end_children
+from cmp.clients.process import stop
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -84,8 +84,7 @@ def _follow_parent() -> None:
 def _stop(_number: int, _frame: FrameType | None) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    end_children()
-    raise SystemExit(2)
+    stop(SystemExit(2))
 
 
 def _call(function: Callable[[Any, Task], Result], task: Task) -> Result:
