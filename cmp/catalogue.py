@@ -22,18 +22,15 @@ _COMMANDS = {
 
 
 def all_rules() -> list[AnyRule]:
-    """Import the whole package, so that every rule registers itself, and return them by name."""
-    tables: dict[str, AnyRule] = {}
+    """Import the whole package, so that every rule registers itself, and return the rules by name."""
     for module in pkgutil.walk_packages(cmp.__path__, "cmp."):
-        if not module.name.endswith(("__main__", "_worker")):
-            found = vars(importlib.import_module(module.name)).values()
-            tables |= {each.name: each for each in found if type(each).__module__ == "cmp.rule_tables"}
-    return sorted({**tables, **REGISTRY}.values(), key=lambda rule: rule.name)
+        importlib.import_module(module.name)
+    return sorted(REGISTRY.values(), key=lambda rule: rule.name)
 
 
 def rules_by_command() -> dict[str, list[AnyRule]]:
     by_command: dict[str, list[AnyRule]] = {command: [] for command in _COMMANDS.values()}
     for rule in all_rules():
-        module = rule.check.__module__ if rule.name in REGISTRY else "cmp.review"
-        by_command[next(command for package, command in _COMMANDS.items() if module.startswith(package))].append(rule)
+        package = next(package for package in _COMMANDS if rule.check.__module__.startswith(package))
+        by_command[_COMMANDS[package]].append(rule)
     return by_command

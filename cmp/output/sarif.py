@@ -1,6 +1,5 @@
 """Findings as SARIF 2.1.0, which code scanning services show beside the lines of a pull request."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from cmp import __version__
+from cmp.digest import sha256
 from cmp.findings import AnyRule, Finding
 from cmp.output.escape import one_line
 
@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"\{\d+\}")
 
 
 def findings_sarif(
-    findings: Sequence[Finding], rules: Iterable[Any] = (), *, root: Path | None = None, default_file: str = "."
+    findings: Sequence[Finding], rules: Iterable[AnyRule] = (), *, root: Path | None = None, default_file: str = "."
 ) -> dict[str, Any]:
     """A SARIF log of the findings. Paths under `root` become relative, as a code scanning service needs them.
 
@@ -77,4 +77,4 @@ def _plain(text: str) -> str:
 
 def _fingerprint(finding: Finding) -> str:
     """A digest of the finding without its line, so that an alert survives an edit further up its file."""
-    return hashlib.sha256(ascii((finding.rule, finding.subject, finding.apps, finding.message)).encode()).hexdigest()
+    return sha256(ascii((finding.rule, finding.subject, finding.apps, finding.message)).encode())

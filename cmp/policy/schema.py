@@ -16,7 +16,7 @@ from cmp.errors import suggestion
 SCHEMA_FILE = Path(__file__).with_name("policy.schema.json")
 
 Place = tuple[str | int, ...]
-Schema = dict[str, Any]
+JsonSchema = dict[str, Any]
 
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", type(None): "null"}
 _WORDS = {
@@ -34,17 +34,17 @@ class Violation(NamedTuple):
 
 
 @functools.cache
-def load_schema() -> Schema:
-    schema: Schema = json.loads(SCHEMA_FILE.read_bytes())
+def load_schema() -> JsonSchema:
+    schema: JsonSchema = json.loads(SCHEMA_FILE.read_bytes())
     return schema
 
 
-def resolved(schema: Schema) -> Schema:
-    target: Schema = load_schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+def resolved(schema: JsonSchema) -> JsonSchema:
+    target: JsonSchema = load_schema()["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     return target
 
 
-def problems(value: Any, schema: Schema | None = None, place: Place = ()) -> Iterator[Violation]:
+def problems(value: Any, schema: JsonSchema | None = None, place: Place = ()) -> Iterator[Violation]:
     schema = resolved(load_schema() if schema is None else schema)
     if text := _type_problem(value, schema) or _value_problem(value, schema):
         yield Violation(place, text)
@@ -55,7 +55,7 @@ def problems(value: Any, schema: Schema | None = None, place: Place = ()) -> Ite
             yield from problems(item, schema.get("items", {}), (*place, index))
 
 
-def _type_problem(value: Any, schema: Schema) -> str:
+def _type_problem(value: Any, schema: JsonSchema) -> str:
     wanted = [schema["type"]] if isinstance(schema.get("type"), str) else schema.get("type", [])
     if not wanted or _TYPES.get(type(value)) in wanted:
         return ""
@@ -65,7 +65,7 @@ def _type_problem(value: Any, schema: Schema) -> str:
     return text + ("; put it in [brackets]" if "array" in wanted and isinstance(value, str) else "")
 
 
-def _value_problem(value: Any, schema: Schema) -> str:
+def _value_problem(value: Any, schema: JsonSchema) -> str:
     if "enum" in schema and not any(type(value) is type(option) and value == option for option in schema["enum"]):
         valid = [str(option) for option in schema["enum"] if option is not False]
         if value in valid:
@@ -82,7 +82,7 @@ def _value_problem(value: Any, schema: Schema) -> str:
     return ""
 
 
-def _mapping_problems(value: dict[str, Any], schema: Schema, place: Place) -> Iterator[Violation]:
+def _mapping_problems(value: dict[str, Any], schema: JsonSchema, place: Place) -> Iterator[Violation]:
     known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
     valid = resolved(schema.get("propertyNames", {})).get("enum") or (known if others is False else None)
     unknown = [key for key in value if valid is not None and key not in valid]
@@ -95,7 +95,7 @@ def _mapping_problems(value: dict[str, Any], schema: Schema, place: Place) -> It
         yield from (Violation(place, text) for text in _missing_keys(value, schema))
 
 
-def _missing_keys(value: dict[str, Any], schema: Schema) -> Iterator[str]:
+def _missing_keys(value: dict[str, Any], schema: JsonSchema) -> Iterator[str]:
     dependent = [key for given, keys in schema.get("dependentRequired", {}).items() if given in value for key in keys]
     yield from (f"needs '{key}'; add it" for key in [*schema.get("required", ()), *dependent] if key not in value)
     for keyword, amount in (("anyOf", "at least"), ("oneOf", "exactly")):

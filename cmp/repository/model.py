@@ -16,7 +16,7 @@ from cmp.findings import Finding
 from cmp.kube.fields import strings
 from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy
-from cmp.review.losses import Loss
+from cmp.review.copies import Loss
 from cmp.rewrite.installers import AppCrds
 from cmp.rewrite.ownership import Action
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from cmp.commands.bundle.layout import conversion_target
 from cmp.commands.bundle.selection import SelectedCopy
 from cmp.findings import Checks, Problem
-from cmp.review.losses import what_is_lost
-from cmp.review.releases import release_of
+from cmp.review.copies import release_of, what_is_lost
 
 CRD_CHECKS: Checks[[Sequence[SelectedCopy]], Problem] = Checks()
 

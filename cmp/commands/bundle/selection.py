@@ -19,8 +19,7 @@ from cmp.kube.fields import mappings
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.policy.model import OwnerRule
 from cmp.repository.model import App, Repository, ShippedResource
-from cmp.review.losses import same_definition, what_is_lost
-from cmp.review.releases import release_of
+from cmp.review.copies import release_of, same_definition, what_is_lost
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from cmp.argocd import sync
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.repository.model import App, ClusterApps, Copy, ShippedResource
-from cmp.review.losses import what_is_lost
-from cmp.review.releases import is_older
+from cmp.review.copies import is_older, what_is_lost
 
 _RELEASE_PREFIXES = ("app.kubernetes.io/", "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/")
 

@@ -12,7 +12,7 @@ from cmp.commands.live.usage import objects_text, served_versions
 from cmp.findings import Checks, Finding, Problem
 from cmp.kube.fields import mappings, string
 from cmp.output.wording import listing
-from cmp.review.losses import same_definition, what_is_lost
+from cmp.review.copies import same_definition, what_is_lost
 
 CRD_CHECKS: Checks[[LiveCrd], Problem] = Checks()
 CLUSTER_CHECKS: Checks[[GitApps, Sequence[LiveCrd]], Problem] = Checks()

@@ -9,7 +9,7 @@ from cmp.kube.resource import Resource
 from cmp.repository.model import ConflictingCopies, Losses
 from cmp.repository.render.context import RenderContext
 from cmp.repository.render.pool import Pool
-from cmp.review.losses import Loss, what_is_lost
+from cmp.review.copies import Loss, what_is_lost
 
 
 def load_resource(store: Store, digest: str, name: str = "a CRD") -> Resource:

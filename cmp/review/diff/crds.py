@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from cmp.findings import Checks, rule
 from cmp.output.wording import counted, listing
+from cmp.review.copies import step_back
 from cmp.review.definition import Crd, Version, age
 from cmp.review.diff.fields import compare_schemas, field_added, field_removed, unknown_fields_pruned
 from cmp.review.diff.keywords import enum_value_added, unexplained_change, validation_loosened
 from cmp.review.finding import SchemaFinding, as_json, code, merge_versions, run
-from cmp.review.releases import step_back
 from cmp.review.schema import SchemaPath, field_name, pruned_fields
 
 CRD_CHECKS: Checks[[Crd, Crd], str] = Checks()
