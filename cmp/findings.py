@@ -59,17 +59,25 @@ class Problem(NamedTuple):
 class Rule(Generic[P, T]):
     """A kind of finding, with the check that raises it. Its name is its key in the policy and its heading in the docs.
 
-    `advice` is a fix that suits every finding of the rule, so that a report can print it once.
+    `advice` is a fix that suits every finding of the rule, so that a report can print it once. With `joins`, a render
+    makes one finding of those that differ only in their subject, as when one cause affects many kinds.
     """
 
     def __init__(
-        self, name: str, severity: Severity, summary: str, check: Callable[P, Iterable[T]], advice: str = ""
+        self,
+        name: str,
+        severity: Severity,
+        summary: str,
+        check: Callable[P, Iterable[T]],
+        advice: str = "",
+        joins: bool = False,
     ) -> None:
         self.name = name
         self.severity = severity
         self.summary = f"{summary} {advice}".strip()
         self.check = check
         self.advice = advice
+        self.joins = joins
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
@@ -89,14 +97,14 @@ REGISTRY: dict[str, AnyRule] = {}
 
 
 def rule(
-    name: str, severity: Severity, summary: str, advice: str = ""
+    name: str, severity: Severity, summary: str, advice: str = "", *, joins: bool = False
 ) -> Callable[[Callable[P, Iterable[T]]], Rule[P, T]]:
     """Register the decorated function as a rule's check. A name can be registered only once."""
 
     def register(check: Callable[P, Iterable[T]]) -> Rule[P, T]:
         if name in REGISTRY:
             raise ValueError(f"{check.__module__} and {REGISTRY[name].check.__module__} both define the rule {name}")
-        REGISTRY[name] = new = Rule(name, severity, summary, check, advice)
+        REGISTRY[name] = new = Rule(name, severity, summary, check, advice, joins)
         return new
 
     return register
@@ -115,12 +123,12 @@ class Checks(Generic[P, T]):
         return [finding for each in self._rules for finding in each(*args, **kwargs)]
 
     def rule(
-        self, name: str, severity: Severity, summary: str, advice: str = ""
+        self, name: str, severity: Severity, summary: str, advice: str = "", *, joins: bool = False
     ) -> Callable[[Callable[P, Iterable[T]]], Rule[P, T]]:
         """As `rule`, and add the rule to this group."""
 
         def register(check: Callable[P, Iterable[T]]) -> Rule[P, T]:
-            self._rules.append(rule(name, severity, summary, advice)(check))
+            self._rules.append(rule(name, severity, summary, advice, joins=joins)(check))
             return self._rules[-1]
 
         return register
@@ -129,6 +137,15 @@ class Checks(Generic[P, T]):
 def sort_findings(findings: Iterable[Finding]) -> list[Finding]:
     """Worst first, without repeats, and in the same order on every run."""
     return sorted(set(findings), key=lambda finding: (SEVERITIES.index(finding.severity), finding))
+
+
+def join_repeats(findings: Iterable[Finding]) -> list[Finding]:
+    """Make one finding of those that differ only in their subject, where their rule `joins` them."""
+    subjects: dict[tuple[Finding, str], set[str]] = {}
+    for each in findings:
+        key = each._replace(subject=""), "" if REGISTRY[each.rule].joins else each.subject
+        subjects.setdefault(key, set()).add(each.subject)
+    return [finding._replace(subject=", ".join(sorted(each))) for (finding, _), each in subjects.items()]
 
 
 def exit_status(findings: Iterable[Finding]) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from cmp.argocd.plugin import is_ours
 from cmp.kube.fields import string
@@ -18,10 +19,12 @@ HELM_HOOK = "helm.sh/hook"
 HELM_HOOK_WEIGHT = "helm.sh/hook-weight"
 HELM_HOOK_DELETE_POLICY = "helm.sh/hook-delete-policy"
 HELM_RESOURCE_POLICY = "helm.sh/resource-policy"
+HOOK_ANNOTATIONS = (HOOK, HOOK_DELETE_POLICY, HELM_HOOK, HELM_HOOK_DELETE_POLICY, HELM_HOOK_WEIGHT)
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 SERVER_SIDE_APPLY = "ServerSideApply=true"
 
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
+PRE_SYNC, SYNC, POST_SYNC = range(3)
 _ORDINARY = frozenset({"Sync"})
 _ARGO_HOOKS = (*SYNC_PHASES, "SyncFail", "Skip")
 _HELM_PHASES = {
@@ -84,6 +87,29 @@ def is_applied(resource: Resource) -> bool:
 def in_sync_phase(resource: Resource) -> bool:
     """Whether the Sync phase alone applies it. Only these are given waves, as a hook has one wave for all phases."""
     return phases(resource) == _ORDINARY
+
+
+class Step(NamedTuple):
+    """A wave of a phase. Steps sort in the order of the sync."""
+
+    phase: int
+    wave: int
+
+    def __str__(self) -> str:
+        return f"wave {self.wave}" if self.phase == SYNC else SYNC_PHASES[self.phase]
+
+
+def step(resource: Resource) -> Step:
+    """When a sync first applies the object, which must be one that it applies."""
+    found = phases(resource)
+    return Step(PRE_SYNC if "PreSync" in found else SYNC if "Sync" in found else POST_SYNC, wave(resource))
+
+
+def is_recreated(resource: Resource) -> bool:
+    """Whether syncs delete it: a hook, unless each sync makes one of a new name and leaves it."""
+    policies = (*listed(resource, HOOK_DELETE_POLICY), *listed(resource, HELM_HOOK_DELETE_POLICY))
+    is_removed = not {"HookSucceeded", "hook-succeeded"}.isdisjoint(policies)
+    return is_hook(resource) and (is_removed or bool(resource.metadata.get("name")))
 
 
 def sync_options(resource: Resource) -> list[str]:

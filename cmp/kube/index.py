@@ -8,6 +8,7 @@ from cmp.kube.fields import mapping, string
 from cmp.kube.kinds import is_builtin, is_cluster_scoped
 from cmp.kube.rbac import RBAC, Rbac
 from cmp.kube.resource import GroupKind, Resource, ResourceKey
+from cmp.kube.selectors import labels_match
 from cmp.kube.workloads import WORKLOADS, Workload
 
 
@@ -44,6 +45,9 @@ class ResourceIndex:
 
     def of_kind(self, group: str, *kinds: str) -> list[Resource]:
         return [resource for kind in kinds for resource in self.by_kind.get((group, kind), ())]
+
+    def kinds_of(self, groups: Iterable[str]) -> list[GroupKind]:
+        return [kind for group in sorted(groups) for kind in self._kinds_by_group.get(group, ())]
 
     def find(self, group: str, kind: str, namespace: str, name: str) -> Resource | None:
         """The object with this key, or else one with no namespace, whose default may not be known here."""
@@ -90,15 +94,36 @@ class ResourceIndex:
             selector, namespace = mapping(service.data, "spec", "selector"), self.namespace_of(service)
             self._backends[service] = [
                 workload.resource
-                for workload in (self.long_running if selector else ())
-                if (workload.namespace == namespace or not workload.namespace or not namespace)
-                and all(workload.labels.get(name) == value for name, value in selector.items())
+                for workload in (self.selected({"matchLabels": selector}) if selector else ())
+                if workload.resource.kind != "Job"
+                and (workload.namespace == namespace or not workload.namespace or not namespace)
             ]
         return self._backends[service]
+
+    def selected(self, selector: Any) -> list[Workload]:
+        """The workloads, in any namespace, whose pods a LabelSelector matches."""
+        having = (self._by_label.get((key, str(value)), []) for key, value in mapping(selector, "matchLabels").items())
+        candidates = min(having, key=len, default=self.workloads.values())
+        return [workload for workload in candidates if labels_match(selector, workload.labels)]
 
     def servers(self, client: Mapping[str, Any]) -> list[Resource]:
         """The workloads that answer a webhook's `clientConfig`, or an APIService's `spec`."""
         return self.backends(self.service(client))
+
+    @cached_property
+    def _kinds_by_group(self) -> dict[str, list[GroupKind]]:
+        found: dict[str, list[GroupKind]] = {}
+        for kind in self.by_kind:
+            found.setdefault(kind[0], []).append(kind)
+        return found
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, str], list[Workload]]:
+        found: dict[tuple[str, str], list[Workload]] = {}
+        for workload in self.workloads.values():
+            for key, value in workload.labels.items():
+                found.setdefault((key, str(value)), []).append(workload)
+        return found
 
     def _keys_of(self, kind: GroupKind) -> dict[ResourceKey, list[Resource]]:
         if kind not in self._by_key:

@@ -1,6 +1,7 @@
 """What roles and bindings let each workload do. In a manifest, this is the only evidence of what an operator does."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from cmp.kube.fields import mappings, string, strings
@@ -39,8 +40,19 @@ class Grant(NamedTuple):
         return "*" in self.verbs or any(verb in self.verbs for verb in verbs)
 
     def covers(self, namespace: str, name: str) -> bool:
-        """Whether it applies to this object. An empty `namespace` is one that is not known, and so may be covered."""
-        return (not self.names or name in self.names) and (not self.namespace or namespace in (self.namespace, ""))
+        """Whether it applies to this object."""
+        return (not self.names or name in self.names) and self.reaches(namespace)
+
+    def reaches(self, namespace: str) -> bool:
+        """An empty `namespace` is one that is not known, and so may be reached."""
+        return not self.namespace or namespace in (self.namespace, "")
+
+
+class Writers(NamedTuple):
+    """The workloads that may write an object. Equal questions get the very same `others`, which can be long."""
+
+    naming_it: list[Resource]
+    others: tuple[Resource, ...]
 
 
 class Rbac:
@@ -56,6 +68,7 @@ class Rbac:
         self._bindings: dict[str, list[tuple[str, Resource]]] = {}
         self._grants: dict[tuple[str, str], list[Grant]] = {}
         self._allowed: dict[tuple[tuple[str, ...], str, str], list[tuple[Workload, Grant]]] = {}
+        self._writers: dict[tuple[object, ...], tuple[dict[str, list[Resource]], tuple[Resource, ...]]] = {}
         for each in objects:
             if not each.kind.endswith("Binding"):
                 self._roles.setdefault((each.kind, namespace_of(each), each.name), each)
@@ -67,14 +80,16 @@ class Rbac:
         """All the rules that are bound to the workload's ServiceAccount."""
         account = (workload.namespace, workload.account)
         if account not in self._grants:
-            self._grants[account] = [
-                grant
-                for name in (workload.account, _ANY)
-                for namespace, binding in self._bindings.get(name, ())
-                if namespace == workload.namespace or not namespace or not workload.namespace
-                for grant in self._bound_by(binding)
-            ]
+            self._grants[account] = [grant for binding in self.bindings(workload) for grant in self._bound_by(binding)]
         return self._grants[account]
+
+    def bindings(self, workload: Workload) -> list[Resource]:
+        return [
+            binding
+            for name in (workload.account, _ANY)
+            for namespace, binding in self._bindings.get(name, ())
+            if namespace == workload.namespace or not namespace or not workload.namespace
+        ]
 
     def allowing(self, workload: Workload, verbs: Collection[str], group: str, resource: str) -> list[Grant]:
         return [grant for grant in self.grants(workload) if grant.allows(verbs, group, resource)]
@@ -82,6 +97,10 @@ class Rbac:
     def naming(self, workload: Workload, group: str) -> list[Grant]:
         """The workload's rules that name an API group. A wildcard is left out, as it shows no interest in the group."""
         return [grant for grant in self.grants(workload) if group in grant.groups]
+
+    def who_names(self, group: str) -> list[Workload]:
+        """The workloads with a rule that names an API group, or with "*" those that have a wildcard."""
+        return self._by_group.get(group, [])
 
     def writes_status(self, workload: Workload, group: str) -> bool:
         """Whether the workload may update `/status` in this group, which marks the group's controller."""
@@ -94,6 +113,26 @@ class Rbac:
             workloads = self._workloads if self._bindings else ()
             self._allowed[key] = [(each, grant) for each in workloads for grant in self.allowing(each, *key)]
         return self._allowed[key]
+
+    def writers(self, verbs: tuple[str, ...], group: str, resource: str, namespace: str, name: str) -> Writers:
+        """Who may write one object, by a rule that names its API group."""
+        if (key := (verbs, group, resource, namespace)) not in self._writers:
+            by_name: dict[str, list[Resource]] = {}
+            for workload, grant in self.who_can(verbs, group, resource):
+                if group in grant.groups and grant.reaches(namespace):
+                    for each in grant.names or [_ANY]:
+                        by_name.setdefault(each, []).append(workload.resource)
+            self._writers[key] = by_name, tuple(dict.fromkeys(by_name.get(_ANY, ())))
+        by_name, others = self._writers[key]
+        return Writers(list(dict.fromkeys(by_name.get(name, ()))), others)
+
+    @cached_property
+    def _by_group(self) -> dict[str, list[Workload]]:
+        found: dict[str, list[Workload]] = {}
+        for workload in self._workloads if self._bindings else ():
+            for group in {group for grant in self.grants(workload) for group in grant.groups}:
+                found.setdefault(group, []).append(workload)
+        return found
 
     def _bound_by(self, binding: Resource) -> Iterator[Grant]:
         namespace = self._namespace_of(binding)

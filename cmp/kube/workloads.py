@@ -60,6 +60,10 @@ class Workload:
         return mapping(self._template, "metadata", "labels")
 
     @property
+    def annotations(self) -> dict[str, Any]:
+        return mapping(self._template, "metadata", "annotations")
+
+    @property
     def containers(self) -> list[dict[str, Any]]:
         return mappings(self.pod, "initContainers") + mappings(self.pod, "containers")
 
@@ -76,7 +80,10 @@ class Workload:
     @property
     def installs_cni(self) -> bool:
         """Whether it mounts one of the node's CNI folders, wherever the distribution keeps them."""
-        return any("/cni" in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))
+        return self.mounts_host_path("/cni")
+
+    def mounts_host_path(self, part: str) -> bool:
+        return any(part in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))
 
     def references(self) -> Iterator[Reference]:
         """The objects in its namespace that the kubelet reads before it starts the pod."""

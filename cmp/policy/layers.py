@@ -68,6 +68,7 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
             files=policy.files + layer.files,
             owners=policy.owners + layer.owners,
             apps=policy.apps + layer.apps,
+            kinds=policy.kinds + layer.kinds,
             severities=policy.severities + layer.severities,
             waivers=policy.waivers + layer.waivers,
             releases=policy.releases + layer.releases,

@@ -9,6 +9,7 @@ from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
 from cmp.kube.crd import covers_kind
 from cmp.policy import patterns
+from cmp.policy.kinds import KindEntry, KindTable
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
 OwnerKind = Literal["app", "operator", "external"]
@@ -54,9 +55,12 @@ class Waiver(NamedTuple):
     def covers(self, finding: Finding) -> bool:
         return (
             finding.rule == self.rule
-            and (finding.subject == self.subject or fnmatchcase(finding.subject, self.subject))
+            and (finding.subject in self.subject.split(", ") or self._matches(finding.subject))
             and any(AppRef.parse(app).matches(self.app) for app in finding.apps or ("",))
         )
+
+    def _matches(self, subject: str) -> bool:
+        return subject == self.subject or fnmatchcase(subject, self.subject)
 
 
 class Release(NamedTuple):
@@ -76,6 +80,7 @@ class Policy(NamedTuple):
     strip: str = "auto"
     tracking: str = ""
     apps: tuple[AppEntry, ...] = ()
+    kinds: tuple[KindEntry, ...] = ()
     severities: tuple[tuple[str, Severity | None], ...] = ()
     waivers: tuple[Waiver, ...] = ()
     releases: tuple[Release, ...] = ()
@@ -100,6 +105,9 @@ class Policy(NamedTuple):
 
     def settings_for(self, app: AppRef) -> AppSettings:
         return combine(entry for entry in self.apps if app.matches(entry.pattern))
+
+    def kind_table(self) -> KindTable:
+        return KindTable(self.kinds)
 
     def review(self, findings: Iterable[Finding]) -> list[Finding]:
         """Apply `rules:` and `waivers:`. A waived finding stays, as info, so that the reason is seen."""

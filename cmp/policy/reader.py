@@ -57,6 +57,7 @@ def read_policy(data: bytes, origin: str, base: Path | None = None, root: Path |
         files=(origin,),
         owners=owners,
         apps=tuple(_app(name, entry or {}, file, base or Path(origin).parent, root) for name, entry in apps),
+        kinds=tuple(values.get("kinds") or ()),
         # YAML reads a bare `off` as false.
         severities=tuple(
             (rule, None if to in ("off", False) else to) for rule, to in (values.get("rules") or {}).items()

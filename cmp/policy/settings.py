@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 # It holds Python and no shell, and its user is the number 65532.
 GATE_IMAGE = "gcr.io/distroless/python3-debian13:nonroot"
 # The keys whose field has another name.
-_FIELDS = {"networkPolicy": "network_policy", "pythonImage": "python_image", "wakeUps": "wake_ups"}
+_FIELDS = {
+    "intoSync": "into_sync",
+    "networkPolicy": "network_policy",
+    "pythonImage": "python_image",
+    "wakeUps": "wake_ups",
+}
 
 
 class Installer(NamedTuple):
@@ -21,6 +26,7 @@ class OrderSettings(NamedTuple):
     wake_ups: bool = False
     bootstrap: tuple[str, ...] = ()
     main: tuple[str, ...] = ()
+    into_sync: tuple[str, ...] = ()
     installs: tuple[Installer, ...] = ()
 
 
@@ -85,7 +91,7 @@ def combine(entries: Iterable[AppEntry]) -> AppSettings:
         )
         installs = tuple(Installer(item["by"], tuple(item["crds"])) for item in order.pop("installs", ()))
         order["installs"] = settings.order.installs + installs
-        for name in ("bootstrap", "main"):
+        for name in ("bootstrap", "main", "into_sync"):
             order[name] = (*getattr(settings.order, name), *order.get(name, ()))
         settings = AppSettings(
             entry.values.get("allowEmpty", settings.allow_empty),

@@ -131,7 +131,8 @@ def _crds(cluster: ClusterApps, names: Mapping[GroupKind, str]) -> list[Ownershi
     for entry in entries.values():
         entry.writers = [(app, operator) for app, operator in operators if operator.may_write(entry.name, entry.group)]
         if not entry.applied:
-            entry.installers = list(_installers(entry, installing))
+            found = list(_installers(entry, installing))
+            entry.installers = [each for each in found if not each[1].is_assumed] or found
             entry.name = _best_name(entry)
     return sorted(entries.values(), key=lambda entry: entry.name)
 

@@ -132,7 +132,7 @@ class App:
     def may_install_kinds(self) -> bool:
         """Whether it has anything besides CRDs that can make a kind exist."""
         crds = self.contents.crds
-        return bool(crds.operators or crds.declared or crds.defined or crds.api_services)
+        return any((crds.operators, crds.declared, crds.defined, crds.api_services, crds.installers))
 
     @cached_property
     def is_crd_only(self) -> bool:

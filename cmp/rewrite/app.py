@@ -1,6 +1,7 @@
 """One app's render once ownership is decided, which is all that ordering and its checks look at."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 from cmp.argocd import sync
 from cmp.argocd.tracking import AppRef
@@ -25,6 +26,7 @@ class RenderedApp:
     ) -> None:
         self.ref = ref
         self.settings = policy.settings_for(ref)
+        self.kinds = policy.kind_table()
         self.resources = resources
         self.decisions = decisions
         self.index = index = sync.index_applied(resources, destination)
@@ -33,6 +35,9 @@ class RenderedApp:
         self.providers: dict[GroupKind, CrdProvider] = {
             kind: find_provider(*kind, crds, policy, ref) for kind in index.custom_kinds
         }
+        self._provided = {each.group for each in self.providers.values() if each.is_this_app and not each.is_assumed}
+        # The groups that are at home in this app: it renders their CRDs, or the user says that their resources install.
+        self._at_home = {*crds.shipped_groups, *(each.key.group for each in crds.declared)}
         self._controllers: dict[str, list[Resource]] = {}
 
     def installers(self, provider: CrdProvider) -> tuple[Resource, ...]:
@@ -40,15 +45,29 @@ class RenderedApp:
         return tuple(each for key in provider.installers for each in self.index.with_key(key))
 
     def controllers(self, group: str) -> list[Resource]:
-        """The workloads that reconcile a group's resources, as against the many that only write them."""
+        """The workloads that reconcile a group's resources, as against the many that only write them.
+
+        The best sign is the right to update their status, and the weakest the right to do anything.
+        """
         if group not in self._controllers:
-            rbac, workloads = self.index.rbac, self.index.long_running
-            found = [workload for workload in workloads if rbac.writes_status(workload, group)]
-            if not found and any(each.group == group and each.is_this_app for each in self.providers.values()):
-                found = [w for w in workloads if any(grant.has_verb(CHANGE) for grant in rbac.naming(w, group))]
-            self._controllers[group] = [workload.resource for workload in found]
+            rbac = self.index.rbac
+            named = [each for each in rbac.who_names(group) if each.resource.kind != "Job"]
+            found = [each for each in named if rbac.writes_status(each, group)]
+            if not found and (group in self._provided or group in self._at_home):
+                found = [each for each in named if any(grant.has_verb(CHANGE) for grant in rbac.naming(each, group))]
+            if not found and group in self._at_home:
+                found = [each for each, _ in rbac.who_can(CHANGE, "*", "*") if each.resource.kind != "Job"]
+            self._controllers[group] = list(dict.fromkeys(each.resource for each in found))
         return self._controllers[group]
 
-    def custom_resources(self, groups: Iterable[str]) -> list[Resource]:
-        wanted = set(groups)
-        return [each for kind in self.providers if kind[0] in wanted for each in self.index.by_kind[kind]]
+    def controlled_by(self, workload: Resource) -> list[Resource]:
+        """The rendered resources that a workload reconciles."""
+        return [each for kind in self._controlled.get(workload, ()) for each in self.index.by_kind[kind]]
+
+    @cached_property
+    def _controlled(self) -> dict[Resource, list[GroupKind]]:
+        found: dict[Resource, list[GroupKind]] = {}
+        for kind in self.providers:
+            for controller in self.controllers(kind[0]):
+                found.setdefault(controller, []).append(kind)
+        return found

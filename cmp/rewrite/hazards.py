@@ -3,58 +3,88 @@
 from collections.abc import Iterator, Sequence
 
 from cmp.argocd import sync
-from cmp.argocd.health import waits_for_others
 from cmp.argocd.plugin import is_ours
 from cmp.findings import Checks, Finding, Problem
 from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
 from cmp.kube.workloads import WORKLOADS
+from cmp.policy.kinds import KindTable
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order import webhooks
 from cmp.rewrite.order.arrange import Placement
+from cmp.rewrite.order.hooks import is_stateful
 
 HAZARDS: Checks[[RenderedApp], Problem] = Checks()
 
 
-@HAZARDS.rule("unknown-kind", "warning", "Nobody is known to provide the CRD of a rendered custom resource.")
+@HAZARDS.rule(
+    "unknown-kind", "warning", "Nobody is known to provide the CRD of a rendered custom resource.", joins=True
+)
 def unknown_kind(app: RenderedApp) -> Iterator[Problem]:
     for provider in app.providers.values():
         if provider.source == "unknown":
             yield Problem(
                 provider.label,
-                "Nothing in this render or the policy provides this kind, so the sync fails on a cluster that lacks "
-                "it. Check the spelling, then name its owner in .cmp.yaml.",
+                "Nothing in this render or the policy provides it, so the sync fails on a cluster that lacks it. Check "
+                "the spelling, then name its owner in .cmp.yaml, or what installs it under 'order.installs'.",
+            )
+
+
+@HAZARDS.rule(
+    "installer-assumed", "info", "Nothing names a kind's provider, so it waits for what could install it.", joins=True
+)
+def installer_assumed(app: RenderedApp) -> Iterator[Problem]:
+    for provider in app.providers.values():
+        if provider.is_assumed and provider.rule is None:
+            yield Problem(
+                provider.label,
+                f"Nothing names its provider, so it is taken to come from {', '.join(map(str, provider.installers))}. "
+                "A misspelt kind now fails only once the gate gives up. If it comes from elsewhere, name its owner in "
+                ".cmp.yaml.",
+            )
+
+
+@HAZARDS.rule(
+    "no-installer", "warning", "The policy says that this app installs a CRD, and nothing in it seems to.", joins=True
+)
+def no_installer(app: RenderedApp) -> Iterator[Problem]:
+    for provider in app.providers.values():
+        if (
+            provider.source == "owner"
+            and provider.rule
+            and provider.rule.kind == "operator"
+            and provider.rule.is_app(app.ref)
+        ):
+            yield Problem(
+                provider.label,
+                "The policy says that this app's operator installs it, but no rendered object can be seen to install "
+                "CRDs, so nothing waits for it. Name the installer under 'order.installs'.",
             )
 
 
 @HAZARDS.rule("hook-writes-crds", "warning", "A hook Job may apply CRDs itself, whatever the policy says.")
 def hook_writes_crds(app: RenderedApp) -> Iterator[Problem]:
+    needed = {key for provider in app.providers.values() for key in provider.installers}
     for hook, workload in app.index.workloads.items():
-        if sync.is_hook(hook) and any(not each.namespace for each in app.index.rbac.allowing(workload, CREATE, *CRDS)):
+        rights = app.index.rbac.allowing(workload, CREATE, *CRDS) if sync.is_hook(hook) else ()
+        if hook.key not in needed and any(not each.namespace for each in rights):
             yield Problem(
                 hook.subject,
                 "This hook may create and update CRDs on every sync, also those that the policy gives to another "
-                "owner. If it applies CRDs, turn it off in the chart's values.",
+                "owner. If it applies those, turn it off in the chart's values.",
             )
 
 
-@HAZARDS.rule(
-    "hook-needs-sync-object", "warning", "A PreSync hook needs an ordinary object, which a first sync applies later."
-)
-def hook_needs_sync_object(app: RenderedApp) -> Iterator[Problem]:
-    index = app.index
-    hooks = [workload for resource, workload in index.workloads.items() if "PreSync" in sync.phases(resource)]
-    early = {(each.kind, each.name) for each in (index.resources if hooks else ()) if "PreSync" in sync.phases(each)}
-    for hook in hooks:
-        for kind, name, is_optional in hook.references():
-            found = index.find("", kind, hook.namespace, name)
-            if found and not is_optional and (kind, name) not in early and name != "default":
-                yield Problem(
-                    hook.resource.subject,
-                    f"This PreSync hook needs {found.key}, which is applied after it, so a first sync hangs. Turn "
-                    "the hook off in the chart's values, or patch argocd.argoproj.io/hook: Skip onto it.",
-                )
+@HAZARDS.rule("hook-deletes-state", "warning", "A stateful object is a hook, so each sync deletes it.")
+def hook_deletes_state(app: RenderedApp) -> Iterator[Problem]:
+    for hook in filter(sync.is_recreated, app.index.resources):
+        if not hook.is_crd and not hook.is_namespace and is_stateful(hook, app.kinds):
+            yield Problem(
+                hook.subject,
+                "It is a hook, so each sync deletes it, with whatever it holds or runs. To make it an ordinary object, "
+                f"add {hook.key} to 'order.intoSync' in the policy.",
+            )
 
 
 @HAZARDS.rule("pre-delete-hook", "warning", "Argo CD 3.3 and later run this hook when the app is deleted.")
@@ -98,25 +128,26 @@ def wave_blocked(app: RenderedApp) -> Iterator[Problem]:
     has_post_sync = any("PostSync" in sync.phases(resource) for resource in app.index.resources)
     for resource in ordinary:
         is_early = sync.wave(resource) < last
-        if (is_early or has_post_sync) and (what := waits_for_others(resource)):
+        if (is_early or has_post_sync) and (what := app.kinds.waits_for(resource)):
             waiting, fix = (
                 ("a later wave", "move it to the last wave") if is_early else ("PostSync", "turn the hooks off")
             )
             yield Problem(
                 resource.subject,
-                f"It is {what}, and {waiting} waits until it is healthy. If it cannot be on a cold cluster, {fix}.",
+                f"It is healthy only once it has {what}, and {waiting} waits for that. If it cannot get one on a cold "
+                f"cluster, {fix}.",
             )
 
 
-def blocked_across_sources(sources: Sequence[Sequence[Placement]]) -> Iterator[Finding]:
+def blocked_across_sources(sources: Sequence[Sequence[Placement]], kinds: KindTable) -> Iterator[Finding]:
     """`wave-blocked` for what is last in its own source, and awaited because another source has a later wave."""
     lasts = [max((each.wave for each in source), default=0) for source in sources]
     for source, last in zip(sources, lasts, strict=True):
         for resource, _, wave, _ in source if last < max(lasts) else ():
-            if wave == last and (what := waits_for_others(resource)):
+            if wave == last and (what := kinds.waits_for(resource)):
                 message = (
-                    f"It is {what}, and wave {max(lasts)} of another source waits until it is healthy. If it cannot "
-                    "be on a cold cluster, give it that wave too."
+                    f"It is healthy only once it has {what}, and wave {max(lasts)} of another source waits for that. "
+                    "If it cannot get one on a cold cluster, give it that wave too."
                 )
                 yield wave_blocked.finding(Problem(resource.subject, message))
 
@@ -143,7 +174,7 @@ def claim_before_consumer(app: RenderedApp) -> Iterator[Problem]:
 @HAZARDS.rule("override-unmatched", "warning", "An ordering override in the policy names no object.")
 def override_unmatched(app: RenderedApp) -> Iterator[Problem]:
     order = app.settings.order
-    for selector in (*order.bootstrap, *order.main, *(installer.by for installer in order.installs)):
+    for selector in (*order.bootstrap, *order.main, *order.into_sync, *(installer.by for installer in order.installs)):
         if not any(selects([selector], each, app.index.default_namespace) for each in app.index.resources):
             message = "The policy's 'order' names it, and no rendered object matches. Correct or remove the entry."
             yield Problem(selector, message)

@@ -4,7 +4,9 @@ The result, `AppCrds`, is plain data with no manifest in it, so that an audit ca
 repository. `providers` decides from it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from cmp.argocd import sync
@@ -13,13 +15,17 @@ from cmp.kube.crd import defined_kind, group_of
 from cmp.kube.fields import string
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import API_SERVICE, is_builtin
-from cmp.kube.rbac import CRDS, CREATE, WRITE, Rbac
+from cmp.kube.rbac import CHANGE, CRDS, CREATE, RBAC, WRITE, Grant, Rbac
 from cmp.kube.resource import CRD, GroupKind, Resource, ResourceKey
 from cmp.kube.selectors import selects
 from cmp.kube.workloads import Workload
+from cmp.policy.kinds import KindTable
 from cmp.policy.model import Policy
 
 INSTALLS_CRDS = "crd-steward/installs-crds"
+
+_ANY = "*"
+_INSTALLING = re.compile(r"crd|apply|install|bootstrap", re.IGNORECASE)
 
 
 class Operator(NamedTuple):
@@ -32,8 +38,9 @@ class Operator(NamedTuple):
     # The CRDs that its right to write CRDs names, and the custom groups that the right extends to.
     writable_crds: frozenset[str]
     writable_groups: frozenset[str]
-    # The custom groups that its roles name, and each `RESOURCE.GROUP` that they name: the CRDs' likely names.
-    named_groups: frozenset[str]
+    # Of those groups, the ones that look like its own, and not like ones that it is a client of.
+    installed_groups: frozenset[str]
+    # Each `RESOURCE.GROUP` that its roles name: the CRDs' likely names.
     named_resources: frozenset[str]
     # The groups whose `/status` it updates, as their controller does.
     controlled_groups: frozenset[str]
@@ -45,10 +52,21 @@ class Operator(NamedTuple):
 
 
 class Definition(NamedTuple):
-    """A CRD, or a custom resource that its controller turns into one, with that CRD's name."""
+    """A CRD, or a custom resource that its controller turns into one, with that CRD's name if it is written down."""
 
     key: ResourceKey
     crd: str
+
+
+class Installer(NamedTuple):
+    """A resource that the table of kinds says installs CRDs, with the globs of their groups."""
+
+    key: ResourceKey
+    groups: tuple[str, ...]
+
+    def is_known_for(self, group: str, kind: str) -> bool:
+        """Whether the table names this group for it. No resource installs its own kind."""
+        return (group, kind) != self.key[:2] and any(each != _ANY and fnmatchcase(group, each) for each in self.groups)
 
 
 class AppCrds(NamedTuple):
@@ -64,8 +82,13 @@ class AppCrds(NamedTuple):
     api_services: Mapping[str, tuple[ResourceKey, ...]] = {}
     # The workloads that may create CRDs or are declared to; all of them, if the policy says that one is an operator.
     operators: tuple[Operator, ...] = ()
+    installers: tuple[Installer, ...] = ()
+    # For each kind that the app itself uses, the installers that could bring it though nothing names its group.
+    assumed: Mapping[GroupKind, tuple[ResourceKey, ...]] = {}
     # False when the policy has switched inference off for this app.
     infers: bool = True
+    # The groups of the CRDs that it renders, whether or not it applies them.
+    shipped_groups: frozenset[str] = frozenset()
 
 
 def read_app_crds(index: ResourceIndex, rendered_crds: Iterable[Resource], policy: Policy, app: AppRef) -> AppCrds:
@@ -90,24 +113,39 @@ def read_app_crds(index: ResourceIndex, rendered_crds: Iterable[Resource], polic
     candidates = {workload.resource for workload, grant in index.rbac.who_can(CREATE, *CRDS) if not grant.namespace}
     candidates.update(resource for resource, _ in declared)
     runs_operator = any(rule.kind == "operator" and rule.is_app(app) for rule in policy.owners)
-    return AppCrds(
+    kinds = policy.kind_table()
+    inferred = [each for kind in index.custom_kinds if settings.infer for each in index.by_kind[kind]]
+    left_out = {defined_kind(crd): crd.name for crd in rendered_crds if crd.name not in names}
+    crds = AppCrds(
         applied,
-        {defined_kind(crd): crd.name for crd in rendered_crds if crd.name not in names},
+        left_out,
         tuple(Definition(resource.key, crd) for resource, crd in declared),
-        dict(_definitions(index)) if settings.infer else {},
+        {
+            (group, kind): Definition(resource.key, plural and f"{plural}.{group}")
+            for resource in inferred
+            for group, kind, plural in kinds.definitions(resource)
+        },
         _api_services(index),
-        tuple(_operator(w, index.rbac) for each, w in index.workloads.items() if runs_operator or each in candidates),
-        settings.infer,
+        tuple(
+            _operator(w, index.rbac, kinds) for it, w in index.workloads.items() if runs_operator or it in candidates
+        ),
+        tuple(Installer(each.key, groups) for each in inferred if (groups := kinds.of(each.group_kind).installs)),
+        infers=settings.infer,
+        shipped_groups=frozenset(group for group, _ in (*applied, *left_out)),
     )
+    return crds._replace(assumed=dict(_assumed(crds, index, kinds))) if settings.infer else crds
 
 
-def _operator(workload: Workload, rbac: Rbac) -> Operator:
+def _operator(workload: Workload, rbac: Rbac, kinds: KindTable) -> Operator:
     grants = rbac.grants(workload)
-    named = frozenset(group for grant in grants for group in grant.groups if group != "*" and not is_builtin(group))
-    writes = [grant for grant in rbac.allowing(workload, WRITE, *CRDS) if not grant.namespace]
+    named = frozenset(_custom(group for grant in grants for group in grant.groups))
+    writes = _crd_writes(workload, rbac)
     names = frozenset(name for grant in writes for name in grant.names)
-    groups = frozenset(group for group in map(group_of, names) if group != "*" and not is_builtin(group))
-    creates_any = any(not grant.names and grant.has_verb(CREATE) for grant in writes)
+    groups = frozenset(_custom(map(group_of, names)))
+    unnamed = [grant for grant in writes if not grant.names]
+    creates_any = any(grant.has_verb(CREATE) for grant in unnamed)
+    # The right to create cannot be limited by name, so names show in the right to update.
+    is_limited = bool(groups) and not any(grant.has_verb(CHANGE) for grant in unnamed)
     registers = rbac.allowing(workload, CREATE, API_SERVICE[0], "apiservices")
     return Operator(
         workload.resource.key,
@@ -116,7 +154,7 @@ def _operator(workload: Workload, rbac: Rbac) -> Operator:
         creates_crds=any(grant.has_verb(CREATE) for grant in writes),
         writable_crds=names,
         writable_groups=groups | named if creates_any else groups,
-        named_groups=named,
+        installed_groups=groups | _own_groups(grants, named, kinds) if creates_any and not is_limited else groups,
         named_resources=frozenset(
             f"{resource.partition('/')[0]}.{group}"
             for grant in grants
@@ -128,6 +166,92 @@ def _operator(workload: Workload, rbac: Rbac) -> Operator:
     )
 
 
+def _crd_writes(workload: Workload, rbac: Rbac) -> list[Grant]:
+    return [grant for grant in rbac.allowing(workload, WRITE, *CRDS) if not grant.namespace]
+
+
+def _custom(groups: Iterable[str]) -> Iterator[str]:
+    return (group for group in groups if group != _ANY and not is_builtin(group))
+
+
+def _own_groups(grants: Sequence[Grant], named: frozenset[str], kinds: KindTable) -> frozenset[str]:
+    """The groups that an operator seems to be the home of.
+
+    It is a client of a group that it only reads, of one that many share, and of one whose status alone it updates
+    while it has another to itself.
+    """
+    candidates = {group for group in named if not kinds.is_shared(group)} or named
+    written = [
+        (group, resource)
+        for grant in grants
+        if grant.has_verb(WRITE)
+        for group in candidates.intersection(grant.groups)
+        for resource in grant.resources
+    ]
+    objects = frozenset(group for group, resource in written if "/" not in resource)
+    status = frozenset(group for group, resource in written if resource == _ANY or resource.endswith("/status"))
+    return objects if objects & status else objects | status
+
+
+def _assumed(
+    crds: AppCrds, index: ResourceIndex, kinds: KindTable
+) -> Iterator[tuple[GroupKind, tuple[ResourceKey, ...]]]:
+    """For each kind that the app uses and does not ship, the installers that could bring it by the time it is used."""
+    general = [each for it in crds.installers if _ANY in it.groups for each in index.with_key(it.key)]
+    creators = [
+        workload
+        for workload in dict.fromkeys(workload for workload, _ in index.rbac.who_can(CREATE, *CRDS))
+        if any(not grant.names and grant.has_verb(CREATE) for grant in _crd_writes(workload, index.rbac))
+        and not any(grant.names for grant in _crd_writes(workload, index.rbac))
+    ]
+    for kind in index.custom_kinds if general or creators else ():
+        if kind not in crds.applied:
+            used = min(map(sync.step, index.by_kind[kind]))
+            found = [each for each in general if _may_bring(each, kind[0], general, crds, kinds)]
+            found += (each.resource for each in creators if _may_install(each, kind[0], used, crds, index, kinds))
+            if keys := tuple(dict.fromkeys(each.key for each in found if sync.step(each) <= used)):
+                yield kind, keys
+
+
+def _may_bring(installer: Resource, group: str, general: Sequence[Resource], crds: AppCrds, kinds: KindTable) -> bool:
+    """Whether a resource that installs any CRD could install this group, which it must not need in order to exist."""
+    rank = kinds.of(installer.group_kind).rank
+    above = (each.group for each in general if kinds.of(each.group_kind).rank <= rank)
+    its_source = (each.key.group for each in crds.installers if each.is_known_for(*installer.group_kind))
+    return group not in (*above, *its_source)
+
+
+def _may_install(
+    workload: Workload, group: str, used: sync.Step, crds: AppCrds, index: ResourceIndex, kinds: KindTable
+) -> bool:
+    """Whether a workload that may create any CRD could install this group.
+
+    A Job must come earlier already, or speak of installing. An operator must have a resource to act on, and the means
+    to run another controller.
+    """
+    resource, rbac = workload.resource, index.rbac
+    if resource.kind in ("Job", "Pod"):
+        if sync.step(resource) < used:
+            return True
+        # It may be there to wait for a Subscription, so it never moves ahead of one.
+        is_installers = any(each.key.group == group for each in crds.installers)
+        says_so = rbac.naming(workload, CRDS[0]) or _INSTALLING.search(" ".join((resource.name, *workload.words())))
+        return bool(says_so) and not is_installers
+    has_rights = any(grant.has_verb(WRITE) and {group, _ANY} & {*grant.groups} for grant in rbac.grants(workload))
+    triggers = (
+        each
+        for kind in index.custom_kinds
+        if kind[0] in crds.shipped_groups and (rbac.naming(workload, kind[0]) or rbac.naming(workload, _ANY))
+        for each in index.by_kind[kind]
+    )
+    return (
+        not kinds.is_shared(group)
+        and bool(has_rights or rbac.allowing(workload, ("escalate", "bind"), RBAC, "clusterroles"))
+        and bool(rbac.allowing(workload, CREATE, "apps", "deployments"))
+        and any(sync.step(each) <= used and not kinds.has_health_check(each) for each in triggers)
+    )
+
+
 def _api_services(index: ResourceIndex) -> dict[str, tuple[ResourceKey, ...]]:
     by_group: dict[str, tuple[ResourceKey, ...]] = {}
     for api_service in index.of_kind(*API_SERVICE):
@@ -135,29 +259,3 @@ def _api_services(index: ResourceIndex) -> dict[str, tuple[ResourceKey, ...]]:
             group = string(api_service.data, "spec", "group")
             by_group[group] = (*by_group.get(group, ()), api_service.key)
     return by_group
-
-
-def _definitions(index: ResourceIndex) -> Iterator[tuple[GroupKind, Definition]]:
-    for defining_kind, read in _DEFINING_KINDS.items():
-        for resource in index.of_kind(*defining_kind):
-            for group, kind, plural in read(resource):
-                yield (group, kind), Definition(resource.key, f"{plural}.{group}")
-
-
-def _constraint_template(template: Resource) -> Iterator[tuple[str, str, str]]:
-    # Gatekeeper requires a template's name to be its kind in lower case, and uses that name as the plural.
-    yield "constraints.gatekeeper.sh", string(template.data, "spec", "crd", "spec", "names", "kind"), template.name
-
-
-def _composite_definition(definition: Resource) -> Iterator[tuple[str, str, str]]:
-    for field in ("names", "claimNames"):
-        kind, plural = (string(definition.data, "spec", field, part) for part in ("kind", "plural"))
-        if kind and plural:
-            yield string(definition.data, "spec", "group"), kind, plural
-
-
-# Each function gives the group, kind and plural of the CRDs that are made from a resource of this kind.
-_DEFINING_KINDS: dict[GroupKind, Callable[[Resource], Iterator[tuple[str, str, str]]]] = {
-    ("templates.gatekeeper.sh", "ConstraintTemplate"): _constraint_template,
-    ("apiextensions.crossplane.io", "CompositeResourceDefinition"): _composite_definition,
-}

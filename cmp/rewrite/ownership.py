@@ -18,13 +18,6 @@ from cmp.yamltext.patches import Operation
 
 PROTECTION = (sync.SERVER_SIDE_APPLY, NO_PRUNE, NO_DELETE)
 
-_HOOK_ANNOTATIONS = (
-    sync.HOOK,
-    sync.HOOK_DELETE_POLICY,
-    sync.HELM_HOOK,
-    sync.HELM_HOOK_DELETE_POLICY,
-    sync.HELM_HOOK_WEIGHT,
-)
 _ADMISSION_POLICIES = ("ValidatingAdmissionPolicy", "MutatingAdmissionPolicy")
 
 # Only a kept CRD reaches the cluster. A skipped one stays in the output, as a Skip object or a test.
@@ -113,7 +106,8 @@ def _keep(crd: Resource, rule: OwnerRule | None, app: AppRef) -> Iterator[Change
         yield Change(crd, "a namespace would make Argo CD track this CRD", patch=removal)
     yield Change(crd, "protect from prune and deletion; apply server-side", sync_options=PROTECTION)
     if sync.is_hook(crd):
-        yield Change(crd, "as a hook, each sync would delete it and its objects", dict.fromkeys(_HOOK_ANNOTATIONS))
+        reason = "as a hook, each sync would delete it and its objects"
+        yield Change(crd, reason, dict.fromkeys(sync.HOOK_ANNOTATIONS))
     if rule:
         yield Change(crd, "the policy names this app as the owner", {OWNER: app.name})
 
@@ -217,7 +211,8 @@ def hook_namespace(ownership: Ownership) -> Iterator[Problem]:
         if not other_owner and sync.is_hook(namespace):
             yield Problem(
                 namespace.subject,
-                "It is a hook, so each sync deletes it and all that it holds. Remove the hook annotations by a patch.",
+                "It is a hook, so each sync deletes it and all that it holds. To make it an ordinary object, add "
+                f"{namespace.key} to 'order.intoSync' in the policy.",
             )
 
 

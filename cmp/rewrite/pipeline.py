@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
-from cmp.findings import sort_findings
+from cmp.findings import join_repeats, sort_findings
 from cmp.kube.resource import Resource
 from cmp.policy.model import Policy
 from cmp.rewrite.app import RenderedApp
@@ -13,7 +13,9 @@ from cmp.rewrite.draft import Draft
 from cmp.rewrite.gate.build import build_gates
 from cmp.rewrite.hazards import HAZARDS
 from cmp.rewrite.order.arrange import arrange
+from cmp.rewrite.order.hooks import hooks_to_move, into_sync
 from cmp.rewrite.ownership import OWNERSHIP_CHECKS, decide_ownership
+from cmp.rewrite.placeholders import drop_placeholder_cas
 from cmp.rewrite.result import Rewrite, crd_records, with_summary
 from cmp.rewrite.sync_options import apply_large_server_side, skip_dry_runs
 from cmp.rewrite.user_edits import apply_user_patches, skip_unselected
@@ -48,17 +50,19 @@ def rewrite(
         draft.add(crd, "from a CRD source in the policy")
     findings = apply_user_patches(draft, settings.patches, destination)
     draft.apply(skip_unselected(draft.resources, only, destination))
+    hooks = hooks_to_move(draft.resources, settings.order.into_sync, destination)
+    draft.apply(into_sync(hooks, policy.kind_table()))
 
     # 2. Keep or strip each CRD and Namespace.
     ownership = decide_ownership(draft.resources, policy, ref, destination)
-    draft.apply(ownership.changes)
+    draft.apply([*ownership.changes, *drop_placeholder_cas(draft.resources)])
     if not may_be_empty and _is_empty(draft.resources):
         raise StewardError(f"nothing is left of the render once its CRDs are stripped. {_ALLOW_EMPTY}")
 
     # 3. Find each custom kind's provider, then give out waves and gates.
     decisions = [each._replace(crd=draft.latest(each.crd)) for each in ownership.crds]
     app = RenderedApp(draft.resources, decisions, policy, ref, destination)
-    order = arrange(app)
+    order = arrange(app, {draft.latest(hook): step for hook, step in hooks.items()})
     gates, races = build_gates(order, app, suffix)
     draft.apply([*skip_dry_runs(app), *apply_large_server_side(app), *order.changes])
     for placement in gates:
@@ -67,6 +71,8 @@ def rewrite(
     # 4. Report.
     findings += [*OWNERSHIP_CHECKS(ownership), *order.findings, *races, *HAZARDS(app)]
     apps = (ref.name,) if ref.name else ()
+    # Waivers name a single subject, so they are applied before repeats are joined.
+    findings = join_repeats(policy.review(finding._replace(apps=apps) for finding in findings))
     result = Rewrite(
         ref,
         policy,
@@ -76,7 +82,7 @@ def rewrite(
         crd_records(app),
         list(app.providers.values()),
         [each._replace(resource=draft.latest(each.resource)) for each in (*order.placements, *gates)],
-        sort_findings(policy.review(finding._replace(apps=apps) for finding in findings)),
+        sort_findings(findings),
     )
     return with_summary(result, app, suffix)
 

@@ -1,6 +1,7 @@
 """Answers "who provides this kind?" for one app. The render, the audit and the plan all ask here.
 
-What is written down, in the render or the policy, beats what is inferred from RBAC.
+What is written down, in the render or the policy, beats the table of kinds. That beats what is inferred from RBAC, and
+last come the installers that could bring any kind.
 """
 
 from collections.abc import Sequence
@@ -36,6 +37,8 @@ class CrdProvider(NamedTuple):
     installers: tuple[ResourceKey, ...] = ()
     # False when the kind may turn out to be served with no CRD, so that waiting for one might never end.
     is_surely_crd: bool = True
+    # True when nothing names the kind's group, and the installers are only the ones that could bring it.
+    is_assumed: bool = False
 
     @property
     def group_kind(self) -> GroupKind:
@@ -65,14 +68,23 @@ def find_provider(group: str, kind: str, crds: AppCrds, policy: Policy, app: App
         return declared
     if definition := crds.defined.get((group, kind)):
         return outside._replace(source="definition", name=definition.crd, installers=(definition.key,))
-    if rule and rule.kind == "operator" and rule.is_app(app):
-        return _installed(outside, _likely_operators(group, crds), crds)
-    if api_services := crds.api_services.get(group):
+    is_promised = rule is not None and rule.kind == "operator" and rule.is_app(app)
+    if not is_promised and (api_services := crds.api_services.get(group)):
         return outside._replace(source="aggregated", installers=api_services)
     # `crds: ["*"]` says that no release applies CRDs, not that an operator stops installing its own.
-    if stripped or not (rule is None or rule.is_app(app) or rule.crds == ("*",)):
+    if not is_promised and (stripped or not (rule is None or rule.is_app(app) or rule.crds == ("*",))):
         return outside
-    return _installed(outside, [each for each in _crd_creators(crds) if _installs(each, group, crds)], crds)
+    if known := tuple(each.key for each in crds.installers if each.is_known_for(group, kind)):
+        return outside._replace(source="operator", installers=known, is_surely_crd=bool(name))
+    if operators := [each for each in _crd_creators(crds) if _installs(each, group, crds, is_promised)]:
+        return _installed(outside, operators, crds)
+    assumed = crds.assumed.get((group, kind), ())
+    if is_promised and (operators := _likely_operators(group, crds, assumed)):
+        provider = _installed(outside, operators, crds)
+        return provider._replace(installers=tuple(dict.fromkeys((*provider.installers, *assumed))))
+    if assumed:
+        return outside._replace(source="operator", installers=assumed, is_surely_crd=bool(name), is_assumed=True)
+    return outside
 
 
 def _declared(outside: CrdProvider, crds: AppCrds) -> CrdProvider | None:
@@ -86,13 +98,12 @@ def _declared(outside: CrdProvider, crds: AppCrds) -> CrdProvider | None:
 
 
 def _installed(outside: CrdProvider, operators: Sequence[Operator], crds: AppCrds) -> CrdProvider:
-    if not operators:
-        return outside
+    may_aggregate = any(_may_aggregate(each, outside.group) for each in operators)
     return outside._replace(
         source="operator",
         name=outside.name or _name_in_roles(outside, operators, crds),
         installers=tuple(dict.fromkeys(each.key for each in operators)),
-        is_surely_crd=bool(outside.name) or not any(_may_aggregate(each, outside.group) for each in operators),
+        is_surely_crd=bool(outside.name) or not may_aggregate or outside.group in crds.shipped_groups,
     )
 
 
@@ -101,26 +112,27 @@ def _crd_creators(crds: AppCrds) -> list[Operator]:
     return [each for each in crds.operators if crds.infers and each.creates_crds and each.phases != {"PostSync"}]
 
 
-def _installs(operator: Operator, group: str, crds: AppCrds) -> bool:
+def _installs(operator: Operator, group: str, crds: AppCrds, is_promised: bool) -> bool:
     """Whether an operator that may create CRDs is taken to install this group.
 
     One whose chart ships its own CRDs is only a client of other projects' groups, such as volume snapshots.
     """
-    if group not in operator.writable_groups:
+    if is_promised:
+        return group in operator.writable_groups
+    if group not in operator.installed_groups:
         return False
-    shipped = {group for group, _ in (*crds.applied, *crds.left_out)} & operator.writable_groups
+    shipped = crds.shipped_groups & operator.writable_groups
     return group in map(group_of, operator.writable_crds) or not shipped or _domain(group) in map(_domain, shipped)
 
 
-def _likely_operators(group: str, crds: AppCrds) -> list[Operator]:
-    """The best candidates, when the policy says that the app's operator installs a group but not which workload."""
-    creators = _crd_creators(crds)
-    return (
-        [each for each in creators if group in each.writable_groups]
-        or creators
-        or [each for each in crds.operators if group in each.named_groups]
-        or [each for each in crds.operators if each.key.kind in ("Deployment", "StatefulSet")]
-    )
+def _likely_operators(group: str, crds: AppCrds, assumed: Sequence[ResourceKey]) -> list[Operator]:
+    """The candidates, when the policy says that the app installs a group and no right to write CRDs names it.
+
+    A workload that can neither create CRDs nor update the group's status is none: it may well need the group itself.
+    """
+    if assumed:
+        return [each for each in crds.operators if each.key in assumed]
+    return _crd_creators(crds) or [each for each in crds.operators if group in each.controlled_groups]
 
 
 def _name_in_roles(provider: CrdProvider, operators: Sequence[Operator], crds: AppCrds) -> str:

@@ -66,7 +66,7 @@ def _join(parts: Sequence[Rewrite], destination: str) -> Rewrite:
     present = set(resources)
     records = sorted((record for part in parts for record in part.crds), key=lambda record: record.action == "kept")
     app, policy = parts[0].app, next((part.policy for part in parts if part.policy.files), parts[0].policy)
-    blocked = blocked_across_sources([part.placements for part in parts])
+    blocked = blocked_across_sources([part.placements for part in parts], policy.kind_table())
     across = policy.review(finding._replace(apps=(app.name,)) for finding in blocked)
     return Rewrite(
         app,

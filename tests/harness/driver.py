@@ -50,7 +50,10 @@ def call(command: str, request: dict, env: dict, timeout: float):
 
 def argo_cd_source() -> Path:
     """The folder of the Argo CD module that the driver depends on."""
-    module = "github.com/argoproj/argo-cd/v3"
+    return module_source("github.com/argoproj/argo-cd/v3")
+
+
+def module_source(module: str) -> Path:
     return Path(run(require("go"), "mod", "download", "-json", module, cwd=SOURCE, env=TOOLCHAIN).ok().json()["Dir"])
 
 

@@ -11,7 +11,7 @@ from cmp.commands.plan.plan_file import Plan, PlanBase, PlanMetadata, PlanSpec, 
 from cmp.commands.plan.receipt import digest
 from cmp.kube.crd import defined_kind, group_of
 from cmp.kube.index import ResourceIndex
-from cmp.kube.kinds import is_builtin
+from cmp.kube.kinds import BUILTIN_NAMESPACES, is_builtin
 from cmp.kube.manifests import write_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.model import OwnerRule
@@ -19,7 +19,6 @@ from cmp.rewrite.installers import read_app_crds
 from cmp.rewrite.providers import CrdProvider, find_provider
 from cmp.rewrite.result import Rewrite
 
-_BUILTIN_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
 _NOT_PROVEN_BY = (
     "A render that succeeds: it contacts no cluster.",
     "An operator that is Available: its CRDs may not exist yet.",
@@ -92,7 +91,7 @@ def _namespaces(rewrite: Rewrite, index: ResourceIndex) -> Iterator[Requirement]
     # A custom resource that names no namespace may be cluster-scoped.
     placed = (each for each in index.resources if each.namespace or is_builtin(each.group))
     created = {each.name for each in index.of_kind("", "Namespace")}
-    for name in {index.namespace_of(each) for each in placed} - {"", *created, *_BUILTIN_NAMESPACES}:
+    for name in {index.namespace_of(each) for each in placed} - {"", *created, *BUILTIN_NAMESPACES}:
         rule = rewrite.policy.owner_of_namespace(name)
         item = Requirement("Namespace", name, purpose="The render puts objects in it.", provided_by=_owner(rule))
         if name == index.default_namespace and not rule:

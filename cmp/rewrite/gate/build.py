@@ -7,11 +7,9 @@ from cmp.argocd.plugin import PLUGIN_NAME, object_name
 from cmp.findings import Finding, Problem, rule
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.gate.checks import question_of
-from cmp.rewrite.gate.objects import GateObjects
 from cmp.rewrite.order.arrange import Order, Placement
 from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.gates import Gate, crd_name
+from cmp.rewrite.order.gates import crd_name
 from cmp.rewrite.order.webhooks import CONFIGURATIONS
 
 # They end where Argo CD's periodic refresh takes over.
@@ -20,6 +18,11 @@ _WAKE_UP_SECONDS = range(16, 121, 8)
 
 def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Placement], list[Finding]]:
     """The gates' objects, each in its wave. `suffix` tells them from those of the app's other sources."""
+    if not order.gates:
+        return [], needs_retries(order.met, ())
+    from cmp.rewrite.gate.checks import checks_of  # few renders need a gate
+    from cmp.rewrite.gate.objects import GateObjects
+
     placements: list[Placement] = []
     dry_run: set[Resource] = set()
     for count, (gate, wave) in enumerate(order.gates, 1):
@@ -30,26 +33,28 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
         if app.settings.gate.image:
             added, kinds = objects.with_kubectl(crds), crds
         else:
-            question = question_of(gate, app)
-            added, kinds = objects.asking(question), question.kinds
-            dry_run.update(question.dry_runs)
+            checks = checks_of(gate, app)
+            added, kinds = objects.with_python(checks), checks.kinds
+            dry_run.update(checks.dry_runs)
         placements += (Placement(each, "gate", wave, f"waits for {', '.join(kinds)}") for each in added)
         if count == 1 and app.settings.order.wake_ups:
-            placements += _wake_ups(order, gate, name, app)
+            for crd_wave, seconds in _wake_ups(order):
+                timers = GateObjects(gate, name, crd_wave, app).timers(seconds)
+                placements += (
+                    Placement(it, "gate", crd_wave, "wakes the sync while it waits for CRDs") for it in timers
+                )
     return placements, needs_retries(order.met, dry_run)
 
 
-def _wake_ups(order: Order, gate: Gate, name: str, app: RenderedApp) -> Iterator[Placement]:
-    """Timers that wake a sync which waits for CRDs, for as long as Argo CD's cache may be behind on them.
+def _wake_ups(order: Order) -> list[tuple[int, range]]:
+    """The wave and the seconds of timers that wake a sync, for as long as Argo CD's cache may be behind on CRDs.
 
     Up to 3.5 only an event on a tracked object does that, and the cache can outlast the operator's and the gate's.
     They come only with a gate, so that they ask nothing more of the AppProject or the cluster.
     """
     last_gate = max(wave for _, wave in order.gates)
     awaited = Counter(each.wave for each in order.placements if each.resource.is_crd and each.wave <= last_gate)
-    for wave, crds in awaited.most_common(1):
-        for timer in GateObjects(gate, name, wave, app).timers(_WAKE_UP_SECONDS[: crds + 1]):
-            yield Placement(timer, "gate", wave, "wakes the sync while it waits for CRDs")
+    return [(wave, _WAKE_UP_SECONDS[: crds + 1]) for wave, crds in awaited.most_common(1)]
 
 
 @rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")

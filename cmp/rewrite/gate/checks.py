@@ -3,8 +3,10 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
 
 from cmp.argocd import sync
+from cmp.digest import sha256
 from cmp.kube.crd import name_among
 from cmp.kube.fields import mappings, string, strings
 from cmp.kube.kinds import ADMISSION, builtin_plural
@@ -16,7 +18,7 @@ from cmp.rewrite.order.webhooks import configurations
 from cmp.rewrite.providers import CrdProvider
 
 if TYPE_CHECKING:  # the program's own imports are too slow for a render
-    from cmp.rewrite.gate.program import Awaited, Checks, Kind
+    from cmp.rewrite.gate.program import Argument, Awaited, KindCheck
 
 # One argument holds 128 KiB. Client-side apply copies the Job, escaped once more, into 256 KiB of annotations.
 MOST_BYTES = 96 * 1024
@@ -28,7 +30,7 @@ _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "$<>&"}
 
 
-class Question(NamedTuple):
+class GateChecks(NamedTuple):
     """The program's argument, the kinds that it names, the objects that it reads, and those that it dry-runs."""
 
     argument: str
@@ -38,10 +40,10 @@ class Question(NamedTuple):
     dry_runs: dict[Resource, str]
 
 
-def question_of(gate: Gate, app: RenderedApp) -> Question:
-    """What a gate asks. Where one argument cannot hold it all, each kind's first object goes in before any second."""
+def checks_of(gate: Gate, app: RenderedApp) -> GateChecks:
+    """What a gate checks. Where one argument cannot hold it all, each kind's first object goes in before any second."""
     groups = _by_kind(gate, app)[:MOST_KINDS]
-    kinds: list[Kind] = [
+    kinds: list[KindCheck] = [
         {
             "apiVersion": group.resources[0].api_version,
             "kind": group.provider.kind,
@@ -54,17 +56,18 @@ def question_of(gate: Gate, app: RenderedApp) -> Question:
     # The gate starts beside these, so it has to wait for them itself.
     readable = {each for each in gate.awaited if each.group_kind == ("apps", "Deployment") or each.group == ADMISSION}
     reads = sorted((each for each in readable if not sync.is_hook(each)), key=lambda each: each.key)
-    checks: Checks = {
+    argument: Argument = {
         "timeout": app.settings.gate.timeout,
         "namespace": app.index.default_namespace or "default",
+        "untilReady": any(each.race for each in gate.dependencies),
         "awaited": [_awaited(each, app) for each in reads],
         "kinds": kinds,
     }
 
-    room = MOST_BYTES - len(_text(checks))
+    room = MOST_BYTES - len(_text(argument))
     for kind, group in zip(kinds, groups, strict=True):
         # Nobody updates any other CRD during the sync, so a field that it lacks is not worth a wait.
-        if group.provider.source in ("operator", "definition"):
+        if group.provider.source in ("operator", "definition") and not group.provider.is_assumed:
             fields = _merged_fields(map(_content, group.resources)) or {}
             if (size := len(_text(fields))) <= room:
                 kind["fields"], room = fields, room - size
@@ -84,7 +87,7 @@ def question_of(gate: Gate, app: RenderedApp) -> Question:
         if (size := len(_text(item)) + 1) <= room:
             kinds[number]["objects"].append(item)
             dry_runs[resource], room = plurals[number], room - size
-    return Question(_text(checks), sorted({group.provider.label for group in groups}), reads, dry_runs)
+    return GateChecks(_text(argument), sorted({group.provider.label for group in groups}), reads, dry_runs)
 
 
 class _KindGroup(NamedTuple):
@@ -114,8 +117,6 @@ def _text(value: object) -> str:
 
 
 def _awaited(resource: Resource, app: RenderedApp) -> "Awaited":
-    from urllib.parse import quote
-
     workload = app.index.workloads.get(resource)
     scope = ["namespaces", workload.namespace or "default"] if workload else []
     parts = [resource.group, resource.version, *scope, builtin_plural(resource.kind), resource.name]
@@ -126,8 +127,6 @@ def _awaited(resource: Resource, app: RenderedApp) -> "Awaited":
 
 def digest(value: object) -> str:
     """A short hash of plain data."""
-    from cmp.digest import sha256  # few renders need a gate
-
     return sha256(_text(value).encode())[:10]
 
 
@@ -144,7 +143,7 @@ def _plural(provider: CrdProvider, app: RenderedApp) -> str:
 
 def _named_resources(group: str, app: RenderedApp) -> Iterator[str]:
     """Yields `resource.group` for each resource that a role or a webhook's rule names."""
-    for workload in app.index.long_running:
+    for workload in app.index.rbac.who_names(group):
         yield from (f"{name}.{group}" for grant in app.index.rbac.naming(workload, group) for name in grant.resources)
     for configuration in configurations(app.index):
         for webhook in mappings(configuration.data, "webhooks"):

@@ -13,7 +13,7 @@ from cmp.kube.rbac import RBAC
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.gate.checks import Question, digest
+from cmp.rewrite.gate.checks import GateChecks, digest
 from cmp.rewrite.order.gates import Gate
 
 # Where the operator runs, and how it reaches the API server, the gate can too.
@@ -27,9 +27,8 @@ _NO_MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled", "consul.hashicorp.com/c
 _OURS = {MANAGED_BY: PLUGIN_NAME}
 _GATE_POD = {**_OURS, "app.kubernetes.io/component": "gate"}
 _JOB_LABEL = "crd-steward/gate"
-# Where pruning is off, a replaced gate stays. It must not leave the app OutOfSync, nor Degraded if it failed.
+# Where pruning is off, a replaced gate stays. It must not leave the app OutOfSync.
 _ORDINARY = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
-_NO_HEALTH = {"argocd.argoproj.io/ignore-healthcheck": "true"}
 _DURING_SYNC = {sync.HOOK: "Sync", sync.HOOK_DELETE_POLICY: "BeforeHookCreation,HookSucceeded,HookFailed"}
 _NETWORKING = "networking.k8s.io"
 _NOBODY = 65532
@@ -44,10 +43,14 @@ class GateObjects:
         self._gate, self._name, self._wave, self._app = gate, name, wave, app
         self._settings = app.settings.gate
 
-    def asking(self, question: Question) -> list[Resource]:
-        """The default gate: an ordinary Job, named by a hash of its spec, so that it runs only when that changes."""
+    def with_python(self, checks: GateChecks) -> list[Resource]:
+        """The default gate: an ordinary Job, named by a hash of its spec, so that it runs only when that changes.
+
+        It counts towards the app's health. That change of status resumes the sync at once, where Argo CD 3.6 would let
+        five seconds pass after an event on the Job alone.
+        """
         program = Path(__file__).with_name("program.py").read_text(encoding="utf-8")
-        command = ["python3", "-I", "-c", program.replace("$", "$$"), question.argument]
+        command = ["python3", "-I", "-c", program.replace("$", "$$"), checks.argument]
         container = self._container("gate", self._settings.python_image, command)
         job: dict[str, Any] = {
             "backoffLimit": 3,  # the program exits 0, so this counts evictions
@@ -59,12 +62,12 @@ class GateObjects:
         # The API server refuses to replace a Job whose selector it made up, as an app with Replace=true would.
         job["template"]["metadata"]["labels"][_JOB_LABEL] = name
         job |= {"manualSelector": True, "selector": {"matchLabels": {_JOB_LABEL: name}}}
-        reads = _rules(((each, builtin_plural(each.kind)) for each in question.reads), ["get"])
+        reads = _rules(((each, builtin_plural(each.kind)) for each in checks.reads), ["get"])
         return [
             *self._account(reads, _ORDINARY),
-            *self._dry_run_rights(question),
+            *self._dry_run_rights(checks),
             *self._network_policy(),
-            self._object("batch/v1", "Job", name, _ORDINARY | _NO_HEALTH, spec=job),
+            self._object("batch/v1", "Job", name, _ORDINARY, spec=job),
         ]
 
     def with_kubectl(self, crds: list[str]) -> list[Resource]:
@@ -110,10 +113,10 @@ class GateObjects:
         account = self._object("v1", "ServiceAccount", self._name, annotations)
         return [account, *self._role(self._name, "", reads, annotations)]
 
-    def _dry_run_rights(self, question: Question) -> Iterator[Resource]:
+    def _dry_run_rights(self, checks: GateChecks) -> Iterator[Resource]:
         """A dry run needs the rights to really write. These are hooks, which Argo CD deletes when the sync ends."""
         by_namespace: dict[str, list[tuple[Resource, str]]] = {}
-        for resource, plural in question.dry_runs.items():
+        for resource, plural in checks.dry_runs.items():
             by_namespace.setdefault(self._role_namespace(resource), []).append((resource, plural))
         for namespace, resources in sorted(by_namespace.items()):
             rules = _rules(resources, ["create", "patch"])

@@ -1,9 +1,10 @@
 """The gate's program: waits until kinds are served, with the fields in use, and their objects would be admitted.
 
-It runs as `python3 -c THIS_FILE CHECKS`, so it imports only the standard library. It always exits 0: Argo CD's own
+It runs as `python3 -c THIS_FILE ARGUMENT`, so it imports only the standard library. It always exits 0: Argo CD's own
 apply then shows any error, and can retry, whereas a failed Job is never run again.
 """
 
+import contextlib
 import http.client
 import json
 import math
@@ -40,7 +41,7 @@ class Awaited(TypedDict):
     revision: str
 
 
-class Kind(TypedDict):
+class KindCheck(TypedDict):
     """`fields` merges the kind's objects, without their values. `objects` are dry-run."""
 
     apiVersion: str
@@ -50,13 +51,14 @@ class Kind(TypedDict):
     objects: list[dict[str, Any]]
 
 
-class Checks(TypedDict):
-    """`namespace` is for the objects that name none."""
+class Argument(TypedDict):
+    """`namespace` is for the objects that name none. With `untilReady`, no answer counts before the pods are ready."""
 
     timeout: int
     namespace: str
+    untilReady: bool
     awaited: list[Awaited]
-    kinds: list[Kind]
+    kinds: list[KindCheck]
 
 
 class Missing(Exception):
@@ -121,12 +123,20 @@ class ApiServer:
             return Reply(status, {"message": text.strip()})
 
 
-def check_awaited(api: ApiServer, awaited: Awaited) -> None:
-    """A dry run proves nothing before the webhook is registered, or while the operator's old pods answer it."""
+def check_awaited(api: ApiServer, awaited: Awaited, argument: Argument) -> None:
+    """A dry run proves nothing before the webhook is registered, or while the operator's old pods answer it.
+
+    A new Deployment has no old pods. Argo CD waits for it anyway, so the gate need not outlast it.
+    """
     reply = api.get(awaited["path"])
     if reply.status != 200:
         raise Missing(reply.message, "not applied" if reply.status == 404 else cause_of(reply))
     if reply.body["kind"] == "Deployment" and not is_rolled_out(reply.body):
+        with contextlib.suppress(Missing):
+            if reply.body["metadata"]["generation"] == 1 and not argument["untilReady"]:
+                for kind in argument["kinds"]:
+                    check_kind(api, kind)
+                return
         raise Missing("it is not rolled out")
 
 
@@ -137,7 +147,7 @@ def is_rolled_out(deployment: dict[str, Any]) -> bool:
     return bool(is_seen and counts == {deployment["spec"]["replicas"]})
 
 
-def check_served(api: ApiServer, kind: Kind) -> dict[str, Any]:
+def check_served(api: ApiServer, kind: KindCheck) -> dict[str, Any]:
     """Returns the kind's entry in discovery, which any account may read."""
     reply = api.get(f"/apis/{quote(kind['apiVersion'])}")
     for resource in reply.body.get("resources") or ():
@@ -148,7 +158,7 @@ def check_served(api: ApiServer, kind: Kind) -> dict[str, Any]:
     raise Missing(f"discovery failed: {reply.message}", cause_of(reply))
 
 
-def check_kind(api: ApiServer, kind: Kind) -> None:
+def check_kind(api: ApiServer, kind: KindCheck) -> None:
     check_served(api, kind)
     if kind["fields"]:
         unknown: list[str] = []
@@ -157,7 +167,7 @@ def check_kind(api: ApiServer, kind: Kind) -> None:
             raise Missing(f"its schema lacks {', '.join(unknown)}", "unknown field")
 
 
-def schema_of(api: ApiServer, kind: Kind) -> dict[str, Any]:
+def schema_of(api: ApiServer, kind: KindCheck) -> dict[str, Any]:
     group, _, version = kind["apiVersion"].partition("/")
     reply = api.get(f"/openapi/v3/apis/{quote(kind['apiVersion'])}")
     for schema in reply.body.get("components", {}).get("schemas", {}).values():
@@ -186,7 +196,7 @@ def prune(value: Any, schema: Any, path: str, unknown: list[str]) -> Any:
     return kept
 
 
-def check_admitted(api: ApiServer, kind: Kind, item: dict[str, Any], default_namespace: str) -> None:
+def check_admitted(api: ApiServer, kind: KindCheck, item: dict[str, Any], default_namespace: str) -> None:
     resource = check_served(api, kind)
     metadata = dict(item["metadata"])
     namespace = metadata.pop("namespace", "") or default_namespace
@@ -252,12 +262,12 @@ class Waiter:
             time.sleep(PAUSE)
 
 
-def run(checks: Checks, api: ApiServer) -> None:
-    waiter = Waiter(checks["timeout"])
-    waiter.wait({each["name"]: partial(check_awaited, api, each) for each in checks["awaited"]})
+def run(argument: Argument, api: ApiServer) -> None:
+    waiter = Waiter(argument["timeout"])
+    waiter.wait({each["name"]: partial(check_awaited, api, each, argument) for each in argument["awaited"]})
     if any(missing.cause != "refusal" for missing in waiter.given_up.values()):
         waiter.stop_waiting()  # the rest is only looked at, to be named
-    kinds = {f"{each['kind']} ({each['apiVersion']}, from {each['provider']})": each for each in checks["kinds"]}
+    kinds = {f"{each['kind']} ({each['apiVersion']}, from {each['provider']})": each for each in argument["kinds"]}
     waiter.wait({name: partial(check_kind, api, kind) for name, kind in kinds.items()})
 
     dry_runs: dict[str, Callable[[], object]] = {}
@@ -267,7 +277,7 @@ def run(checks: Checks, api: ApiServer) -> None:
         waiter.log(f"{name} is served" + ("" if kind["objects"] else "; it has no dry run, so only discovery counts"))
         for item in kind["objects"]:
             place = "/".join(filter(None, (item["metadata"].get("namespace"), item["metadata"]["name"])))
-            dry_runs[f"{place} of {name}"] = partial(check_admitted, api, kind, item, checks["namespace"])
+            dry_runs[f"{place} of {name}"] = partial(check_admitted, api, kind, item, argument["namespace"])
     waiter.wait(dry_runs)
 
     for name in dry_runs:
@@ -278,9 +288,9 @@ def run(checks: Checks, api: ApiServer) -> None:
     waiter.log("the sync goes on; Argo CD's own apply will show any error" if waiter.given_up else "all is ready")
 
 
-def main(checks: str, account: str = SERVICE_ACCOUNT) -> None:
+def main(argument: str, account: str = SERVICE_ACCOUNT) -> None:
     try:
-        run(json.loads(checks), ApiServer(Path(account)))
+        run(json.loads(argument), ApiServer(Path(account)))
     except Exception:
         traceback.print_exc()
         print("the gate could not check anything more; the sync goes on")

@@ -8,15 +8,16 @@ from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.errors import StewardError, suggestion
 from cmp.findings import Finding
-from cmp.kube.crd import conversion_client
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
 from cmp.rewrite.order.dependencies import Dependency, find_dependencies
 from cmp.rewrite.order.gates import Gate, in_levels_of_their_own, operator_of, place_gates
+from cmp.rewrite.order.hooks import pre_sync_turns, waves_of_moved
 from cmp.rewrite.order.planner import WavePlanner
 from cmp.rewrite.order.prerequisites import Prerequisites
+from cmp.rewrite.order.waits import SCHEDULE_CHECKS, Schedule, endless_wait, order_abandoned
 from cmp.rewrite.order.waves import MAIN, Level, first_levels, number_levels
 
 STAGE = "crd-steward/stage"
@@ -44,24 +45,26 @@ class Order(NamedTuple):
     findings: list[Finding]
 
 
-def arrange(app: RenderedApp) -> Order:
-    """Order an app."""
-    stages = _chosen_stages(app)
-    resources = list(filter(sync.in_sync_phase, app.index.resources))
-    # These share the wave of their conversion webhook. While that is down, one can stall Argo CD's whole cache.
-    converted = [each for each in resources if each.is_crd and app.index.servers(conversion_client(each))]
+def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Order:
+    """Order an app. `moved_hooks` have just been moved into the Sync phase, each from the step that is given."""
+    stages, prerequisites = _chosen_stages(app), Prerequisites(app)
+    resources = [each for each in app.index.resources if sync.in_sync_phase(each) or each in moved_hooks]
+    converted = prerequisites.converted
     first = _unplaced(_without(resources, converted), stages) if app.settings.order.crds else []
-    planner = WavePlanner(app, Prerequisites(app, converted), _without(resources, first), stages)
+    written = {each: sync.wave(each) for each in _without(resources, first)}
+    written |= waves_of_moved({it: moved_hooks[it] for it in written if it in moved_hooks}, written, prerequisites)
+    dependencies = find_dependencies(app, prerequisites)
 
-    met = list(filter(None, map(planner.meet, find_dependencies(app))))
-    for dependency in met if app.settings.gate.enabled else ():
-        if dependency.provider and operator_of(dependency, app) is None:
-            planner.pull_pod_network(dependency)
-    for resource, stage in stages.items():
-        if stage == "bootstrap":
-            planner.bootstrap(resource)
+    # Where our own waves would hang the sync, do less: first only what is required, and then nothing.
+    abandoned: list[Finding] = []
+    for wanted in (dependencies, [each for each in dependencies if each.is_required], []):
+        planner = WavePlanner(app, prerequisites, written, stages)
+        met = _plan(planner, wanted, stages, moved_hooks, app)
+        levels = planner.levels()
+        if not wanted or (wait := endless_wait(levels, app, prerequisites)) is None:
+            break
+        abandoned = order_abandoned(wait)
 
-    levels = planner.levels()
     gates, findings = place_gates(met, levels, app)
     if app.settings.gate.image:
         gates, levels = in_levels_of_their_own(gates, levels)
@@ -83,7 +86,29 @@ def arrange(app: RenderedApp) -> Order:
         if reason and wave != sync.wave(resource)
     ]
     waves = [(gate, numbers[gate.level]) for gate in gates]
-    return Order(changes, placements, waves, met, [*findings, *planner.findings])
+    steps = {each: sync.step(each) for each in app.index.resources if each not in levels}
+    steps |= {each.resource: sync.Step(sync.SYNC, each.wave) for each in placements}
+    findings += SCHEDULE_CHECKS(Schedule(app, prerequisites, dependencies, steps))
+    return Order(changes, placements, waves, met, [*findings, *planner.findings, *abandoned])
+
+
+def _plan(
+    planner: WavePlanner,
+    dependencies: Sequence[Dependency],
+    stages: Mapping[Resource, str],
+    moved_hooks: Mapping[Resource, sync.Step],
+    app: RenderedApp,
+) -> list[Dependency]:
+    """Tell the planner all that must come first. Returns the dependencies that it could meet."""
+    met = list(filter(None, map(planner.meet, dependencies)))
+    for dependency in met if app.settings.gate.enabled else ():
+        if dependency.provider and operator_of(dependency, app) is None:
+            planner.pull_pod_network(dependency)
+    for resource, stage in stages.items():
+        if stage == "bootstrap":
+            planner.bootstrap(resource)
+    planner.run_first(pre_sync_turns(moved_hooks, app.index.workloads), "was a PreSync hook")
+    return met
 
 
 def _chosen_stages(app: RenderedApp) -> dict[Resource, str]:

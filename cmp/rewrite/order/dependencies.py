@@ -1,140 +1,223 @@
-"""The reasons to add a wave: objects that the API server refuses until something else in the render is running."""
+"""The reasons to add a wave: objects that must wait until something else in the render is running."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
-from cmp.kube.crd import conversion_client, defined_kind
-from cmp.kube.fields import mapping
+from cmp.argocd.tracking import survives_app_deletion
+from cmp.kube.crd import conversion_client, defined_kind, plurals
+from cmp.kube.fields import mapping, mappings
 from cmp.kube.kinds import ADMISSION, builtin_plural
-from cmp.kube.rbac import CREATE
+from cmp.kube.rbac import CHANGE, CREATE
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order import webhooks
-from cmp.rewrite.order.prerequisites import SUPPORTING_KINDS, pod_network
+from cmp.rewrite.order.companions import SETTINGS
+from cmp.rewrite.order.prerequisites import Prerequisites
 from cmp.rewrite.providers import CrdProvider
 
 _CA_RACE = "its CA is injected at run time"
 
+Purpose = Literal[
+    "kind",  # the dependents' kind is not served before
+    "admission",  # a webhook would refuse them before
+    "registration",  # the dependent is a webhook configuration, which would refuse what comes first
+    "injection",  # their pods would start without what a webhook adds
+    "deletion",  # they hold an operator's finalizers, and Argo CD deletes the highest wave first
+]
+
 
 class Dependency(NamedTuple):
-    """`dependents` cannot be applied until `first` are healthy. Only a dependency ever adds a wave."""
+    """`dependents` must not be applied until `first` are healthy. Only a dependency ever adds a wave."""
 
+    purpose: Purpose
     first: tuple[Resource, ...]
     dependents: tuple[Resource, ...]
     # What `first[0]` does for them. It completes "It ...".
     reason: str
-    # Set when it is their kind that they wait for. Otherwise it is a webhook: the app may well have synced without
-    # waiting for that, so such a dependency is given up at the first doubt.
     provider: CrdProvider | None = None
     # Why the first request may fail although `first` are healthy.
     race: str = ""
+    # The resource that may be what makes the kind appear, if its author put it after the dependents.
+    late_trigger: Resource | None = None
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a first sync must fail without it. Any other is given up at the first doubt."""
+        return self.provider is not None and not self.provider.is_assumed
 
 
-def find_dependencies(app: RenderedApp) -> list[Dependency]:
+def find_dependencies(app: RenderedApp, prerequisites: Prerequisites) -> list[Dependency]:
     finders = (_run_time_kinds, *(_INFERRED if app.settings.order.infer else ()))
-    return [dependency for find in finders for dependency in find(app)]
+    return [dependency for find in finders for dependency in find(app, prerequisites)]
 
 
-def _run_time_kinds(app: RenderedApp) -> Iterator[Dependency]:
-    """Resources wait for whatever installs their CRD.
-
-    They also wait for that operator's own resources, as it may install some CRDs only once it has seen one.
-    """
+def _run_time_kinds(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
+    """Resources wait for whatever installs their CRD, and for the resources that may make it do so."""
     for kind, provider in app.providers.items():
         if provider.source in ("operator", "definition"):
-            installers = app.installers(provider)
-            groups = {group for group, _ in app.providers if {*app.controllers(group)} & {*installers}}
-            own = [each for each in app.custom_resources(groups) if app.providers[each.group_kind].source == "rendered"]
-            reason = f"{'defines' if provider.source == 'definition' else 'installs the CRD of'} {provider.kind}"
-            yield Dependency((*installers, *own), tuple(app.index.by_kind[kind]), reason, provider)
+            installers, dependents = app.installers(provider), tuple(app.index.by_kind[kind])
+            used, triggers = min(map(sync.step, dependents)), list(_triggers(provider, app))
+            in_time = [each for each in triggers if sync.step(each) <= used]
+            verb = "may install" if provider.is_assumed else "installs"
+            verb = "defines" if provider.source == "definition" else f"{verb} the CRD of"
+            operators = (app.index.workloads[each] for each in installers if each in app.index.workloads)
+            registers = not {*operators}.isdisjoint(_may_register_webhooks(app))
+            yield Dependency(
+                "kind",
+                (*installers, *in_time),
+                dependents,
+                f"{verb} {provider.kind}",
+                provider,
+                race="it may register one for what it installs" if registers else "",
+                late_trigger=triggers[0] if triggers and not in_time else None,
+            )
 
 
-def _aggregated_kinds(app: RenderedApp) -> Iterator[Dependency]:
+def _triggers(provider: CrdProvider, app: RenderedApp) -> Iterator[Resource]:
+    """An operator's own resources, as it may install some CRDs only once it has seen one.
+
+    One with a health check could wait for the very kind in question, so it counts only on good evidence.
+    """
+    for operator in filter(app.index.workloads.__contains__, app.installers(provider)):
+        workload, rbac = app.index.workloads[operator], app.index.rbac
+        for each in app.controlled_by(operator):
+            other = app.providers[each.group_kind]
+            is_safe = not app.kinds.has_health_check(each)
+            if other.source not in ("operator", "definition"):
+                is_own = other.source == "rendered" or not app.kinds.is_shared(other.group)
+                yield from [each] if is_own and (is_safe or not provider.is_assumed) else ()
+            elif is_safe and other.installers == provider.installers:
+                # It installs both kinds. The one that it is the controller of comes first.
+                controls = [rbac.writes_status(workload, it.group) for it in (other, provider)]
+                yield from [each] if controls == [True, False] else ()
+
+
+def _aggregated_kinds(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
     for kind, provider in app.providers.items():
         if provider.source == "aggregated":
             dependents = tuple(app.index.by_kind[kind])
-            yield Dependency(app.installers(provider), dependents, f"serves {provider.kind}", provider)
+            yield Dependency("kind", app.installers(provider), dependents, f"serves {provider.kind}", provider)
 
 
-def _admission_webhooks(app: RenderedApp) -> Iterator[Dependency]:
+def _admission_webhooks(app: RenderedApp, prerequisites: Prerequisites) -> Iterator[Dependency]:
     index = app.index
-    network_resources = cache(
-        lambda: {each.resource for each in pod_network(app) if each.resource.group_kind in app.providers}
-    )
-    for configuration in webhooks.configurations(index):
-        if webhooks.post_sync_injector(configuration, index):
-            continue
+    for configuration in prerequisites.configurations:
         for webhook in webhooks.fail_closed(configuration):
             servers = index.servers(mapping(webhook, "clientConfig"))
             found = webhooks.intercepted(webhook, app) if servers else ()
             matched = [each for each in found if _should_wait(each, servers, app)]
             # Once registered, the webhook would refuse the very resource that lets its pod start.
-            needs_network = not all(index.workloads[server].on_host_network for server in servers)
-            network = network_resources() if matched and needs_network else set()
-            if first := tuple(each for each in matched if each in network):
+            needs_network = matched and not all(index.workloads[server].on_host_network for server in servers)
+            network = {each.needed for each in prerequisites.pod_network} if needs_network else set()
+            if first := tuple(each for each in matched if each in network and each.group_kind in app.providers):
                 reason = f"provides the pod network, and {configuration.key} would refuse it"
-                yield Dependency(first, (configuration,), reason)
-            if dependents := tuple(each for each in matched if each not in network):
+                yield Dependency("registration", first, (configuration,), reason)
+            if dependents := tuple(each for each in matched if each not in first):
                 race = _CA_RACE if webhooks.lacks_ca(configuration) else ""
-                yield Dependency((*servers, configuration), dependents, f"admits {dependents[0].key}", race=race)
+                reason = f"admits {dependents[0].key}"
+                yield Dependency("admission", (*servers, configuration), dependents, reason, race=race)
 
 
-def _conversion_webhooks(app: RenderedApp) -> Iterator[Dependency]:
+def _self_blocking_webhooks(_: RenderedApp, prerequisites: Prerequisites) -> Iterator[Dependency]:
+    for configuration, block in prerequisites.self_blocking.items():
+        if block.can_come_later:
+            reason = f"must be running before {configuration.key}, which would refuse {block.refused}"
+            yield Dependency("registration", block.workloads, (configuration,), reason)
+
+
+def _injectors(app: RenderedApp, prerequisites: Prerequisites) -> Iterator[Dependency]:
+    """Workloads wait for a webhook that changes their pods. A pod that is made before it stays as it is."""
+    for configuration in (each for each in prerequisites.configurations if each.kind == webhooks.MUTATING):
+        for webhook in mappings(configuration.data, "webhooks"):
+            servers = app.index.servers(mapping(webhook, "clientConfig"))
+            found = webhooks.injected(webhook, app) if servers else ()
+            if dependents := tuple(each for each in found if each not in servers):
+                reason = f"changes the pods of {dependents[0].key}"
+                yield Dependency("injection", (*servers, configuration), dependents, reason)
+
+
+def _conversion_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
     """Resources wait for their CRD's conversion webhook, even in the stored version.
 
     Server-side apply and Argo CD's cache ask for the other versions too.
     """
-    for crd, action, _, _ in app.decisions if app.providers else ():
+    for decision in app.decisions if app.providers else ():
+        crd = decision.crd
         servers = app.index.servers(conversion_client(crd))
         dependents = tuple(app.index.by_kind.get(defined_kind(crd), ())) if servers else ()
         if dependents and not webhooks.post_sync_injector(crd, app.index):
             race = _CA_RACE if webhooks.lacks_ca(crd) else ""
-            first = (*servers, crd) if action == "kept" else tuple(servers)
-            yield Dependency(first, dependents, f"converts {dependents[0].key}", race=race)
+            first = (*servers, crd) if decision.action == "kept" else tuple(servers)
+            yield Dependency("admission", first, dependents, f"converts {dependents[0].key}", race=race)
 
 
-def _self_registered_webhooks(app: RenderedApp) -> Iterator[Dependency]:
-    """An operator's resources wait for it if it registers its webhooks when it starts, as Kyverno does."""
-    groups = sorted({provider.group for provider in app.providers.values() if provider.source != "unknown"})
-    for workload in _registers_own_webhooks(app) if groups else ():
-        own = [group for group in groups if workload.resource in app.controllers(group)]
-        if dependents := tuple(app.custom_resources(own)):
+def _self_registered_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
+    """An operator's resources wait for it if it registers its webhooks when it starts, as Kyverno does.
+
+    Such an operator has a Service that no rendered webhook points at.
+    """
+    index = app.index
+    if not app.providers or not (creators := _may_register_webhooks(app)):
+        return
+    registered = {server for each in webhooks.configurations(index) for server in webhooks.servers(each, index)}
+    unregistered = {
+        server for service in index.of_kind("", "Service") for server in index.backends(service)
+    } - registered
+    for operator in (workload.resource for workload in creators if workload.resource in unregistered):
+        own = (each for each in app.controlled_by(operator) if app.providers[each.group_kind].source != "unknown")
+        if dependents := tuple(own):
             reason = f"registers a webhook that may admit {dependents[0].key}"
-            yield Dependency((workload.resource,), dependents, reason, race="it registers its webhooks at run time")
+            yield Dependency("admission", (operator,), dependents, reason, race="it registers its webhooks at run time")
 
 
-_INFERRED: tuple[Callable[[RenderedApp], Iterator[Dependency]], ...] = (
+def _finalizers(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
+    """An operator comes before the resources that hold its finalizers, so that deleting the app removes it last.
+
+    A resource that its arguments name is its configuration, and goes with it.
+    """
+    for workload in app.index.long_running if app.providers else ():
+        # One unready node keeps a DaemonSet from turning healthy.
+        controlled = app.controlled_by(workload.resource) if workload.resource.kind != "DaemonSet" else []
+        words = set(workload.words()) if controlled else set()
+        named = [each for each in controlled if each.name in words]
+        held = (each for each in controlled if each.name not in words and _holds_finalizers(workload, each, app))
+        if dependents := tuple(each for each in held if not sync.is_hook(each) and not survives_app_deletion(each)):
+            reason = f"removes the finalizers of {dependents[0].key}, and so is deleted after it"
+            yield Dependency("deletion", (workload.resource, *named), dependents, reason)
+
+
+_INFERRED: tuple[Callable[[RenderedApp, Prerequisites], Iterator[Dependency]], ...] = (
     _aggregated_kinds,
     _admission_webhooks,
+    _self_blocking_webhooks,
+    _injectors,
     _conversion_webhooks,
     _self_registered_webhooks,
+    _finalizers,
 )
 
 
 def _should_wait(resource: Resource, servers: list[Resource], app: RenderedApp) -> bool:
     """Whether an object that a webhook intercepts should wait for it.
 
-    Of the supporting kinds only a Service does, because webhooks give it fields that cannot change later.
+    A Service does, because webhooks give it fields that cannot change later.
     """
     if resource.group_kind == ("", "Service"):
         return not any(server in servers for server in app.index.backends(resource))
-    return resource.group_kind not in SUPPORTING_KINDS and resource not in servers and not is_ours(resource)
+    return resource.group_kind not in SETTINGS and resource not in servers and not is_ours(resource)
 
 
-def _registers_own_webhooks(app: RenderedApp) -> list[Workload]:
-    """The workloads that may create a webhook configuration and have a Service, which no rendered one points at."""
-    index = app.index
-    creators = dict.fromkeys(
-        workload
-        for kind in webhooks.CONFIGURATIONS
-        for workload, grant in index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind))
-        if ADMISSION in grant.groups
-    )
-    if not creators:
-        return []
-    registered = {server for each in webhooks.configurations(index) for server in webhooks.servers(each, index)}
-    reachable = {server for service in index.of_kind("", "Service") for server in index.backends(service)}
-    return [workload for workload in creators if workload.resource in reachable - registered]
+def _may_register_webhooks(app: RenderedApp) -> list[Workload]:
+    rights = (app.index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind)) for kind in webhooks.CONFIGURATIONS)
+    return list(dict.fromkeys(workload for found in rights for workload, grant in found if ADMISSION in grant.groups))
+
+
+def _holds_finalizers(controller: Workload, resource: Resource, app: RenderedApp) -> bool:
+    """Whether it is rendered with a finalizer, or its controller's rights cover its `/finalizers`."""
+    name = app.providers[resource.group_kind].name
+    names = (name.partition(".")[0],) if name else plurals(resource.kind)
+    rights = (app.index.rbac.allowing(controller, CHANGE, resource.group, f"{it}/finalizers") for it in (*names, "*"))
+    return bool(resource.metadata.get("finalizers")) or any(rights)

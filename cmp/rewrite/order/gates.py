@@ -117,8 +117,10 @@ def _gated(dependencies: Iterable[Dependency], app: RenderedApp) -> tuple[list[D
     The kubectl gate waits only for named CRDs. So does any gate of a render that holds our report: it has been
     rewritten before, perhaps with that gate, and must come out as it is.
     """
+    # No gate goes ahead of what may be its trigger.
+    dependencies = [each for each in dependencies if each.purpose in ("kind", "admission") and not each.late_trigger]
     if not app.settings.gate.image and not any(map(is_ours, app.index.of_kind("", "ConfigMap"))):
-        return list(dependencies), []
+        return dependencies, []
     wanted, findings = [], []
     for dependency in dependencies:
         if crd_name(dependency):
@@ -140,7 +142,8 @@ def _groups(dependencies: Sequence[Dependency]) -> Iterable[list[Dependency]]:
         key: object = len(groups)
         if provider := dependency.provider:
             installers = provider.installers[0][:2] if provider.source == "definition" else provider.installers
-            key = installers, frozenset(map(sync.wave, dependency.first))
+            triggers = frozenset(each for each in dependency.first if each.key not in provider.installers)
+            key = installers, triggers, frozenset(map(sync.wave, dependency.first))
         groups.setdefault(key, []).append(dependency)
     return groups.values()
 
@@ -160,7 +163,7 @@ def _level(
     return ordered[-1] if post_sync else provided, post_sync
 
 
-@rule("no-gate", "warning", "A CRD appears at run time and no gate waits for it, so the sync may race it.")
+@rule("no-gate", "warning", "A CRD appears at run time and no gate waits for it, so the sync may race it.", joins=True)
 def no_gate(provider: CrdProvider, why: str) -> Iterator[Problem]:
     message = f"Its resources come after {provider.installers[0]}, but no gate waits for the kind, as {why}"
     yield Problem(provider.label, message)

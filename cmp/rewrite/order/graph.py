@@ -1,21 +1,18 @@
 """Turns "comes no later than" and "comes before" into the fewest levels, with everything as late as it can be."""
 
-from collections.abc import Hashable
-from typing import Generic, TypeVar
+from typing import Generic
 
-from cmp.graphs import components
-
-Node = TypeVar("Node", bound=Hashable)
+from cmp.graphs import Node, components
 
 
 class Graph(Generic[Node]):
     def __init__(self) -> None:
         self._later: dict[Node, dict[Node, bool]] = {}
-        self._yielding: list[tuple[Node, Node]] = []
+        self._yielding: dict[int, list[tuple[Node, Node]]] = {}
 
-    def prefer(self, earlier: Node, later: Node) -> None:
-        """A strict edge that gives way if it would close a cycle."""
-        self._yielding.append((earlier, later))
+    def prefer(self, earlier: Node, later: Node, rank: int = 1) -> None:
+        """A strict edge that gives way if it would close a cycle. Those of a higher rank give way first."""
+        self._yielding.setdefault(rank, []).append((earlier, later))
 
     def add(self, earlier: Node, later: Node, is_strict: bool) -> None:
         self._later.setdefault(later, {})
@@ -24,7 +21,8 @@ class Graph(Generic[Node]):
 
     def depths(self) -> dict[Node, int]:
         """How many levels ahead of the last each node is. The nodes of a cycle share one."""
-        self._settle_preferences()
+        for rank in sorted(self._yielding):
+            self._add_outside_cycles(self._yielding.pop(rank))
         depths: dict[Node, int] = {}
         for cycle in components(self._later):
             ahead = (
@@ -36,12 +34,12 @@ class Graph(Generic[Node]):
             depths.update(dict.fromkeys(cycle, max(ahead, default=0)))
         return depths
 
-    def _settle_preferences(self) -> None:
-        trial: Graph[Node] = Graph()
-        firm = ((node, later) for node, edges in self._later.items() for later in edges) if self._yielding else ()
-        for earlier, later in (*firm, *self._yielding):
-            trial.add(earlier, later, is_strict=True)
-        cycle_of = {node: number for number, cycle in enumerate(components(trial._later)) for node in cycle}
-        for earlier, later in self._yielding:
+    def _add_outside_cycles(self, edges: list[tuple[Node, Node]]) -> None:
+        trial = {node: list(later) for node, later in self._later.items()}
+        for earlier, later in edges:
+            trial.setdefault(earlier, []).append(later)
+            trial.setdefault(later, [])
+        cycle_of = {node: number for number, cycle in enumerate(components(trial)) for node in cycle}
+        for earlier, later in edges:
             if cycle_of[earlier] != cycle_of[later]:
                 self.add(earlier, later, is_strict=True)

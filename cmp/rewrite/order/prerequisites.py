@@ -1,27 +1,20 @@
 """What an object needs in order to turn healthy. Argo CD waits for an early wave, so all of it must move along."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cmp.argocd.health import waits_for_others
-from cmp.kube.crd import group_of
-from cmp.kube.fields import fields_of, mappings, string
+from cmp.argocd import sync
+from cmp.kube.crd import conversion_client, group_of
+from cmp.kube.fields import fields_of, mapping, mappings, string
 from cmp.kube.rbac import CRDS, CREATE, RBAC
-from cmp.kube.resource import CRD, Resource
+from cmp.kube.resource import GroupKind, Resource
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order import webhooks
+from cmp.rewrite.order.companions import may_lack_namespace, namespace_creators
 from cmp.rewrite.order.producers import Producers
-
-# These have no health check, and Argo CD applies them ahead of the workloads of their wave. An operator may read any
-# of them through the API, so all go with the first workload that moves.
-SUPPORTING_KINDS = frozenset(
-    [("", kind) for kind in ("ConfigMap", "LimitRange", "PersistentVolume", "ResourceQuota", "Secret")]
-    + [("", kind) for kind in ("Namespace", "Service", "ServiceAccount")]
-    + [(RBAC, kind) for kind in ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")]
-    + [CRD, ("networking.k8s.io", "NetworkPolicy"), ("policy", "PodSecurityPolicy"), ("storage.k8s.io", "StorageClass")]
-)
 
 _CLASSES = {
     "priorityClassName": ("scheduling.k8s.io", "PriorityClass"),
@@ -29,98 +22,156 @@ _CLASSES = {
 }
 _CA_FROM_CERTIFICATE = "cert-manager.io/inject-ca-from"
 _CA_FROM_SECRET = "cert-manager.io/inject-ca-from-secret"
+# The first label of an address: //name, name:port or name.namespace.svc.
+_HOST = re.compile(r"(?<=//)[a-z][a-z0-9-]*|(?<![\w.-])[a-z][a-z0-9-]*(?=:\d|\.[a-z0-9-]+\.svc)")
 
 
 class Prerequisite(NamedTuple):
-    """An object that must come no later than the one that needs it, or earlier if `is_strict`."""
+    """What must come no later than the object that needs it, or earlier if `is_strict`."""
 
-    resource: Resource
+    # Many objects can need the very same tuple, which then counts once, so that the cost is not their product.
+    needed: Resource | tuple[Resource, ...]
     # What it does for the other. It completes "It ...".
     reason: str
     is_strict: bool = False
-    # Why it cannot safely move, which holds back whatever needs it.
-    blocker: str = ""
+    # Why it is unwise to move the other, which only may need this.
+    doubt: str = ""
 
-
-def pod_network(app: RenderedApp) -> Iterator[Prerequisite]:
-    """The objects of this render that may be the network plugin. No ordinary pod starts until that runs."""
-    reason, rbac = "may provide the pod network that a bootstrapped workload needs", app.index.rbac
-    for workload in app.index.long_running:
-        if workload.on_host_network and (workload.installs_cni or _is_operator(workload, app)):
-            yield Prerequisite(workload.resource, reason)
-            groups = {group for group, _ in app.providers if workload.resource in app.controllers(group)}
-            own = {group for group in groups if rbac.writes_status(workload, group)}
-            yield from (Prerequisite(resource, reason) for resource in app.custom_resources(own or groups))
-
-
-def _is_operator(workload: Workload, app: RenderedApp) -> bool:
-    if any(workload.resource.key in provider.installers for provider in app.providers.values()):
-        return True
-    return any(app.index.rbac.allowing(workload, CREATE, *what) for what in (CRDS, ("apps", "daemonsets")))
+    @property
+    def resources(self) -> tuple[Resource, ...]:
+        return self.needed if isinstance(self.needed, tuple) else (self.needed,)
 
 
 class Prerequisites:
-    """Finds prerequisites on demand, as only the objects that are about to move are asked about.
+    """Finds prerequisites on demand, as only the objects that are about to move are asked about."""
 
-    `converted` are the CRDs that share a wave with the server of their conversion webhook.
-    """
-
-    def __init__(self, app: RenderedApp, converted: list[Resource]) -> None:
-        self.converted = converted
+    def __init__(self, app: RenderedApp) -> None:
         self._app = app
         self._index = app.index
-        self._producers = Producers(app.index)
+        self.producers = Producers(app)
         self._known: dict[Resource, list[Prerequisite]] = {}
+        self._of_kind: dict[GroupKind, tuple[Resource, ...]] = {}
 
     def of(self, resource: Resource) -> list[Prerequisite]:
         if resource not in self._known:
-            self._known[resource] = [each for each in self._find(resource) if each.resource is not resource]
+            self._known[resource] = [each for each in self._find(resource) if each.needed not in (resource, ())]
         return self._known[resource]
+
+    def to_start(self, workload: Workload) -> Iterator[Prerequisite]:
+        """What its pods certainly cannot start without. Of a tuple, any one will do."""
+        user, namespace, index = workload.resource.key, workload.namespace, self._index
+        for kind, name, is_optional in dict.fromkeys(workload.references()):
+            if is_optional or (kind, name) == ("ServiceAccount", "default"):
+                continue
+            if found := index.find("", kind, namespace, name):
+                # A chart may render it twice: as a hook, and as an ordinary object.
+                yield Prerequisite(tuple(index.with_key(found.key)), f"is used by {user}")
+            if kind in ("Secret", "ConfigMap"):
+                producers = self.producers.certain(kind, namespace, name)
+                # A resource that this very workload acts on cannot have made what the workload needs in order to start.
+                if others := tuple(each for each in producers if not self._acts_on(workload, each)):
+                    yield Prerequisite(others, f"provides {kind} {name} for {user}")
+        for field, (group, kind) in _CLASSES.items():
+            if found := index.find(group, kind, "", string(workload.pod, field)):
+                yield Prerequisite(found, f"is used by {user}")
+        if workload.account != "default" and (
+            bindings := tuple(filter(self._can_apply, index.rbac.bindings(workload)))
+        ):
+            yield Prerequisite(bindings, f"gives {user} its rights")
+
+    @cached_property
+    def converted(self) -> list[Resource]:
+        """The CRDs that share a wave with their conversion webhook. While that is down, one can stall Argo CD."""
+        crds = (each for each in self._index.resources if each.is_crd and sync.in_sync_phase(each))
+        return [crd for crd in crds if self._index.servers(conversion_client(crd))]
 
     @cached_property
     def pod_network(self) -> list[Prerequisite]:
-        return list(pod_network(self._app))
+        """The objects of this render that may be the network plugin. No ordinary pod starts until that runs."""
+        found: list[Resource] = []
+        for workload in self._index.long_running:
+            if workload.on_host_network and (workload.installs_cni or self._is_operator(workload)):
+                controlled = self._app.controlled_by(workload.resource)
+                own = [each for each in controlled if self._index.rbac.writes_status(workload, each.group)]
+                found += (workload.resource, *(own or controlled))
+        return [Prerequisite(each, "may provide the pod network that a bootstrapped workload needs") for each in found]
+
+    @cached_property
+    def self_blocking(self) -> dict[Resource, webhooks.SelfBlock]:
+        """The webhook configurations that would refuse something that their own server needs."""
+        found = ((each, webhooks.self_block(each, self._app, self.producers)) for each in self.configurations)
+        return {configuration: block for configuration, block in found if block}
+
+    def _can_apply(self, resource: Resource) -> bool:
+        """False for an object in a namespace that an operator of this render may have yet to create."""
+        return not (may_lack_namespace(resource, self._app) and namespace_creators(self._app))
+
+    def _is_operator(self, workload: Workload) -> bool:
+        if any(workload.resource.key in provider.installers for provider in self._app.providers.values()):
+            return True
+        return any(self._index.rbac.allowing(workload, CREATE, *what) for what in (CRDS, ("apps", "daemonsets")))
 
     def _find(self, resource: Resource) -> Iterator[Prerequisite]:
+        yield from self._by_the_table(resource)
         if workload := self._index.workloads.get(resource):
-            yield from self._references(workload)
+            yield from self.to_start(workload)
+            yield from self._likely_references(workload)
             yield from self._storage(workload)
-            yield from self._services_it_calls(workload)
+            yield from self._objects_it_names(workload)
             yield from self._webhooks_it_serves(workload)
             yield from () if workload.on_host_network else self.pod_network
         elif resource.is_crd or resource.kind in ("APIService", *webhooks.CONFIGURATIONS):
             yield from self._servers(resource)
             yield from self._ca(resource)
+        elif resource.kind == "RoleBinding":
+            role = self._index.find(
+                RBAC, "Role", self._index.namespace_of(resource), string(resource.data, "roleRef", "name")
+            )
+            yield from [Prerequisite(role, f"is bound by {resource.key}")] if role else ()
         elif resource.group_kind in self._app.providers:
             yield from self._of_custom_resource(resource)
 
-    def _references(self, workload: Workload) -> Iterator[Prerequisite]:
-        """The objects that its pod refers to, and whatever fills its Secrets and ConfigMaps."""
+    def _by_the_table(self, resource: Resource) -> Iterator[Prerequisite]:
+        """The objects of the kinds that it `needs`. A workload may be what this app provides such a kind by."""
+        for name in self._app.kinds.of(resource.group_kind).needs:
+            kind = name.partition("/")[::2]
+            provider = self._app.providers.get(kind)
+            if not (
+                provider and provider.is_this_app and not provider.is_assumed and resource in self._index.workloads
+            ):
+                if kind not in self._of_kind:
+                    self._of_kind[kind] = tuple(self._index.of_kind(*kind))
+                yield Prerequisite(self._of_kind[kind], f"may be needed by {resource.key}")
+
+    def _likely_references(self, workload: Workload) -> Iterator[Prerequisite]:
+        """What its pod can start without, and what may fill a Secret or ConfigMap that nothing certainly fills."""
         user, namespace = workload.resource.key, workload.namespace
         for kind, name, is_optional in dict.fromkeys(workload.references()):
+            reason = f"provides {kind} {name} for {user}"
             if found := self._index.find("", kind, namespace, name):
                 yield Prerequisite(found, f"is used by {user}")
-            if kind == "Secret" and is_optional:
-                producers = self._producers.known(namespace, name)
-            elif kind in ("Secret", "ConfigMap") and not is_optional:
-                producers = self._producers.likely(kind, namespace, name)
-            else:
-                continue
-            # A resource that this very workload acts on cannot have made what the workload needs in order to start.
-            others = (each for each in producers if not self._acts_on(workload, each))
-            yield from (Prerequisite(each, f"provides {kind} {name} for {user}") for each in others)
-        for field, (group, kind) in _CLASSES.items():
-            if found := self._index.find(group, kind, "", string(workload.pod, field)):
-                yield Prerequisite(found, f"is used by {user}")
+            if is_optional and kind == "Secret":
+                producers = self.producers.known(namespace, name)
+                yield from (Prerequisite(each, reason) for each in producers if not self._acts_on(workload, each))
+            elif (
+                not is_optional
+                and kind in ("Secret", "ConfigMap")
+                and not self.producers.certain(kind, namespace, name)
+            ):
+                guessed = self.producers.guessed(kind, namespace, name)
+                if guessed and guessed[0] not in self._index.workloads:
+                    guessed = tuple(each for each in guessed if not self._acts_on(workload, each))
+                yield Prerequisite(guessed, reason)
 
     def _acts_on(self, workload: Workload, resource: Resource) -> bool:
         provider = self._app.providers.get(resource.group_kind)
-        return provider is not None and (
-            workload.resource.key in provider.installers or workload.resource in self._app.controllers(resource.group)
-        )
+        if provider is None:
+            return False
+        installs = workload.resource.key in provider.installers and not provider.is_assumed
+        return installs or workload.resource in self._app.controllers(resource.group)
 
     def _storage(self, workload: Workload) -> Iterator[Prerequisite]:
-        """What its volumes come from. A provisioner in this render is a blocker, as manifests hide its needs."""
+        """What its volumes come from. Manifests hide what a provisioner in this render needs."""
         user, volumes = workload.resource.key, mappings(workload.pod, "volumes")
         has_claims = any({"persistentVolumeClaim", "ephemeral", "csi"} & volume.keys() for volume in volumes)
         if not has_claims and not workload.resource.get("spec", "volumeClaimTemplates"):
@@ -131,77 +182,132 @@ class Prerequisites:
                 yield Prerequisite(found, f"is used by {user}")
         for source in self._index.of_kind("storage.k8s.io", "CSIDriver", "StorageClass"):
             if source.get("provisioner") != "kubernetes.io/no-provisioner":
-                blocker = f"{user} has a volume that may come from {source.key}, in this render"
-                yield Prerequisite(source, f"may provide a volume for {user}", blocker=blocker)
+                doubt = f"{user} has a volume that may come from {source.key}, in this render"
+                yield Prerequisite(source, f"may provide a volume for {user}", doubt=doubt)
+                yield Prerequisite(self._provisioners, f"may provide a volume for {user}")
 
-    def _services_it_calls(self, workload: Workload) -> Iterator[Prerequisite]:
-        """The Services and Ingresses that its arguments or variables name, since it may wait for them."""
-        user = workload.resource.key
-        for word in workload.words():
+    @cached_property
+    def _provisioners(self) -> tuple[Resource, ...]:
+        """The workloads that may create volumes, and the node plugins that mount them."""
+        creators = (workload for workload, _ in self._index.rbac.who_can(CREATE, "", "persistentvolumes"))
+        plugins = (workload for workload in self._index.long_running if workload.mounts_host_path("/kubelet/plugins"))
+        return tuple(dict.fromkeys(workload.resource for workload in (*creators, *plugins)))
+
+    def _objects_it_names(self, workload: Workload) -> Iterator[Prerequisite]:
+        """What it may wait for: the Services that it or its ConfigMaps name, and for a Job anything that it names."""
+        user, index, words = workload.resource.key, self._index, workload.words()
+        for word in words:
             for group, kind in (("", "Service"), ("networking.k8s.io", "Ingress")):
-                found = self._index.find(group, kind, workload.namespace, word)
-                if found and (what := waits_for_others(found)):
-                    blocker = f"{user} names {found.key}, {what}, which must stay in the last wave"
-                    yield Prerequisite(found, "", blocker=blocker)
-                elif found:
-                    called = (found, *self._index.backends(found))
-                    yield from (Prerequisite(each, f"is called by {user}") for each in called)
+                found = index.find(group, kind, workload.namespace, word)
+                if found and (what := self._app.kinds.waits_for(found)):
+                    doubt = f"{user} names {found.key}, which waits for {what} and must stay in the last wave"
+                    yield Prerequisite(found, "", doubt=doubt)
+        for word in dict.fromkeys((*words, *self._hosts_in_config_maps(workload))):
+            for service in self._by_name.get(word, ()):
+                if service.group_kind == ("", "Service") and not self._app.kinds.waits_for(service):
+                    namespace = index.namespace_of(service)
+                    if namespace in (workload.namespace, "") or namespace in words or not workload.namespace:
+                        yield Prerequisite((service, *index.backends(service)), f"is called by {user}")
+        for word in words if workload.resource.kind == "Job" else ():
+            for each in self._by_name.get(word, ()):
+                is_awaited = each in index.workloads or (each.group_kind in self._app.providers)
+                if is_awaited and not self._acts_on(workload, each):
+                    yield Prerequisite(each, f"is named by {user}")
+
+    def _hosts_in_config_maps(self, workload: Workload) -> Iterator[str]:
+        for kind, name, _ in workload.references():
+            if kind == "ConfigMap" and (found := self._index.find("", kind, workload.namespace, name)):
+                yield from (host for text in mapping(found.data, "data").values() for host in _HOST.findall(str(text)))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Resource]]:
+        found: dict[str, list[Resource]] = {}
+        for each in self._index.resources:
+            found.setdefault(each.name, []).append(each)
+        return found
 
     def _webhooks_it_serves(self, workload: Workload) -> Iterator[Prerequisite]:
         """Its webhook configurations and converted CRDs. An operator writes its CA into them, or stops without them."""
-        index, server = self._index, workload.resource
-        for configuration in webhooks.configurations(index):
-            if server in webhooks.servers(configuration, index) and not webhooks.post_sync_injector(
-                configuration, index
-            ):
-                yield Prerequisite(configuration, f"registers the webhook of {server.key}")
+        server = workload.resource
+        for caller in self._served.get(server, ()):
+            reason = f"is used by {server.key}" if caller.is_crd else f"registers the webhook of {server.key}"
+            yield Prerequisite(caller, reason)
+
+    @cached_property
+    def _served(self) -> dict[Resource, list[Resource]]:
+        found: dict[Resource, list[Resource]] = {}
+        index = self._index
+        for configuration in self.configurations:
+            block = self.self_blocking.get(configuration)
+            for server in () if block and block.can_come_later else webhooks.servers(configuration, index):
+                found.setdefault(server, []).append(configuration)
         for crd in self.converted:
-            converts = any(server in index.servers(endpoint) for endpoint in webhooks.endpoints(crd))
-            if converts or index.rbac.naming(workload, group_of(crd.name)):
-                yield Prerequisite(crd, f"is used by {server.key}")
+            clients = (workload.resource for workload in index.rbac.who_names(group_of(crd.name)))
+            for user in dict.fromkeys((*index.servers(conversion_client(crd)), *clients)):
+                found.setdefault(user, []).append(crd)
+        return found
+
+    @cached_property
+    def configurations(self) -> list[Resource]:
+        """The webhook configurations that can work before the Sync phase ends."""
+        found = webhooks.configurations(self._index)
+        return [each for each in found if not webhooks.post_sync_injector(each, self._index)]
 
     def _servers(self, caller: Resource) -> Iterator[Prerequisite]:
         """The Services and workloads behind a webhook or an APIService, which refuses requests until they run."""
         for endpoint in webhooks.endpoints(caller):
             if service := self._index.service(endpoint):
-                what = waits_for_others(service)
-                blocker = what and f"{caller.key} calls {service.key}, {what}, which must stay in the last wave"
-                yield Prerequisite(service, f"is called for {caller.key}", blocker=blocker)
+                what = self._app.kinds.waits_for(service)
+                doubt = what and f"{caller.key} calls {service.key}, which waits for {what} in the last wave"
+                yield Prerequisite(service, f"is called for {caller.key}", doubt=doubt)
                 yield from (Prerequisite(server, f"serves {caller.key}") for server in self._index.backends(service))
 
     def _ca(self, caller: Resource) -> Iterator[Prerequisite]:
         """What makes and injects the CA that a webhook or an APIService is rendered without."""
         if not webhooks.lacks_ca(caller):
             return
-        found = webhooks.ca_injectors(caller, self._index)
+        reason, injectors = f"provides the CA of {caller.key}", webhooks.ca_injectors(caller, self._index)
+        yield from (Prerequisite(each, reason) for each in (tuple(injectors.naming_it), injectors.others))
         namespace, _, name = string(caller.annotations, _CA_FROM_CERTIFICATE).partition("/")
         if certificate := self._index.find("cert-manager.io", "Certificate", namespace, name):
-            found.append(certificate)
+            yield Prerequisite(certificate, reason)
         namespace, _, name = string(caller.annotations, _CA_FROM_SECRET).partition("/")
         if name:
-            found += self._producers.likely("Secret", namespace, name)
-        yield from (Prerequisite(each, f"provides the CA of {caller.key}") for each in found)
+            certain = tuple(self.producers.certain("Secret", namespace, name))
+            yield Prerequisite(certain or self.producers.guessed("Secret", namespace, name), reason)
 
     def _of_custom_resource(self, resource: Resource) -> Iterator[Prerequisite]:
         """Its controller, and what its spec refers to.
 
-        Those references come strictly earlier, as a resource that misses one is Degraded and fails the sync. Only a
-        Certificate just waits.
+        Those references come strictly earlier if it has a health check, as a resource that misses one is Degraded and
+        fails the sync. Only a Certificate just waits.
         """
-        reason, index = f"is used by {resource.key}", self._index
+        reason = f"is used by {resource.key}"
+        is_strict = self._app.kinds.has_health_check(resource)
         yield from (Prerequisite(each, f"reconciles {resource.key}") for each in self._app.controllers(resource.group))
         for key, value in fields_of(resource.data.get("spec")):
-            name = value if isinstance(value, str) else string(value, "name")
-            if "ecret" in key and key.endswith(("Name", "Ref")) and "Store" not in key:
-                yield from (
-                    Prerequisite(each, reason, True) for each in self._producers.known(resource.namespace, name)
-                )
-            elif key.endswith("Ref") and name:
-                group, kind = (
-                    string(value, "group") or resource.group,
-                    string(value, "kind") or key[0].upper() + key[1:-3],
-                )
-                # A cluster-scoped resource is filed under the default namespace, as the index does not know its scope.
-                places = (index.namespace_of(resource), index.default_namespace)
-                if found := next(filter(None, (index.find(group, kind, place, name) for place in places)), None):
-                    yield Prerequisite(found, reason, is_strict=resource.kind != "Certificate")
+            for item in value if isinstance(value, list) else [value]:
+                name = item if isinstance(item, str) else string(item, "name")
+                if not name:
+                    continue
+                if ("ecret" in key and "Store" not in key) or string(item, "kind") == "Secret":
+                    producers = self.producers.known(resource.namespace, name)
+                    yield from (Prerequisite(each, reason, is_strict) for each in producers)
+                elif key.endswith(("Ref", "Refs")):
+                    found = self._referred(resource, key, name, item)
+                    yield from (
+                        Prerequisite(each, reason, is_strict and resource.kind != "Certificate") for each in found
+                    )
+
+    def _referred(self, resource: Resource, key: str, name: str, reference: Any) -> list[Resource]:
+        """The objects that a reference may mean. With no kind, `profileRef` means a kind with "profile" in its name."""
+        # A cluster-scoped resource is filed under the default namespace, as the index does not know its scope.
+        places = (string(reference, "namespace"), self._index.namespace_of(resource), self._index.default_namespace, "")
+        named = [each for each in self._by_name.get(name, ()) if self._index.namespace_of(each) in places]
+        if kind := string(reference, "kind"):
+            return [each for each in named if each.kind == kind]
+        word = key.rpartition("Ref")[0].lower()
+        exact = [each for each in named if (each.group, each.kind.lower()) == (resource.group, word)]
+        custom = [each for each in named if each.group_kind in self._app.providers]
+        alike = [each for each in custom if word and word in each.kind.lower()]
+        return exact or alike or [each for each in custom if each.group == resource.group and each is not resource]

@@ -1,19 +1,34 @@
 """Webhooks as the API server calls them: which objects pass through one, and where its CA comes from."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from cmp.argocd import sync
 from cmp.kube.crd import conversion_client, defines_cluster_scoped, is_certificate, plurals
 from cmp.kube.fields import mapping, mappings, strings
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import ADMISSION, builtin_plural, is_builtin, is_cluster_scoped
-from cmp.kube.rbac import CHANGE
+from cmp.kube.rbac import CHANGE, Writers
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import labels_match
+from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.order.producers import Producers
 
-CONFIGURATIONS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_NO = ("false", "disabled", False)
+
+MUTATING = "MutatingWebhookConfiguration"
+CONFIGURATIONS = (MUTATING, "ValidatingWebhookConfiguration")
+
+
+class SelfBlock(NamedTuple):
+    """A webhook would refuse `refused`, which its own server needs. It works once `workloads` are running."""
+
+    refused: str
+    workloads: tuple[Resource, ...]
+    # False if its server, or a Job, writes the CA into the configuration, and so may wait for that to exist.
+    can_come_later: bool
 
 
 def configurations(index: ResourceIndex) -> list[Resource]:
@@ -33,14 +48,63 @@ def servers(configuration: Resource, index: ResourceIndex) -> list[Resource]:
 
 def intercepted(webhook: dict[str, Any], app: RenderedApp) -> Iterator[Resource]:
     """The rendered objects that pass through a webhook. `matchConditions` are CEL, and are taken to hold."""
-    rules = [rule for rule in mappings(webhook, "rules") if {"*", "CREATE", "UPDATE"} & {*strings(rule, "operations")}]
-    for (group, kind), resources in app.index.by_kind.items():
-        if group == ADMISSION:
-            continue  # the API server exempts these, so that a broken webhook can be removed
-        covering = [rule for rule in rules if _covers(rule, group, kind, app)]
-        for resource in resources if covering else ():
-            if _selected(webhook, covering, resource, app):
-                yield resource
+    for group, kind in app.index.by_kind if "*" in (groups := _groups(webhook)) else app.index.kinds_of(groups):
+        # The API server exempts its own configuration, so that a broken webhook can be removed.
+        rules = [] if group == ADMISSION else _rules(webhook, group, kind, app, "CREATE", "UPDATE")
+        for each in app.index.by_kind[group, kind] if rules else ():
+            namespace = app.index.namespace_of(each) if _is_namespaced(each, app) else None
+            if _selects(webhook, rules, each.version, each.labels, namespace, app.index):
+                yield each
+
+
+def intercepts_pods(webhook: dict[str, Any], workload: Workload, app: RenderedApp) -> bool:
+    """Whether a workload's pods, which no manifest shows, pass through a webhook."""
+    rules = _rules(webhook, "", "Pod", app, "CREATE")
+    return _selects(webhook, rules, "v1", workload.labels, workload.namespace, app.index)
+
+
+def injected(webhook: dict[str, Any], app: RenderedApp) -> Iterator[Resource]:
+    """The workloads whose pods seem to need a mutating webhook.
+
+    One that fails open and sees every pod counts only for those that ask for something by an annotation.
+    """
+    if not _rules(webhook, "", "Pod", app, "CREATE"):
+        return
+    sees_all = all(labels_match(webhook.get(name), {}) for name in ("objectSelector", "namespaceSelector"))
+    for workload in app.index.selected(webhook.get("objectSelector")):
+        asks = any("inject" in name and value not in _NO for name, value in workload.annotations.items())
+        is_needed = asks or not sees_all or webhook.get("failurePolicy") != "Ignore"
+        if is_needed and intercepts_pods(webhook, workload, app):
+            yield workload.resource
+
+
+def self_block(configuration: Resource, app: RenderedApp, producers: Producers) -> SelfBlock | None:
+    """How a configuration would keep its own server from starting, if it would."""
+    index, own = app.index, servers(configuration, app.index)
+    found = ca_injectors(configuration, index) if own and lacks_ca(configuration) else Writers([], ())
+    for webhook in fail_closed(configuration) if own else ():
+        injectors = (*found.naming_it, *found.others) if _rules(webhook, "", "Pod", app, "CREATE") else ()
+        pods = [it for it in (*own, *injectors) if intercepts_pods(webhook, index.workloads[it], app)]
+        secrets = (
+            name for server in own for name in _refused_secrets(webhook, index.workloads[server], app, producers)
+        )
+        if refused := f"the pods of {pods[0].key}" if pods else next(secrets, ""):
+            patchers = (it for it in (*found.naming_it, *found.others) if it in own or it.kind == "Job")
+            return SelfBlock(refused, tuple(dict.fromkeys((*own, *pods))), not any(map(sync.in_sync_phase, patchers)))
+    return None
+
+
+def _refused_secrets(
+    webhook: dict[str, Any], server: Workload, app: RenderedApp, producers: Producers
+) -> Iterator[str]:
+    """The Secrets that a server mounts and that are written at run time, and the resources that they are made from."""
+    for kind, name, is_optional in server.references():
+        if kind == "Secret" and not is_optional and producers.is_unfilled(kind, server.namespace, name):
+            made_from = producers.known(server.namespace, name)
+            rules = _rules(webhook, "", kind, app, "CREATE", "UPDATE")
+            if _selects(webhook, rules, "v1", {}, server.namespace, app.index):
+                yield f"Secret {name}"
+            yield from (str(each.key) for each in (intercepted(webhook, app) if made_from else ()) if each in made_from)
 
 
 def endpoints(caller: Resource) -> list[dict[str, Any]]:
@@ -49,7 +113,11 @@ def endpoints(caller: Resource) -> list[dict[str, Any]]:
         return list(filter(None, [conversion_client(caller)]))
     if caller.kind == "APIService":
         return [mapping(caller.data, "spec")]
-    return [mapping(webhook, "clientConfig") for webhook in fail_closed(caller)]
+    is_mutating = caller.kind == MUTATING  # even one that fails open has to work for what it injects
+    return [
+        mapping(it, "clientConfig")
+        for it in (mappings(caller.data, "webhooks") if is_mutating else fail_closed(caller))
+    ]
 
 
 def lacks_ca(caller: Resource) -> bool:
@@ -62,11 +130,9 @@ def lacks_ca(caller: Resource) -> bool:
     )
 
 
-def ca_injectors(caller: Resource, index: ResourceIndex) -> list[Resource]:
+def ca_injectors(caller: Resource, index: ResourceIndex) -> Writers:
     """The workloads whose RBAC lets them write a CA into it."""
-    able = index.rbac.who_can(CHANGE, caller.group, builtin_plural(caller.kind))
-    found = (each for each, grant in able if caller.group in grant.groups and grant.covers("-", caller.name))
-    return list(dict.fromkeys(workload.resource for workload in found))
+    return index.rbac.writers(CHANGE, caller.group, builtin_plural(caller.kind), "-", caller.name)
 
 
 def post_sync_injector(caller: Resource, index: ResourceIndex) -> Resource | None:
@@ -75,40 +141,55 @@ def post_sync_injector(caller: Resource, index: ResourceIndex) -> Resource | Non
         return None
     injectors = ca_injectors(caller, index)
     # Charts give one account to the Job that makes the certificate at PreSync and to the one that patches it in.
-    if any("Sync" in sync.phases(injector) for injector in injectors):
+    if any("Sync" in sync.phases(injector) for injector in chain(*injectors)):
         return None
-    return next((injector for injector in injectors if "PostSync" in sync.phases(injector)), None)
+    return next((injector for injector in chain(*injectors) if "PostSync" in sync.phases(injector)), None)
 
 
-def _covers(rule: dict[str, Any], group: str, kind: str, app: RenderedApp) -> bool:
-    if {"*", group}.isdisjoint(strings(rule, "apiGroups")):
-        return False
+def _groups(webhook: dict[str, Any]) -> set[str]:
+    return {group for rule in mappings(webhook, "rules") for group in strings(rule, "apiGroups")}
+
+
+def _rules(webhook: dict[str, Any], group: str, kind: str, app: RenderedApp, *operations: str) -> list[dict[str, Any]]:
+    """The rules of a webhook that cover a kind, for any of `operations`."""
     if is_builtin(group):
         names: tuple[str, ...] = (builtin_plural(kind),)
     else:
         crd = app.providers[group, kind].name
         names = (crd.partition(".")[0],) if crd else plurals(kind)
-    return not {"*", "*/*", *names, *(f"{name}/*" for name in names)}.isdisjoint(strings(rule, "resources"))
+    wanted = {
+        "operations": {"*", *operations},
+        "apiGroups": {"*", group},
+        "resources": {"*", "*/*", *names, *(f"{name}/*" for name in names)},
+    }
+    rules = mappings(webhook, "rules")
+    return [rule for rule in rules if not any(each.isdisjoint(strings(rule, key)) for key, each in wanted.items())]
 
 
-def _selected(webhook: dict[str, Any], rules: list[dict[str, Any]], resource: Resource, app: RenderedApp) -> bool:
-    is_namespaced = _is_namespaced(resource, app)
+def _selects(
+    webhook: dict[str, Any],
+    rules: list[dict[str, Any]],
+    version: str,
+    labels: dict[str, Any],
+    namespace: str | None,
+    index: ResourceIndex,
+) -> bool:
+    """Whether an object passes a webhook's selectors and one of `rules`. A cluster-scoped one has no `namespace`."""
     any_version = webhook.get("matchPolicy") != "Exact"
-    scopes = (None, "*", "Namespaced" if is_namespaced else "Cluster")
+    scopes = (None, "*", "Cluster" if namespace is None else "Namespaced")
     if not any(
-        rule.get("scope") in scopes and (any_version or {"*", resource.version} & {*strings(rule, "apiVersions")})
+        rule.get("scope") in scopes and (any_version or {"*", version} & {*strings(rule, "apiVersions")})
         for rule in rules
     ):
         return False
-    if not labels_match(webhook.get("objectSelector"), resource.labels):
+    if not labels_match(webhook.get("objectSelector"), labels):
         return False
-    if not is_namespaced:
+    if namespace is None:
         return True
     # A namespace that is not rendered is taken to be new, with the one label that all of them have.
-    name = app.index.namespace_of(resource)
-    namespace = app.index.find("", "Namespace", "", name)
-    labels = {**(namespace.labels if namespace else {}), "kubernetes.io/metadata.name": name}
-    return labels_match(webhook.get("namespaceSelector"), labels)
+    rendered = index.find("", "Namespace", "", namespace)
+    its_labels = {**(rendered.labels if rendered else {}), "kubernetes.io/metadata.name": namespace}
+    return labels_match(webhook.get("namespaceSelector"), its_labels)
 
 
 def _is_namespaced(resource: Resource, app: RenderedApp) -> bool:

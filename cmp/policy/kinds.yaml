@@ -1,0 +1,280 @@
+# What is known about kinds. This is a policy, and your own extends it under the same key: see docs/kinds.md.
+version: 1
+kinds:
+  # Installers that may bring any CRD. One can install those below it, and not those above.
+  - group: operators.coreos.com
+    kinds: [Subscription]
+    installs: ["*"]
+    needs: [operators.coreos.com/OperatorGroup, operators.coreos.com/CatalogSource]
+    waitsFor: an approval
+    when: {spec.installPlanApproval: Manual}
+  - group: olm.operatorframework.io
+    kinds: [ClusterExtension]
+    installs: ["*"]
+    needs: [olm.operatorframework.io/ClusterCatalog]
+  - group: helm.cattle.io
+    kinds: [HelmChart]
+    installs: ["*"]
+    needs: [helm.cattle.io/HelmChartConfig]
+  - group: pkg.crossplane.io
+    kinds: [Provider, Configuration]
+    installs: ["*"]
+    needs:
+      - pkg.crossplane.io/ControllerConfig
+      - pkg.crossplane.io/DeploymentRuntimeConfig
+      - pkg.crossplane.io/ImageConfig
+      - apiextensions.crossplane.io/ManagedResourceActivationPolicy
+    waitsFor: an active revision
+    when: {spec.revisionActivationPolicy: Manual}
+
+  # Resources that make their operator install more.
+  - {group: fluxcd.controlplane.io, kinds: [FluxInstance], installs: ["*.toolkit.fluxcd.io", source.extensions.fluxcd.io]}
+  - {group: operator.knative.dev, kinds: [KnativeServing], installs: [serving.knative.dev, "*.internal.knative.dev"]}
+  - group: operator.knative.dev
+    kinds: [KnativeEventing]
+    installs: [eventing.knative.dev, flows.knative.dev, messaging.knative.dev, sinks.knative.dev, sources.knative.dev]
+  - {group: operator.tekton.dev, kinds: [TektonConfig, TektonPipeline], installs: [tekton.dev, resolution.tekton.dev]}
+  - group: operator.tekton.dev
+    kinds: [TektonConfig, TektonTrigger]
+    installs: [triggers.tekton.dev]
+    needs: [operator.tekton.dev/TektonPipeline]
+  - {group: operator.cluster.x-k8s.io, kinds: ["*Provider"], needs: [operator.cluster.x-k8s.io/CoreProvider]}
+  - {group: operator.cluster.x-k8s.io, kinds: [CoreProvider], installs: [cluster.x-k8s.io, runtime.cluster.x-k8s.io]}
+  - {group: operator.cluster.x-k8s.io, kinds: [CoreProvider, AddonProvider], installs: [addons.cluster.x-k8s.io]}
+  - {group: operator.cluster.x-k8s.io, kinds: [CoreProvider, IPAMProvider], installs: [ipam.cluster.x-k8s.io]}
+  - {group: operator.cluster.x-k8s.io, kinds: [InfrastructureProvider], installs: [infrastructure.cluster.x-k8s.io]}
+  - group: operator.cluster.x-k8s.io
+    kinds: [BootstrapProvider, InfrastructureProvider]
+    installs: [bootstrap.cluster.x-k8s.io]
+  - group: operator.cluster.x-k8s.io
+    kinds: [ControlPlaneProvider, InfrastructureProvider]
+    installs: [controlplane.cluster.x-k8s.io]
+  - group: kubevirt.io
+    kinds: [KubeVirt]
+    installs:
+      - kubevirt.io
+      - clone.kubevirt.io
+      - export.kubevirt.io
+      - instancetype.kubevirt.io
+      - migrations.kubevirt.io
+      - pool.kubevirt.io
+      - snapshot.kubevirt.io
+  - {group: cdi.kubevirt.io, kinds: [CDI], installs: [cdi.kubevirt.io]}
+  - {group: hco.kubevirt.io, kinds: [HyperConverged], installs: [kubevirt.io, "*.kubevirt.io"]}
+  - {group: install.istio.io, kinds: [IstioOperator], installs: ["*.istio.io"]}
+  - {group: operator.tigera.io, kinds: [APIServer], installs: [projectcalico.org], needs: [operator.tigera.io/Installation]}
+  - group: operator.tigera.io
+    kinds: [GatewayAPI]
+    installs: [gateway.networking.k8s.io, gateway.envoyproxy.io]
+    needs: [operator.tigera.io/Installation]
+
+  # Resources that spell out the CRD that is made from them.
+  - group: templates.gatekeeper.sh
+    kinds: [ConstraintTemplate]
+    defines: [{group: constraints.gatekeeper.sh, kind: "{spec.crd.spec.names.kind}", plural: "{metadata.name}"}]
+  - group: apiextensions.crossplane.io
+    kinds: [CompositeResourceDefinition]
+    defines:
+      - {group: "{spec.group}", kind: "{spec.names.kind}", plural: "{spec.names.plural}"}
+      - {group: "{spec.group}", kind: "{spec.claimNames.kind}", plural: "{spec.claimNames.plural}"}
+  - group: kro.run
+    kinds: [ResourceGraphDefinition]
+    defines: [{group: "{spec.schema.group}", kind: "{spec.schema.kind}"}, {group: kro.run, kind: "{spec.schema.kind}"}]
+
+  # Resources that make Secrets.
+  - {group: cert-manager.io, kinds: [Certificate], secrets: ["{spec.secretName}"], stateless: true}
+  - {group: external-secrets.io, kinds: [ExternalSecret], secrets: ["{spec.target.name|metadata.name}"], stateless: true}
+  - {group: bitnami.com, kinds: [SealedSecret], secrets: ["{spec.template.metadata.name|metadata.name}"], stateless: true}
+  - {group: secrets.hashicorp.com, kinds: ["*Secret"], secrets: ["{spec.destination.name}"], stateless: true}
+  - {group: onepassword.com, kinds: [OnePasswordItem], secrets: ["{metadata.name}"], stateless: true}
+  - {group: postgresql.cnpg.io, kinds: [Cluster], secrets: ["{metadata.name}-app", "{metadata.name}-superuser"]}
+  - {group: kafka.strimzi.io, kinds: [KafkaUser], secrets: ["{metadata.name}"]}
+
+  # What a pod may need in order to be admitted, or to reach and be reached.
+  - {group: apps, kinds: ["*"], needs: &pods [
+      cilium.io/CiliumNetworkPolicy, cilium.io/CiliumClusterwideNetworkPolicy,
+      projectcalico.org/NetworkPolicy, projectcalico.org/GlobalNetworkPolicy,
+      crd.projectcalico.org/NetworkPolicy, crd.projectcalico.org/GlobalNetworkPolicy,
+      k8s.cni.cncf.io/NetworkAttachmentDefinition,
+      security.istio.io/AuthorizationPolicy, security.istio.io/PeerAuthentication, networking.istio.io/ServiceEntry,
+      policy.linkerd.io/Server, policy.linkerd.io/ServerAuthorization, policy.linkerd.io/AuthorizationPolicy,
+      policy.linkerd.io/NetworkAuthentication, policy.linkerd.io/MeshTLSAuthentication,
+      security.openshift.io/SecurityContextConstraints, kyverno.io/PolicyException]}
+  - {group: batch, kinds: [Job], needs: *pods}
+
+  # Objects whose health depends on something that no wave provides.
+  - {group: "", kinds: [Service], waitsFor: an address, when: {spec.type: LoadBalancer}}
+  - {group: networking.k8s.io, kinds: [Ingress], waitsFor: an address}
+  - {group: extensions, kinds: [Ingress], waitsFor: an address}
+  - {group: gateway.networking.k8s.io, kinds: [Gateway], waitsFor: an address}
+  - {group: autoscaling, kinds: [HorizontalPodAutoscaler], waitsFor: a metric}
+
+  # Groups that many operators use, and few install.
+  - {group: cert-manager.io, kinds: ["*"], shared: true}
+  - {group: gateway.networking.k8s.io, kinds: ["*"], shared: true}
+  - {group: gateway.networking.x-k8s.io, kinds: ["*"], shared: true}
+  - {group: multicluster.x-k8s.io, kinds: ["*"], shared: true}
+  - {group: autoscaling.k8s.io, kinds: ["*"], shared: true}
+  - {group: "*.storage.k8s.io", kinds: ["*"], shared: true}
+  - {group: monitoring.coreos.com, kinds: ["*"], shared: true}
+  - {group: external-secrets.io, kinds: ["*"], shared: true}
+  - {group: "*.istio.io", kinds: ["*"], shared: true}
+  - {group: "*.openshift.io", kinds: ["*"], shared: true}
+
+  # Resources that lose nothing when they are deleted and made again.
+  - {group: "*", kinds: ["*Policy", "*Issuer", "*SecretStore", SecretProviderClass, "*Job", "*Run"], stateless: true}
+  - {group: argoproj.io, kinds: [Workflow], stateless: true}
+  - {group: monitoring.coreos.com, kinds: [PodMonitor, PrometheusRule, Probe, ServiceMonitor], stateless: true}
+  - {group: security.openshift.io, kinds: [SecurityContextConstraints], stateless: true}
+
+  # The kinds that Argo CD 3.6 has a health check for. A test compares these lines with its source.
+  - {group: "", health: true, kinds: [PersistentVolumeClaim, Pod, Service]}
+  - {group: "*.cnrm.cloud.google.com", health: true, kinds: ["*"]}
+  - {group: "*.crossplane.io", health: true, kinds: ["*"]}
+  - {group: "*.services.k8s.aws", health: true, kinds: ["*"]}
+  - {group: "*.upbound.io", health: true, kinds: ["*"]}
+  - {group: acid.zalan.do, health: true, kinds: [postgresql]}
+  - {group: acme.cert-manager.io, health: true, kinds: [Challenge, Order]}
+  - {group: addons.cluster.x-k8s.io, health: true, kinds: [ClusterResourceSet]}
+  - {group: addons.projectcapsule.dev, health: true, kinds: [GlobalSopsSecret, SopsProvider, SopsSecret]}
+  - {group: apiextensions.k8s.io, health: true, kinds: [CustomResourceDefinition]}
+  - {group: apiregistration.k8s.io, health: true, kinds: [APIService]}
+  - {group: apps, health: true, kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet]}
+  - {group: apps.3scale.net, health: true, kinds: [APIManager]}
+  - {group: apps.kruise.io, health: true, kinds: [AdvancedCronJob, BroadcastJob, CloneSet, DaemonSet, StatefulSet]}
+  - {group: apps.openshift.io, health: true, kinds: [DeploymentConfig]}
+  - {group: argoproj.io, health: true, kinds: [AnalysisRun, ApplicationSet, CronWorkflow, EventBus, Experiment, Rollout,
+      Workflow]}
+  - {group: astra.netapp.io, health: true, kinds: [AppVault, Application, Backup, ExecHook, ExecHooksRun,
+      ResourceBackup, ResticVolumeBackup, Schedule, Snapshot]}
+  - {group: autoscaling, health: true, kinds: [HorizontalPodAutoscaler]}
+  - {group: batch, health: true, kinds: [CronJob, Job]}
+  - {group: beat.k8s.elastic.co, health: true, kinds: [Beat]}
+  - {group: bitnami.com, health: true, kinds: [SealedSecret]}
+  - {group: camel.apache.org, health: true, kinds: [Integration]}
+  - {group: capabilities.3scale.net, health: true, kinds: [ActiveDoc, Application, ApplicationAuth, Backend,
+      CustomPolicyDefinition, DeveloperAccount, DeveloperUser, OpenAPI, Product, ProxyConfigPromote, Tenant]}
+  - {group: capsule.clastix.io, health: true, kinds: [CapsuleConfiguration, CustomQuota, GlobalCustomQuota,
+      GlobalProxySettings, GlobalTenantResource, ProxySetting, ResourcePool, ResourcePoolClaim, Tenant, TenantOwner,
+      TenantResource]}
+  - {group: cassandra.rook.io, health: true, kinds: [Cluster]}
+  - {group: cdi.kubevirt.io, health: true, kinds: [DataVolume]}
+  - {group: ceph.rook.io, health: true, kinds: [CephCluster, CephObjectStore]}
+  - {group: cert-manager.io, health: true, kinds: [Certificate, CertificateRequest, ClusterIssuer, Issuer]}
+  - {group: certmanager.k8s.io, health: true, kinds: [Certificate, Issuer]}
+  - {group: clickhouse-keeper.altinity.com, health: true, kinds: [ClickHouseKeeperInstallation]}
+  - {group: clickhouse.altinity.com, health: true, kinds: [ClickHouseInstallation]}
+  - {group: cloudfront.aws.crossplane.io, health: true, kinds: [Distribution]}
+  - {group: cluster.x-k8s.io, health: true, kinds: [Cluster, Machine, MachineDeployment, MachineHealthCheck,
+      MachinePool]}
+  - {group: controlplane.cluster.x-k8s.io, health: true, kinds: [AWSManagedControlPlane]}
+  - {group: coralogix.com, health: true, kinds: [Alert, RecordingRuleGroupSet]}
+  - {group: core.gardener.cloud, health: true, kinds: [Shoot]}
+  - {group: core.humio.com, health: true, kinds: [HumioAction, HumioAlert, HumioCluster, HumioIngestToken, HumioParser,
+      HumioRepository, HumioView]}
+  - {group: core.spinkube.dev, health: true, kinds: [SpinApp]}
+  - {group: datadoghq.com, health: true, kinds: [DatadogMetric]}
+  - {group: db.atlasgo.io, health: true, kinds: [AtlasMigration, AtlasSchema]}
+  - {group: elasticsearch.k8s.elastic.co, health: true, kinds: [Elasticsearch]}
+  - {group: extensions, health: true, kinds: [Ingress]}
+  - {group: external-secrets.io, health: true, kinds: [ClusterExternalSecret, ClusterSecretStore, ExternalSecret,
+      PushSecret, SecretStore]}
+  - {group: flagger.app, health: true, kinds: [Canary]}
+  - {group: flink.apache.org, health: true, kinds: [FlinkDeployment, FlinkSessionJob]}
+  - {group: game.kruise.io, health: true, kinds: [GameServer, GameServerSet]}
+  - {group: gateway.envoyproxy.io, health: true, kinds: [Backend, BackendTrafficPolicy, ClientTrafficPolicy,
+      EnvoyExtensionPolicy, EnvoyPatchPolicy, SecurityPolicy]}
+  - {group: gateway.networking.k8s.io, health: true, kinds: [BackendTLSPolicy, GRPCRoute, Gateway, GatewayClass,
+      HTTPRoute, ListenerSet, TLSRoute]}
+  - {group: gateway.solo.io, health: true, kinds: [Gateway, MatchableHttpGateway, RouteOption, RouteTable,
+      VirtualHostOption, VirtualService]}
+  - {group: gloo.solo.io, health: true, kinds: [Proxy, Settings, Upstream, UpstreamGroup]}
+  - {group: grafana-org-operator.kubitus-project.gitlab.io, health: true, kinds: ["*"]}
+  - {group: grafana.integreatly.org, health: true, kinds: [Grafana, GrafanaDashboard, GrafanaDatasource, GrafanaFolder]}
+  - {group: helm.toolkit.fluxcd.io, health: true, kinds: [HelmRelease]}
+  - {group: iam.aws.crossplane.io, health: true, kinds: [Policy, Role, RolePolicyAttachment]}
+  - {group: iammanager.keikoproj.io, health: true, kinds: [Iamrole]}
+  - {group: image.toolkit.fluxcd.io, health: true, kinds: [ImagePolicy, ImageRepository, ImageUpdateAutomation]}
+  - {group: install.istio.io, health: true, kinds: [IstioOperator]}
+  - {group: jaegertracing.io, health: true, kinds: [Jaeger]}
+  - {group: k8s.keycloak.org, health: true, kinds: [Keycloak]}
+  - {group: k8s.mariadb.com, health: true, kinds: [Backup, Database, Grant, MariaDB, SqlJob, User]}
+  - {group: kafka.banzaicloud.io, health: true, kinds: [KafkaCluster]}
+  - {group: kafka.strimzi.io, health: true, kinds: [Kafka, KafkaBridge, KafkaConnect, KafkaConnector, KafkaTopic,
+      KafkaUser]}
+  - {group: karpenter.k8s.aws, health: true, kinds: [EC2NodeClass]}
+  - {group: karpenter.sh, health: true, kinds: [NodeClaim, NodePool]}
+  - {group: keda.sh, health: true, kinds: [ScaledJob, ScaledObject]}
+  - {group: kiali.io, health: true, kinds: [Kiali]}
+  - {group: kro.run, health: true, kinds: ["*", ResourceGraphDefinition]}
+  - {group: kubernetes-client.io, health: true, kinds: [ExternalSecret]}
+  - {group: kubevirt.io, health: true, kinds: [VirtualMachine, VirtualMachineInstance]}
+  - {group: kustomize.toolkit.fluxcd.io, health: true, kinds: [Kustomization]}
+  - {group: kyverno.io, health: true, kinds: [ClusterPolicy, Policy]}
+  - {group: lifecycle.keptn.sh, health: true, kinds: [KeptnAppVersion, KeptnEvaluation, KeptnTask,
+      KeptnWorkloadInstance, KeptnWorkloadVersion]}
+  - {group: logstash.k8s.elastic.co, health: true, kinds: [Logstash]}
+  - {group: mariadb.mmontes.io, health: true, kinds: [MariaDB]}
+  - {group: medusa.k8ssandra.io, health: true, kinds: [MedusaBackupJob, MedusaTask]}
+  - {group: metrics.keptn.sh, health: true, kinds: [Analysis, KeptnMetric]}
+  - {group: microgateway.airlock.com, health: true, kinds: ["*"]}
+  - {group: minio.min.io, health: true, kinds: [Tenant]}
+  - {group: monitoring.coreos.com, health: true, kinds: [Alertmanager, Prometheus, ThanosRuler]}
+  - {group: networking.gke.io, health: true, kinds: [ManagedCertificate]}
+  - {group: networking.k8s.io, health: true, kinds: [Ingress]}
+  - {group: nmstate.io, health: true, kinds: [NodeNetworkConfigurationPolicy]}
+  - {group: notification.toolkit.fluxcd.io, health: true, kinds: [Receiver]}
+  - {group: numaflow.numaproj.io, health: true, kinds: [InterStepBufferService, MonoVertex, Pipeline, Vertex]}
+  - {group: numaplane.numaproj.io, health: true, kinds: [ISBServiceRollout, MonoVertexRollout,
+      NumaflowControllerRollout, PipelineRollout]}
+  - {group: objectbucket.io, health: true, kinds: [ObjectBucketClaim]}
+  - {group: ocs.openshift.io, health: true, kinds: [StorageCluster]}
+  - {group: onepassword.com, health: true, kinds: [OnePasswordItem]}
+  - {group: openfaas.com, health: true, kinds: [Function]}
+  - {group: opentelemetry.io, health: true, kinds: [OpenTelemetryCollector]}
+  - {group: operator.knative.dev, health: true, kinds: [KnativeEventing, KnativeServing]}
+  - {group: operator.openshift.io, health: true, kinds: [IngressController]}
+  - {group: operator.victoriametrics.com, health: true, kinds: ["*"]}
+  - {group: operators.coreos.com, health: true, kinds: [Subscription]}
+  - {group: pkg.crossplane.io, health: true, kinds: [Provider]}
+  - {group: platform.confluent.io, health: true, kinds: [Connect, Connector, ControlCenter, Kafka, KsqlDB,
+      SchemaRegistry, Zookeeper]}
+  - {group: policies.kyverno.io, health: true, kinds: [DeletingPolicy, GeneratingPolicy, ImageValidatingPolicy,
+      MutatingPolicy, NamespacedDeletingPolicy, NamespacedGeneratingPolicy, NamespacedImageValidatingPolicy,
+      NamespacedMutatingPolicy, NamespacedValidatingPolicy, ValidatingPolicy]}
+  - {group: policy, health: true, kinds: [PodDisruptionBudget]}
+  - {group: policy.open-cluster-management.io, health: true, kinds: [CertificatePolicy, ConfigurationPolicy,
+      OperatorPolicy, Policy]}
+  - {group: postgresql.cnpg.io, health: true, kinds: [Backup, Cluster, Database]}
+  - {group: proclaim.dogmatiq.io, health: true, kinds: [DNSSDServiceInstance]}
+  - {group: projectcontour.io, health: true, kinds: [ExtensionService, HTTPProxy]}
+  - {group: promoter.argoproj.io, health: true, kinds: [ArgoCDCommitStatus, ChangeTransferPolicy, ClusterScmProvider,
+      CommitStatus, GitCommitStatus, GitRepository, PromotionStrategy, PullRequest, ScmProvider, TimedCommitStatus,
+      WebRequestCommitStatus]}
+  - {group: psmdb.percona.com, health: true, kinds: [PerconaServerMongoDB]}
+  - {group: pulumi.com, health: true, kinds: [Stack]}
+  - {group: pxc.percona.com, health: true, kinds: [PerconaXtraDBCluster]}
+  - {group: rabbitmq.com, health: true, kinds: [Binding, Exchange, Permission, Policy, Queue, RabbitmqCluster, Shovel,
+      User, Vhost]}
+  - {group: rds.aws.crossplane.io, health: true, kinds: [DBCluster, DBInstance]}
+  - {group: rollouts.kruise.io, health: true, kinds: [Rollout]}
+  - {group: route.openshift.io, health: true, kinds: [Route]}
+  - {group: route53.aws.crossplane.io, health: true, kinds: [ResourceRecordSet]}
+  - {group: s3.aws.crossplane.io, health: true, kinds: [Bucket]}
+  - {group: services.cloud.sap.com, health: true, kinds: [ServiceBinding, ServiceInstance]}
+  - {group: serving.knative.dev, health: true, kinds: [Service]}
+  - {group: serving.kserve.io, health: true, kinds: [InferenceService, LLMInferenceService]}
+  - {group: snapshot.storage.k8s.io, health: true, kinds: [VolumeSnapshot, VolumeSnapshotContent]}
+  - {group: solr.apache.org, health: true, kinds: [SolrCloud]}
+  - {group: source.toolkit.fluxcd.io, health: true, kinds: [Bucket, GitRepository, HelmChart, HelmRepository,
+      OCIRepository]}
+  - {group: sparkoperator.k8s.io, health: true, kinds: [SparkApplication]}
+  - {group: spot.io, health: true, kinds: [SpotDeployment]}
+  - {group: stacks.crossplane.io, health: true, kinds: [ClusterStackInstall]}
+  - {group: tekton.dev, health: true, kinds: [PipelineRun, TaskRun]}
+  - {group: tower.ansible.com, health: true, kinds: [AnsibleJob]}
+  - {group: trident.netapp.io, health: true, kinds: [TridentBackendConfig, TridentOrchestrator]}
+  - {group: trust.cert-manager.io, health: true, kinds: [Bundle]}
+  - {group: velero.io, health: true, kinds: [Backup, Restore, Schedule]}
+  - {group: work.karmada.io, health: true, kinds: [ClusterResourceBinding, ResourceBinding]}
+  - {group: zookeeper.pravega.io, health: true, kinds: [ZookeeperCluster]}

@@ -1,0 +1,166 @@
+"""Walks a sync step by step, and finds the waits that cannot end: our own, and the author's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from cmp.argocd import sync
+from cmp.findings import Checks, Problem, rule
+from cmp.kube.resource import Resource
+from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.order.companions import may_lack_namespace, namespace_creators
+from cmp.rewrite.order.dependencies import Dependency
+from cmp.rewrite.order.prerequisites import Prerequisite, Prerequisites
+from cmp.rewrite.order.waves import Level
+
+
+class Schedule(NamedTuple):
+    """When the sync applies each object, once all waves are written."""
+
+    app: RenderedApp
+    prerequisites: Prerequisites
+    dependencies: Sequence[Dependency]
+    steps: Mapping[Resource, sync.Step]
+
+    def late(self, resource: Resource, prerequisite: Prerequisite) -> Resource | None:
+        """The first of a prerequisite's objects, if even that comes after `resource`."""
+        first = min(prerequisite.resources, key=self.steps.__getitem__)
+        return first if self.steps[first] > self.steps[resource] else None
+
+
+def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, prerequisites: Prerequisites) -> Problem | None:
+    """An object that we moved and that could never turn healthy there, with the reason.
+
+    Only objects of one written wave are compared: between waves, the order is still the author's.
+    """
+    latest: dict[tuple[int, int], Resource | None] = {}
+    for resource, level in levels.items():
+        if level.depth and (what := app.kinds.waits_for(resource)):
+            return Problem(resource.subject, f"it waits for {what}")
+        if level.depth and may_lack_namespace(resource, app) and (maker := _later_maker(level, levels, app)):
+            return Problem(resource.subject, f"its namespace may be one that {maker.key} creates later")
+        for each in prerequisites.of(resource) if level.depth and app.kinds.has_health_check(resource) else ():
+            if (key := (id(each.needed), level.written)) not in latest:
+                beside = (it for it in each.resources if it in levels and levels[it].written == level.written)
+                latest[key] = min(beside, key=lambda it: levels[it].depth, default=None)
+            if (needed := latest[key]) and not each.doubt and levels[needed].depth < level.depth:
+                return Problem(resource.subject, f"{needed.key}, which {each.reason}, would come after it")
+    return None
+
+
+def _later_maker(level: Level, levels: Mapping[Resource, Level], app: RenderedApp) -> Resource | None:
+    """A workload that may create namespaces, and comes after `level`, unless one is there by then."""
+    creators = [each for each in namespace_creators(app) if each in levels and each.kind != "Job"]
+    return None if any(levels[it].position() <= level.position() for it in creators) else next(iter(creators), None)
+
+
+@rule("order-abandoned", "warning", "The waves that the app needs would hang its sync, so the written order is kept.")
+def order_abandoned(wait: Problem) -> Iterator[Problem]:
+    yield Problem(
+        wait.subject,
+        f"It would have had to move to an earlier wave, where the sync could hang, as {wait.message}. So it stays in "
+        "the written order, with all that needs it. Give the Application a retry policy.",
+    )
+
+
+SCHEDULE_CHECKS: Checks[[Schedule], Problem] = Checks()
+
+
+@SCHEDULE_CHECKS.rule(
+    "hook-needs-sync-object", "warning", "A PreSync hook needs an ordinary object, which a first sync applies later."
+)
+def hook_needs_sync_object(schedule: Schedule) -> Iterator[Problem]:
+    for hook, needed in _unstartable(schedule):
+        if schedule.steps[hook].phase == sync.PRE_SYNC and schedule.steps[needed[-1]].phase != sync.PRE_SYNC:
+            yield Problem(
+                hook.subject,
+                f"This PreSync hook needs {_names(needed)}, which a first sync applies after it, and so hangs. To keep "
+                f"it, run it as a Sync hook ahead of the rest: add {hook.key} to 'order.intoSync' in the policy.",
+            )
+
+
+@SCHEDULE_CHECKS.rule(
+    "wave-needs-later-object", "warning", "Argo CD waits for a workload that needs an object from later in the sync."
+)
+def wave_needs_later_object(schedule: Schedule) -> Iterator[Problem]:
+    for workload, needed in _unstartable(schedule):
+        own, last = schedule.steps[workload], schedule.steps[needed[-1]]
+        if own.phase == last.phase:
+            cure = f"Give it the wave of {needed[-1].key}, or a later one"
+        elif own.phase == sync.SYNC:
+            cure = f"Add {needed[-1].key} to 'order.intoSync' in the policy"
+        else:
+            continue
+        message = (
+            f"It needs {_names(needed)}, which a first sync applies only once it is healthy, and so hangs. {cure}."
+        )
+        yield Problem(workload.subject, message)
+
+
+@SCHEDULE_CHECKS.rule(
+    "namespace-comes-later",
+    "warning",
+    "An object comes before the operator that may be what creates its namespace.",
+    joins=True,
+)
+def namespace_comes_later(schedule: Schedule) -> Iterator[Problem]:
+    app, steps = schedule.app, schedule.steps
+    last = max(steps.values(), default=None)
+    early = [each for each, step in steps.items() if step != last and may_lack_namespace(each, app)]
+    # An operator mostly creates a namespace for one of its own resources.
+    makers = [it for each in (namespace_creators(app) if early else ()) for it in app.controlled_by(each) or [each]]
+    if not makers:
+        return
+    maker = min(makers, key=steps.__getitem__)
+    inhabited = {app.index.namespace_of(each) for each in (*namespace_creators(app), *makers)}
+    for each in early:
+        if steps[each] < steps[maker] and (namespace := app.index.namespace_of(each)) not in inhabited:
+            yield Problem(
+                each.subject,
+                f"Its namespace, {namespace}, is neither rendered nor the destination. If it appears only with "
+                f"{maker.key}, which comes later, every sync fails. Render that Namespace.",
+            )
+
+
+@SCHEDULE_CHECKS.rule(
+    "webhook-blocks-itself", "warning", "A fail-closed webhook covers the pods or the certificate of its own server."
+)
+def webhook_blocks_itself(schedule: Schedule) -> Iterator[Problem]:
+    for configuration, block in schedule.prerequisites.self_blocking.items():
+        is_after = all(schedule.steps[each] < schedule.steps[configuration] for each in block.workloads)
+        effect = (
+            "It is registered after its server, but can still keep that from coming back once no pod is left"
+            if is_after
+            else "It cannot be registered after its server, so a first sync is a race"
+        )
+        message = f"This webhook would refuse {block.refused}. {effect}. Exempt the server's namespace by a selector."
+        yield Problem(configuration.subject, message, severity="info" if is_after else None)
+
+
+@SCHEDULE_CHECKS.rule(
+    "operator-deleted-first", "warning", "Deleting the app can remove an operator before resources with its finalizers."
+)
+def operator_deleted_first(schedule: Schedule) -> Iterator[Problem]:
+    for dependency in (each for each in schedule.dependencies if each.purpose == "deletion"):
+        operator = dependency.first[0]
+        if stuck := [
+            each for each in dependency.dependents if schedule.steps[each].wave <= schedule.steps[operator].wave
+        ]:
+            yield Problem(
+                operator.subject,
+                f"It is in no earlier wave than {stuck[0].key}, which may hold its finalizer, so deleting the app can "
+                "hang. Delete such resources first.",
+            )
+
+
+def _unstartable(schedule: Schedule) -> Iterator[tuple[Resource, list[Resource]]]:
+    """Each workload whose pods need objects from a later step, with those objects in the order of the sync."""
+    last = max(schedule.steps.values(), default=None)
+    for resource, workload in schedule.app.index.workloads.items():
+        if schedule.steps[resource] != last:
+            late = (schedule.late(resource, each) for each in schedule.prerequisites.to_start(workload))
+            if needed := sorted(dict.fromkeys(filter(None, late)), key=schedule.steps.__getitem__):
+                yield resource, needed
+
+
+def _names(resources: Sequence[Resource]) -> str:
+    return ", ".join(str(each.key) for each in resources)
