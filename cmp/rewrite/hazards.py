@@ -103,7 +103,7 @@ def pre_delete_hook(app: RenderedApp) -> Iterator[Problem]:
 )
 def webhook_ca_late(app: RenderedApp) -> Iterator[Problem]:
     for configuration in webhooks.configurations(app.index):
-        if hook := webhooks.post_sync_injector(configuration, app.index):
+        if webhooks.fail_closed(configuration) and (hook := webhooks.post_sync_injector(configuration, app.index)):
             found = (
                 each for webhook in webhooks.fail_closed(configuration) for each in webhooks.intercepted(webhook, app)
             )

@@ -30,7 +30,7 @@ def annotated(item, **annotations):
         (parts.with_metadata(CRD, namespace="apps"), "annotation", True),
         (annotated(MAP, **{parts.OPTIONS: "Prune=false"}), "", False),
         (annotated(MAP, **{parts.OPTIONS: "Prune=true,Prune=false"}), "", True),
-        (annotated(MAP, **{parts.HOOK: "Skip"}), "", False),
+        (annotated(MAP, **{parts.HOOK: "Skip"}), "", True),  # the annotation never reaches the live copy
         (annotated(MAP, **{"helm.sh/hook": "crd-install"}), "", True),
         (annotated(MAP, **{"helm.sh/resource-policy": "keep"}), "", True),
     ],

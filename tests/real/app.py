@@ -15,6 +15,7 @@ from tests.real.api import Event
 
 APPLICATION = ("argoproj.io/v1alpha1", "Application")
 REFRESH = "argocd.argoproj.io/refresh"
+CRD_KIND = "CustomResourceDefinition"
 FINISHED = ("Succeeded", "Failed", "Error")
 # What auto-sync does when an Application names no retry policy.
 DEFAULT_RETRY = {"limit": 5}
@@ -60,16 +61,18 @@ class Sync:
     @property
     def crd_wait(self) -> float:
         """The longest time in which it waited for CRDs and nothing else, whether or not they were Established."""
-        return self._longest_on_crds(bool)
+        return self._longest(lambda kinds: kinds == {CRD_KIND})
 
     @property
-    def crd_standstill(self) -> float:
-        """The longest part of such a wait in which no CRD turned healthy."""
-        return self._longest_on_crds(lambda crds: crds)
+    def crd_wait_with_others(self) -> float:
+        """The same, counting the time in which it was also waiting for pods."""
+        return self._longest(lambda kinds: CRD_KIND in kinds)
 
-    def _longest_on_crds(self, key) -> float:
-        steps = [(_awaited_crds(state), end - start) for (start, state), (end, _) in itertools.pairwise(self.history)]
-        stretches = itertools.groupby(steps, lambda step: key(step[0]))
+    def _longest(self, counts) -> float:
+        steps = [
+            (counts(_awaited(state)), end - start) for (start, state), (end, _) in itertools.pairwise(self.history)
+        ]
+        stretches = itertools.groupby(steps, lambda step: step[0])
         return max((sum(seconds for _, seconds in group) for waiting, group in stretches if waiting), default=0.0)
 
     def ok(self) -> "Sync":
@@ -175,8 +178,6 @@ def _results(state: dict) -> list[dict]:
     return dig(state, "syncResult", "resources", default=[])
 
 
-def _awaited_crds(state: dict) -> set[str]:
-    """Empty if anything else is awaited too. The Namespace that CreateNamespace makes stays Running to the end."""
-    awaited = [item for item in _results(state) if item.get("hookPhase") == "Running" and item["kind"] != "Namespace"]
-    only_crds = all(item["kind"] == "CustomResourceDefinition" for item in awaited)
-    return {item["name"] for item in awaited} if only_crds else set()
+def _awaited(state: dict) -> set[str]:
+    """The kinds that are waited for. The Namespace that CreateNamespace makes stays Running to the end."""
+    return {item["kind"] for item in _results(state) if item.get("hookPhase") == "Running"} - {"Namespace"}

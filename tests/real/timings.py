@@ -16,17 +16,17 @@ class Timing(NamedTuple):
     seconds: float
     native: float | None
     crd_wait: float
-    crd_standstill: float
+    crd_wait_with_others: float
     load: float
 
     @classmethod
     def of(cls, operator: str, busy: bool, sync: Sync, native: Sync | None) -> "Timing":
-        times = (sync.seconds, native and native.seconds, sync.crd_wait, sync.crd_standstill)
+        times = (sync.seconds, native and native.seconds, sync.crd_wait, sync.crd_wait_with_others)
         return cls(operator, busy, sync.phase == "Succeeded", *times, os.getloadavg()[0])
 
 
 def table(timings: list[Timing]) -> list[str]:
-    rows = [("Operator", "Passed", "Plugin", "Native", "Ratio", "Longest CRD wait", "Longest standstill", "Load")]
+    rows = [("Operator", "Passed", "Plugin", "Native", "Ratio", "On CRDs alone", "On CRDs and pods", "Load")]
     rows.append(("---",) * len(rows[0]))
     for operator in dict.fromkeys(item.operator for item in timings):
         group = [item for item in timings if item.operator == operator]
@@ -41,7 +41,7 @@ def table(timings: list[Timing]) -> list[str]:
                 f"{median(item.native for item in pairs):.0f} s" if pairs else "",
                 f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})" if pairs else "",
                 f"{max(item.crd_wait for item in group):.1f} s",
-                f"{max(item.crd_standstill for item in group):.1f} s",
+                f"{max(item.crd_wait_with_others for item in group):.1f} s",
                 f"{min(loads):.0f} to {max(loads):.0f}",
             )
         )

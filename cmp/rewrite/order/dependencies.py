@@ -9,7 +9,7 @@ from cmp.argocd.tracking import survives_app_deletion
 from cmp.kube.crd import conversion_client, defined_kind, plurals
 from cmp.kube.fields import mapping, mappings
 from cmp.kube.kinds import ADMISSION, builtin_plural
-from cmp.kube.rbac import CHANGE, CREATE
+from cmp.kube.rbac import CHANGE, CREATE, WRITE
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
@@ -64,7 +64,7 @@ def _run_time_kinds(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
             verb = "may install" if provider.is_assumed else "installs"
             verb = "defines" if provider.source == "definition" else f"{verb} the CRD of"
             operators = (app.index.workloads[each] for each in installers if each in app.index.workloads)
-            registers = not {*operators}.isdisjoint(_may_register_webhooks(app))
+            registers = any(_may_register_any(each, app) for each in operators)
             yield Dependency(
                 "kind",
                 (*installers, *in_time),
@@ -213,6 +213,14 @@ def _should_wait(resource: Resource, servers: list[Resource], app: RenderedApp) 
 def _may_register_webhooks(app: RenderedApp) -> list[Workload]:
     rights = (app.index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind)) for kind in webhooks.CONFIGURATIONS)
     return list(dict.fromkeys(workload for found in rights for workload, grant in found if ADMISSION in grant.groups))
+
+
+def _may_register_any(workload: Workload, app: RenderedApp) -> bool:
+    """Whether it may create webhook configurations, and its rights do not spell out which."""
+    grants = app.index.rbac.naming(workload, ADMISSION)
+    kinds = map(builtin_plural, webhooks.CONFIGURATIONS)
+    on_each = ([grant for grant in grants if grant.allows(WRITE, ADMISSION, plural)] for plural in kinds)
+    return any(any(it.has_verb(CREATE) for it in found) and not any(it.names for it in found) for found in on_each)
 
 
 def _holds_finalizers(controller: Workload, resource: Resource, app: RenderedApp) -> bool:
