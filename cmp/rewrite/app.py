@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from cmp.argocd import sync
+from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef
 from cmp.kube.rbac import CHANGE
 from cmp.kube.resource import GroupKind, Resource
@@ -35,10 +36,20 @@ class RenderedApp:
         self.providers: dict[GroupKind, CrdProvider] = {
             kind: find_provider(*kind, crds, policy, ref) for kind in index.custom_kinds
         }
+        self.installer_keys = {key for provider in self.providers.values() for key in provider.installers}
         self._provided = {each.group for each in self.providers.values() if each.is_this_app and not each.is_assumed}
         # The groups that are at home in this app: it renders their CRDs, or the user says that their resources install.
         self._at_home = {*crds.shipped_groups, *(each.key.group for each in crds.declared)}
         self._controllers: dict[str, list[Resource]] = {}
+
+    def has_our(self, group: str, kind: str) -> bool:
+        """Whether it holds an object of the plugin's."""
+        return any(map(is_ours, self.index.of_kind(group, kind)))
+
+    @cached_property
+    def is_rewritten(self) -> bool:
+        """Whether it holds our report or gate. Our own waves must not lead to other guesses the second time."""
+        return self.has_our("", "ConfigMap") or self.has_our("batch", "Job")
 
     def installers(self, provider: CrdProvider) -> tuple[Resource, ...]:
         """The rendered objects that make a kind exist."""

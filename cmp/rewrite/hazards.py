@@ -65,10 +65,9 @@ def no_installer(app: RenderedApp) -> Iterator[Problem]:
 
 @HAZARDS.rule("hook-writes-crds", "warning", "A hook Job may apply CRDs itself, whatever the policy says.")
 def hook_writes_crds(app: RenderedApp) -> Iterator[Problem]:
-    needed = {key for provider in app.providers.values() for key in provider.installers}
     for hook, workload in app.index.workloads.items():
         rights = app.index.rbac.allowing(workload, CREATE, *CRDS) if sync.is_hook(hook) else ()
-        if hook.key not in needed and any(not each.namespace for each in rights):
+        if hook.key not in app.installer_keys and any(not each.namespace for each in rights):
             yield Problem(
                 hook.subject,
                 "This hook may create and update CRDs on every sync, also those that the policy gives to another "

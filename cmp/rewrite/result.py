@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, is_ours, object_name
+from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, object_name
 from cmp.argocd.tracking import AppRef
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
@@ -56,7 +56,7 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str) -> Rewrite:
     """Add the summary ConfigMap, unless there is nothing to report, no namespace for it, or one already."""
     settings = app.settings.report
     has_news = result.edits or result.crds or any(finding.severity != "info" for finding in result.findings)
-    if not has_news or not settings.enabled or any(map(is_ours, app.index.of_kind("", "ConfigMap"))):
+    if not has_news or not settings.enabled or app.has_our("", "ConfigMap"):
         return result
     namespace = settings.namespace or sync.home_namespace(app.index)
     if namespace is None:

@@ -21,7 +21,7 @@ def skip_dry_runs(app: RenderedApp) -> Iterator[Change]:
     A kind that nobody is known to provide is left to fail there, where a typo shows at once.
     """
     for kind, provider in app.providers.items():
-        if provider.source not in ("rendered", "unknown"):
+        if provider.source not in ("rendered", "unknown") and not (provider.is_assumed and app.is_rewritten):
             for resource in app.index.by_kind[kind]:
                 yield Change(resource, "its CRD may not exist when the sync starts", sync_options=(sync.SKIP_DRY_RUN,))
 

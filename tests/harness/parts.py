@@ -120,10 +120,16 @@ def operator(name: str, group: str, plural: str, namespace=NAMESPACE) -> list[di
     return deployment(name, WRITES_CRDS, rule(group, plural), namespace=namespace)
 
 
+def job(name: str, *rules: dict, annotations=None, is_all_hooks=False, container=None, **pod) -> list[dict]:
+    """A Job, last, with its own account. That has the Job's annotations too if `is_all_hooks`."""
+    spec = {"template": _template(name, "1", {"restartPolicy": "Never", **pod})}
+    spec["template"]["spec"]["containers"][0] |= container or {}
+    rights = account(name, rules, annotations if is_all_hooks else None)
+    return [*rights, resource("batch/v1", "Job", name, annotations, spec=spec)]
+
+
 def hook(name: str, helm_hook: str, *rules: dict) -> list[dict]:
-    annotations = {"helm.sh/hook": helm_hook}
-    spec = {"template": _template(name, "1", {"restartPolicy": "Never"})}
-    return [*account(name, rules, annotations), resource("batch/v1", "Job", name, annotations, spec=spec)]
+    return job(name, *rules, annotations={"helm.sh/hook": helm_hook}, is_all_hooks=True)
 
 
 def service(name: str, selects: str = "", **spec) -> dict:

@@ -48,8 +48,10 @@ _TEMPLATE = resource("templates.gatekeeper.sh/v1", "ConstraintTemplate", "owned"
 _CLAIMS = {"match": {"kinds": [{"apiGroups": [""], "kinds": ["PersistentVolumeClaim"]}]}}
 _CONSTRAINT = resource("constraints.gatekeeper.sh/v1beta1", "Owned", "claims", spec=_CLAIMS)
 
+CERT_MANAGER = Operator("cert-manager", "cert-manager", (_ISSUER,))
+CROSSPLANE = Operator("crossplane", "crossplane-system", native_options=(SKIP_DRY_RUN,))
 OPERATORS = (
-    Operator("cert-manager", "cert-manager", (_ISSUER,)),
+    CERT_MANAGER,
     Operator("metallb", "metallb-system", (_POOL,)),
     Operator("calico", "tigera-operator", native_options=(SKIP_DRY_RUN,)),
     Operator("cloudnative-pg", "cnpg-system", (_BACKUP,), ("ServerSideApply=true",)),

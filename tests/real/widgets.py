@@ -52,8 +52,7 @@ class Widgets:
     def operator(self) -> list[dict]:
         gadgets = crd(self.run_time_group, "Gadget", spec_schema=text_fields(*self.gadget_fields))
         delays = {"crdDelay": self.crd_delay, "webhookDelay": self.webhook_delay}
-        settings = json.dumps({"crd": gadgets, "webhook": self.name, **delays})
-        program = Path(__file__).with_name("widget_operator.py").read_text()
+        settings = {"crd": gadgets, "webhook": f"validatingwebhookconfigurations/{self.name}", **delays}
         rules = (
             WRITES_CRDS | {"resourceNames": [gadgets["metadata"]["name"]]},
             rule(parts.ADMISSION, "validatingwebhookconfigurations", "get patch"),
@@ -62,34 +61,32 @@ class Widgets:
         )
         return [
             self.widget_crd(),
-            *parts.account(self.name, rules),
-            resource("v1", "ConfigMap", self.name, data={"main.py": program}),
-            resource("v1", "Secret", self.name, data=_certificate(self.name)),
-            self._deployment(settings),
+            certificate(self.name),
+            *running(self.name, settings, *rules),
             *parts.webhook(self.name, self.group, "widgets"),
         ]
 
-    def _deployment(self, settings: str) -> dict:
-        container = {
-            "name": "operator",
-            "image": PYTHON_IMAGE,
-            "command": ["python3", "/program/main.py", settings],
-            "env": [{"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}],
-            "securityContext": RESTRICTED,
-            "volumeMounts": [{"name": "program", "mountPath": "/program"}, {"name": "tls", "mountPath": "/tls"}],
-        }
-        volumes = [
-            {"name": "program", "configMap": {"name": self.name}},
-            {"name": "tls", "secret": {"secretName": self.name}},
-        ]
-        pod = {"serviceAccountName": self.name, "containers": [container], "volumes": volumes}
-        labels = {"app": self.name}
-        spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
-        return resource("apps/v1", "Deployment", self.name, spec=spec)
+
+def python(*arguments: str) -> dict:
+    """The fields of a container that runs Python."""
+    return {"image": PYTHON_IMAGE, "command": ["python3", *arguments], "securityContext": RESTRICTED}
+
+
+def running(name: str, settings: dict, *rules: dict, program="widget_operator.py", **container) -> list[dict]:
+    """A Deployment, last, that runs a program of this folder with the certificate in the Secret of its own name."""
+    container |= python("/program/main.py", json.dumps(settings))
+    container["env"] = [{"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}]
+    container["volumeMounts"] = [{"name": "program", "mountPath": "/program"}, {"name": "tls", "mountPath": "/tls"}]
+    volumes = [{"name": "program", "configMap": {"name": name}}]
+    return [
+        resource("v1", "ConfigMap", name, data={"main.py": Path(__file__).with_name(program).read_text()}),
+        *parts.deployment(name, *rules, secret=name, container=container, volumes=volumes),
+    ]
 
 
 @functools.cache
-def _certificate(service: str) -> dict[str, str]:
+def certificate(service: str, domain: str = "") -> dict:
+    """A Secret with a certificate for the Service of the same name, and with its CA."""
     authority = Authority()
-    certificate = authority.issue(f"{service}.{NAMESPACE}.svc")
-    return {"ca.crt": authority.bundle, "tls.pem": base64.b64encode(certificate).decode()}
+    pem = base64.b64encode(authority.issue(f"{service}.{NAMESPACE}.svc{domain}")).decode()
+    return resource("v1", "Secret", service, data={"ca.crt": authority.bundle, "tls.crt": pem, "tls.key": pem})

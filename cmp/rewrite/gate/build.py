@@ -36,7 +36,8 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
             checks = checks_of(gate, app)
             added, kinds = objects.with_python(checks), checks.kinds
             dry_run.update(checks.dry_runs)
-        placements += (Placement(each, "gate", wave, f"waits for {', '.join(kinds)}") for each in added)
+        reason = f"waits for {', '.join(kinds) or gate.awaited[0].key}"
+        placements += (Placement(each, "gate", wave, reason) for each in added)
         if count == 1 and app.settings.order.wake_ups:
             for crd_wave, seconds in _wake_ups(order):
                 timers = GateObjects(gate, name, crd_wave, app).timers(seconds)
@@ -59,7 +60,7 @@ def _wake_ups(order: Order) -> list[tuple[int, range]]:
 
 @rule("needs-retries", "info", "A webhook can refuse requests for a moment after its workload is ready.")
 def needs_retries(met: Sequence[Dependency], dry_run: Collection[Resource]) -> Iterator[Problem]:
-    for dependency in met:
+    for dependency in (each for each in met if each.purpose != "injection"):
         # A dry run proves nothing before the webhook is registered, and a gate can wait only for a rendered object.
         is_rendered = any(each.is_crd or each.kind in CONFIGURATIONS for each in dependency.first)
         if dependency.race and not (is_rendered and any(each in dry_run for each in dependency.dependents)):

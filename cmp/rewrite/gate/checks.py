@@ -56,11 +56,14 @@ def checks_of(gate: Gate, app: RenderedApp) -> GateChecks:
     # The gate starts beside these, so it has to wait for them itself.
     readable = {each for each in gate.awaited if each.group_kind == ("apps", "Deployment") or each.group == ADMISSION}
     reads = sorted((each for each in readable if not sync.is_hook(each)), key=lambda each: each.key)
+    injectors = {
+        each for dependency in gate.dependencies if dependency.purpose == "injection" for each in dependency.first
+    }
     argument: Argument = {
         "timeout": app.settings.gate.timeout,
         "namespace": app.index.default_namespace or "default",
         "untilReady": any(each.race for each in gate.dependencies),
-        "awaited": [_awaited(each, app) for each in reads],
+        "awaited": [_awaited(each, each in injectors, app) for each in reads],
         "kinds": kinds,
     }
 
@@ -102,7 +105,7 @@ def _by_kind(gate: Gate, app: RenderedApp) -> list[_KindGroup]:
     following = set(gate.next_dependents)
     for dependency in gate.dependencies:
         for each in dependency.dependents:
-            if dependency.provider or each in following:
+            if each.group_kind in app.providers and (dependency.provider or each in following):
                 first.setdefault(each, dependency.first[0])
     groups: dict[tuple[str, str], _KindGroup] = {}
     for each in sorted(first, key=lambda each: (each.api_version, each.key)):
@@ -116,13 +119,13 @@ def _text(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), sort_keys=True).translate(_ESCAPES)
 
 
-def _awaited(resource: Resource, app: RenderedApp) -> "Awaited":
+def _awaited(resource: Resource, injects: bool, app: RenderedApp) -> "Awaited":
     workload = app.index.workloads.get(resource)
     scope = ["namespaces", workload.namespace or "default"] if workload else []
     parts = [resource.group, resource.version, *scope, builtin_plural(resource.kind), resource.name]
     path = "/apis/" + "/".join(quote(part, safe="", errors="replace") for part in parts)
     revision = digest(resource.get("spec", "template")) if workload else ""
-    return {"name": resource.subject, "path": path, "revision": revision}
+    return {"name": resource.subject, "path": path, "revision": revision, "needsCa": injects and not workload}
 
 
 def digest(value: object) -> str:

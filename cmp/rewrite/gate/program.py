@@ -34,11 +34,15 @@ PATIENCE = {
 
 
 class Awaited(TypedDict):
-    """A Deployment or a webhook configuration. `revision` changes with its pods, and so renames the Job."""
+    """A Deployment or a webhook configuration. `revision` changes with its pods, and so renames the Job.
+
+    `needsCa` marks an injector, which lets pods through unchanged until it has its CA.
+    """
 
     name: str
     path: str
     revision: str
+    needsCa: bool
 
 
 class KindCheck(TypedDict):
@@ -131,6 +135,9 @@ def check_awaited(api: ApiServer, awaited: Awaited, argument: Argument) -> None:
     reply = api.get(awaited["path"])
     if reply.status != 200:
         raise Missing(reply.message, "not applied" if reply.status == 404 else cause_of(reply))
+    clients = (each["clientConfig"] for each in reply.body.get("webhooks", ()))
+    if awaited["needsCa"] and any("service" in each and not each.get("caBundle") for each in clients):
+        raise Missing("its CA is not injected", "not applied")
     if reply.body["kind"] == "Deployment" and not is_rolled_out(reply.body):
         with contextlib.suppress(Missing):
             if reply.body["metadata"]["generation"] == 1 and not argument["untilReady"]:

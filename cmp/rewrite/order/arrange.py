@@ -57,7 +57,8 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
 
     # Where our own waves would hang the sync, do less: first only what is required, and then nothing.
     abandoned: list[Finding] = []
-    for wanted in (dependencies, [each for each in dependencies if each.is_required], []):
+    required = [each for each in dependencies if each.is_required]
+    for wanted in (required if app.is_rewritten else dependencies, required, []):
         planner = WavePlanner(app, prerequisites, written, stages)
         met = _plan(planner, wanted, stages, moved_hooks, app)
         levels = planner.levels()
@@ -65,7 +66,8 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
             break
         abandoned = order_abandoned(wait)
 
-    gates, findings = place_gates(met, levels, app)
+    network = (part for each in (prerequisites.pod_network if met else ()) for part in each.resources)
+    gates, findings = place_gates(met, levels, network, app)
     if app.settings.gate.image:
         gates, levels = in_levels_of_their_own(gates, levels)
     levels |= first_levels(first, levels, (gate.level for gate in gates), app)

@@ -48,6 +48,13 @@ class Dependency(NamedTuple):
         """Whether a first sync must fail without it. Any other is given up at the first doubt."""
         return self.provider is not None and not self.provider.is_assumed
 
+    @property
+    def needs_gate(self) -> bool:
+        """Whether health is not proof enough. No gate goes ahead of what may be its trigger."""
+        if self.purpose == "injection":
+            return bool(self.race)
+        return self.purpose in ("kind", "admission") and not self.late_trigger
+
 
 def find_dependencies(app: RenderedApp, prerequisites: Prerequisites) -> list[Dependency]:
     finders = (_run_time_kinds, *(_INFERRED if app.settings.order.infer else ()))
@@ -136,7 +143,9 @@ def _injectors(app: RenderedApp, prerequisites: Prerequisites) -> Iterator[Depen
             found = webhooks.injected(webhook, app) if servers else ()
             if dependents := tuple(each for each in found if each not in servers):
                 reason = f"changes the pods of {dependents[0].key}"
-                yield Dependency("injection", (*servers, configuration), dependents, reason)
+                # Kubernetes tries a refused pod again, but never one that was let through.
+                race = "it fails open" if webhook.get("failurePolicy") == "Ignore" else ""
+                yield Dependency("injection", (*servers, configuration), dependents, reason, race=race)
 
 
 def _conversion_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:

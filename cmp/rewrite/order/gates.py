@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import is_ours
 from cmp.findings import Finding, Problem, rule
 from cmp.kube.fields import mapping
 from cmp.kube.resource import Resource
@@ -27,22 +26,24 @@ class Gate(NamedTuple):
     dependencies: list[Dependency]
     # What it waits for, as far as that is applied by its own level.
     awaited: list[Resource]
-    # The custom resources that follow it at once. A later one may need more than is running yet.
+    # The custom resources, or injected workloads, that follow it at once. A later one may need more than is running yet.
     next_dependents: list[Resource]
 
 
 def place_gates(
-    dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], app: RenderedApp
+    dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], network: Iterable[Resource], app: RenderedApp
 ) -> tuple[list[Gate], list[Finding]]:
     """One gate for each operator, in the last level ahead of the resources that wait for it.
 
-    That is usually the operator's own. A gate adds no wave, because each costs seconds.
+    That is usually the operator's own. A gate adds no wave, because each costs seconds. `network` are the objects
+    that may be the network plugin.
     """
     settings = app.settings.gate
-    if not settings.enabled or any(map(is_ours, app.index.of_kind("batch", "Job"))):
+    if not settings.enabled or app.has_our("batch", "Job"):
         return [], []
     wanted, findings = _gated(dependencies, app)
     ordered = sorted(set(levels.values()), key=Level.position) if wanted else []
+    has_network = max((levels[each].position() for each in network if each in levels), default=None) if wanted else None
     gates: list[Gate] = []
     for group in _groups(wanted):
         level, next_dependents = _level(group, levels, ordered, app)
@@ -57,15 +58,21 @@ def place_gates(
             (operator.namespace or "default") if operator else settings.namespace or sync.home_namespace(app.index)
         )
         twin = next((gate for gate in gates if (gate.level, gate.operator) == (level, operator)), None)
-        if twin and not crd_name(group[0]):
+        why = (
+            ""
+            if namespace
+            else "the render uses no namespace that one could run in. Set 'gate.namespace' in the policy."
+        )
+        if operator is None and has_network and level.position() < has_network:
+            why = "its pod would have to start before the network plugin. Give the Application a retry policy."
+        if why:
+            findings += (finding for each in group if each.provider for finding in no_gate(each.provider, why))
+        elif twin and not crd_name(group[0]):
             twin.dependencies.extend(group)
             twin.awaited.extend(awaited)
             twin.next_dependents.extend(next_dependents)
-        elif namespace:
-            gates.append(Gate(level, namespace, operator, group, awaited, next_dependents))
         else:
-            why = "the render uses no namespace that one could run in. Set 'gate.namespace' in the policy."
-            findings += (finding for each in group if each.provider for finding in no_gate(each.provider, why))
+            gates.append(Gate(level, namespace or "", operator, group, awaited, next_dependents))
     return gates, findings
 
 
@@ -117,9 +124,8 @@ def _gated(dependencies: Iterable[Dependency], app: RenderedApp) -> tuple[list[D
     The kubectl gate waits only for named CRDs. So does any gate of a render that holds our report: it has been
     rewritten before, perhaps with that gate, and must come out as it is.
     """
-    # No gate goes ahead of what may be its trigger.
-    dependencies = [each for each in dependencies if each.purpose in ("kind", "admission") and not each.late_trigger]
-    if not app.settings.gate.image and not any(map(is_ours, app.index.of_kind("", "ConfigMap"))):
+    dependencies = [each for each in dependencies if each.needs_gate]
+    if not app.settings.gate.image and not app.has_our("", "ConfigMap"):
         return dependencies, []
     wanted, findings = [], []
     for dependency in dependencies:
@@ -153,7 +159,12 @@ def _level(
 ) -> tuple[Level, list[Resource]]:
     """A gate's level, and the custom resources that come next. Those in a cycle with what they wait for do not."""
     provided = max((levels[each] for dependency in group for each in dependency.first), key=Level.position)
-    dependents = [each for dependency in group for each in dependency.dependents if each.group_kind in app.providers]
+    dependents = [
+        each
+        for dependency in group
+        for each in dependency.dependents
+        if each.group_kind in app.providers or dependency.purpose == "injection"
+    ]
     later = [each for each in dependents if each in levels and levels[each].position() > provided.position()]
     if later:
         following = min((levels[each] for each in later), key=Level.position)

@@ -79,6 +79,16 @@ class Prerequisites:
         ):
             yield Prerequisite(bindings, f"gives {user} its rights")
 
+    def to_reconcile(self, resource: Resource) -> Iterator[Prerequisite]:
+        """Of the kinds that a custom resource `needs`, the objects that it names or that share its namespace."""
+        for prerequisite in self._by_the_table(resource):
+            names = {value for _, value in fields_of(resource.get("spec")) if isinstance(value, str)}
+            meant = (
+                it for it in prerequisite.resources if it.name in names or it.namespace == resource.namespace != ""
+            )
+            if found := tuple(meant):
+                yield prerequisite._replace(needed=found)
+
     @cached_property
     def converted(self) -> list[Resource]:
         """The CRDs that share a wave with their conversion webhook. While that is down, one can stall Argo CD."""
@@ -107,9 +117,8 @@ class Prerequisites:
         return not (may_lack_namespace(resource, self._app) and namespace_creators(self._app))
 
     def _is_operator(self, workload: Workload) -> bool:
-        if any(workload.resource.key in provider.installers for provider in self._app.providers.values()):
-            return True
-        return any(self._index.rbac.allowing(workload, CREATE, *what) for what in (CRDS, ("apps", "daemonsets")))
+        rights = (self._index.rbac.allowing(workload, CREATE, *what) for what in (CRDS, ("apps", "daemonsets")))
+        return workload.resource.key in self._app.installer_keys or any(rights)
 
     def _find(self, resource: Resource) -> Iterator[Prerequisite]:
         yield from self._by_the_table(resource)
@@ -284,7 +293,11 @@ class Prerequisites:
         """
         reason = f"is used by {resource.key}"
         is_strict = self._app.kinds.has_health_check(resource)
-        yield from (Prerequisite(each, f"reconciles {resource.key}") for each in self._app.controllers(resource.group))
+        controllers = self._app.controllers(resource.group)
+        yield from (Prerequisite(each, f"reconciles {resource.key}") for each in controllers)
+        # A controller in another app needs the pod network as much as one in this.
+        if not controllers and (is_strict or resource.key in self._app.installer_keys):
+            yield from self.pod_network
         for key, value in fields_of(resource.data.get("spec")):
             for item in value if isinstance(value, list) else [value]:
                 name = item if isinstance(item, str) else string(item, "name")

@@ -79,7 +79,7 @@ def hook_needs_sync_object(schedule: Schedule) -> Iterator[Problem]:
 
 
 @SCHEDULE_CHECKS.rule(
-    "wave-needs-later-object", "warning", "Argo CD waits for a workload that needs an object from later in the sync."
+    "wave-needs-later-object", "warning", "Argo CD waits for an object that needs another from later in the sync."
 )
 def wave_needs_later_object(schedule: Schedule) -> Iterator[Problem]:
     for workload, needed in _unstartable(schedule):
@@ -153,13 +153,17 @@ def operator_deleted_first(schedule: Schedule) -> Iterator[Problem]:
 
 
 def _unstartable(schedule: Schedule) -> Iterator[tuple[Resource, list[Resource]]]:
-    """Each workload whose pods need objects from a later step, with those objects in the order of the sync."""
-    last = max(schedule.steps.values(), default=None)
-    for resource, workload in schedule.app.index.workloads.items():
-        if schedule.steps[resource] != last:
-            late = (schedule.late(resource, each) for each in schedule.prerequisites.to_start(workload))
-            if needed := sorted(dict.fromkeys(filter(None, late)), key=schedule.steps.__getitem__):
-                yield resource, needed
+    """Each awaited object that needs others from a later step, with those in the order of the sync."""
+    app, prerequisites, last = schedule.app, schedule.prerequisites, max(schedule.steps.values(), default=None)
+    for resource in (each for each, step in schedule.steps.items() if step != last):
+        if workload := app.index.workloads.get(resource):
+            certain = prerequisites.to_start(workload)
+        elif resource.group_kind in app.providers and app.kinds.has_health_check(resource):
+            certain = prerequisites.to_reconcile(resource)
+        else:
+            continue
+        if needed := dict.fromkeys(filter(None, (schedule.late(resource, each) for each in certain))):
+            yield resource, sorted(needed, key=schedule.steps.__getitem__)
 
 
 def _names(resources: Sequence[Resource]) -> str:
