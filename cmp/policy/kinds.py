@@ -16,6 +16,8 @@ TABLE_FILE = Path(__file__).with_name("kinds.yaml")
 
 KindEntry = Mapping[str, Any]
 _NumberedByGroup = dict[str, list[tuple[int, KindEntry]]]
+# The number of a policy's first entry.
+_AFTER_SHIPPED = 1_000_000
 
 
 class KindFacts(NamedTuple):
@@ -40,6 +42,11 @@ class KindTable:
     def __init__(self, entries: Sequence[KindEntry] = ()) -> None:
         self._own = entries
         self._facts: dict[GroupKind, KindFacts] = {}
+
+    @staticmethod
+    def shipped() -> list[KindEntry]:
+        """The entries of the file. A test checks it against the schema, so that a render need not."""
+        return list(loader.parse(TABLE_FILE.read_bytes(), TABLE_FILE.name)[0]["kinds"])
 
     def of(self, kind: GroupKind) -> KindFacts:
         """Lists add up, and an empty one clears. For any other value the later entry wins."""
@@ -84,22 +91,19 @@ class KindTable:
                 yield group, kind, plural
 
     def _entries(self, group: str, kind: str) -> list[tuple[int, KindEntry]]:
-        literal, globs = _shipped()
+        literal, globs = _by_group()
         shipped = [*literal.get(group, ()), *(it for glob in globs if fnmatchcase(group, glob) for it in globs[glob])]
         own = (each for each in enumerate(self._own, _AFTER_SHIPPED) if fnmatchcase(group, each[1]["group"]))
         found = sorted([*shipped, *own], key=lambda each: each[0])
         return [each for each in found if any(_matches(kind, pattern) for pattern in each[1]["kinds"])]
 
 
-_AFTER_SHIPPED = 1_000_000
-
-
 @functools.cache
-def _shipped() -> tuple[_NumberedByGroup, _NumberedByGroup]:
-    """The entries whose group is a name, and those whose group is a glob. A test checks the file against the schema."""
+def _by_group() -> tuple[_NumberedByGroup, _NumberedByGroup]:
+    """The shipped entries whose group is a name, and those whose group is a glob."""
     literal: _NumberedByGroup = {}
     globs: _NumberedByGroup = {}
-    for number, entry in enumerate(loader.parse(TABLE_FILE.read_bytes(), TABLE_FILE.name)[0]["kinds"]):
+    for number, entry in enumerate(KindTable.shipped()):
         (literal if is_literal(entry["group"]) else globs).setdefault(entry["group"], []).append((number, entry))
     return literal, globs
 

@@ -275,3 +275,27 @@ def test_a_field_is_unknown_only_where_the_api_server_would_drop_it(schema, unkn
     found = []
     program.prune({"a": {"b": 1}}, schema, "", found)
     assert found == unknown
+
+
+def test_a_new_operator_need_not_be_ready_but_a_changed_one_must(release):
+    release.api.apply(release.crd)
+    objects = release.with_installer(release.widget(size=1))
+    release.start(objects, rolled_out=False)
+    assert "all is ready" in release.finish()
+
+    objects[-2]["spec"]["replicas"] = 2
+    release.start(objects, rolled_out=False)
+    release.assert_waits_for("not rolled out")
+    release.roll_out()
+    assert "all is ready" in release.finish()
+
+
+def test_an_injector_that_fails_open_is_awaited_until_it_has_its_ca(release):
+    front, configuration = webhook(release.name, "", "pods", kind="Mutating")
+    configuration["webhooks"][0] |= {"failurePolicy": "Ignore", "objectSelector": {"matchLabels": {"app": "web"}}}
+    release.api.apply(configuration)
+    release.start([*deployment("web"), *deployment(release.name), front, configuration])
+    release.assert_waits_for("its CA is not injected")
+    configuration["webhooks"][0]["clientConfig"]["caBundle"] = Authority().bundle
+    release.api.apply(configuration)
+    assert "all is ready" in release.finish()

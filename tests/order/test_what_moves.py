@@ -194,8 +194,9 @@ def test_a_webhook_for_workloads_does_not_collapse_the_chain_that_it_needs():
 
 def test_a_cycle_shares_one_wave():
     made = resource("cert-manager.io/v1", "Certificate", "tls", spec={"secretName": "tls"})
+    server = deployment("admission", WRITES_WEBHOOKS, secret="tls")
     everything = {"rules": [{"apiGroups": ["*"], "operations": ["*"], "resources": ["*"]}]}
-    result = rewritten([*admitted(server=deployment("admission", secret="tls"), **everything), made])
+    result = rewritten([*admitted(server=server, **everything), made])
     assert list(map(result.lead, ("Certificate/tls", "Deployment/admission", "Widget/first"))) == [1, 1, 0]
 
 

@@ -23,6 +23,8 @@ from tests.harness.repository import write_files
 from tests.rules.case import NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, Case
 
 ADMITTED = [WIDGETS, *webhook("admission", "toys.test", "widgets"), WIDGET]
+SUBSCRIPTION = resource("operators.coreos.com/v1alpha1", "Subscription", "toys")
+MAKER = deployment("maker", rule("", "namespaces"))
 SHARED = resource("v1", "Namespace", "shared")
 CLAIM = resource("v1", "PersistentVolumeClaim", "state")
 CLAIM_USER = deployment("web", volumes=[{"name": "state", "persistentVolumeClaim": {"claimName": "state"}}])
@@ -112,6 +114,49 @@ CASES = [
         render([*ADMITTED, *deployment("admission"), *hook("patch", "post-install", WRITES_WEBHOOKS)]),
     ),
     Case("hook-needs-sync-object", "Job/upgrade", ["ServiceAccount/upgrade"], hook_with_an_ordinary_account),
+    Case("installer-assumed", "Widget.toys.test", ["Subscription/toys"], render([SUBSCRIPTION, SETTINGS, WIDGET])),
+    Case(
+        "no-installer",
+        "Widget.toys.test",
+        ["order.installs"],
+        render([WIDGET], OWNED.replace("app: platform", "operator: shop")),
+    ),
+    Case(
+        "hook-deletes-state",
+        "PersistentVolumeClaim/state",
+        ["order.intoSync"],
+        render([with_metadata(CLAIM, annotations={HOOK: "PreSync"})]),
+    ),
+    Case(
+        "wave-needs-later-object",
+        "Deployment/web",
+        ["PersistentVolumeClaim/state"],
+        render([CLAIM, *(in_wave(-1, each) for each in CLAIM_USER)]),
+    ),
+    Case(
+        "namespace-comes-later",
+        "ConfigMap/builds/settings",
+        ["builds", "Deployment/maker"],
+        render([in_wave(-1, with_metadata(SETTINGS, namespace="builds")), *MAKER]),
+    ),
+    Case(
+        "order-abandoned",
+        "Subscription/builds/toys",
+        ["Deployment/maker"],
+        render([with_metadata(SUBSCRIPTION, namespace="builds"), *MAKER, WIDGET]),
+    ),
+    Case(
+        "webhook-blocks-itself",
+        "ValidatingWebhookConfiguration/guard",
+        ["Deployment/guard"],
+        render([*deployment("guard"), *webhook("guard", "", "pods")]),
+    ),
+    Case(
+        "operator-deleted-first",
+        "Deployment/operator",
+        ["Widget/first"],
+        render([WIDGETS, *deployment("operator", rule("toys.test", "widgets/finalizers")), in_wave(-1, WIDGET)]),
+    ),
     Case("wave-blocked", "Ingress/web", ["wave"], render([in_wave(-1, ingress("web")), SETTINGS])),
     Case("claim-before-consumer", "PersistentVolumeClaim/state", ["wave 0"], render([in_wave(-1, CLAIM), *CLAIM_USER])),
     Case("pre-delete-hook", "Job/uninstall", ["3.3"], render([SETTINGS, *hook("uninstall", "pre-delete")])),

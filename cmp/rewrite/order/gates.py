@@ -26,7 +26,7 @@ class Gate(NamedTuple):
     dependencies: list[Dependency]
     # What it waits for, as far as that is applied by its own level.
     awaited: list[Resource]
-    # The custom resources, or injected workloads, that follow it at once. A later one may need more than is running yet.
+    # The custom resources or injected workloads that follow it at once. A later one may need more than is running yet.
     next_dependents: list[Resource]
 
 

@@ -1,0 +1,38 @@
+"""Argo CD deletes the highest wave first, so an operator that holds finalizers comes in an earlier one."""
+
+import pytest
+
+from tests.harness.parts import OPTIONS, crd, deployment, in_wave, resource, rule, with_metadata
+from tests.harness.rewriting import rewritten
+
+REALM = resource("sso.test/v1", "Realm", "staff")
+HOLDS = rule("sso.test", "realms realms/finalizers")
+
+
+def release(rights=HOLDS, realm=REALM, **fields) -> list[dict]:
+    return [crd("sso.test", "Realm"), *deployment("operator", rights, **fields), realm, *deployment("web")]
+
+
+@pytest.mark.parametrize(
+    ("objects", "lead"),
+    [
+        (release(), 1),
+        (release(rule("sso.test", "*")), 1),
+        (release(rule("*", "*", "*")), 1),
+        (release(rule("sso.test", "realms"), with_metadata(REALM, finalizers=["sso.test/clean-up"])), 1),
+        (release(rule("sso.test", "realms realms/status")), 0),
+        (release(rule("sso.test", "realms realms/finalizers", "get list")), 0),
+        (release(realm=with_metadata(REALM, annotations={OPTIONS: "Delete=false"})), 0),
+        (release(container={"args": ["--realm=staff"]}), 0),
+    ],
+    ids=["named", "any-resource", "anything", "rendered", "no-sign", "reads", "never-deleted", "its-configuration"],
+)
+def test_the_operator_outlives_its_resources_at_the_cost_of_no_gate(objects, lead):
+    result = rewritten(objects)
+    assert (result.lead("Deployment/operator"), result.lead("ClusterRoleBinding/operator")) == (lead, lead)
+    assert (result.lead("Realm/staff"), result.lead("Deployment/web"), result.gates, result.rules) == (0, 0, [], [])
+
+
+def test_a_written_order_that_deletes_the_operator_first_is_kept_and_reported():
+    result = rewritten(release(realm=in_wave(-1, REALM)))
+    assert (result.lead("Deployment/operator"), result.rules) == (0, ["operator-deleted-first"])

@@ -1,0 +1,136 @@
+"""What a hook or an awaited wave needs must come earlier, and `order.intoSync` is the cure for a hook."""
+
+import pytest
+
+from tests.harness.parts import (
+    HOOK,
+    WAVE,
+    WRITES_SECRETS,
+    config_map,
+    crd,
+    deployment,
+    in_wave,
+    job,
+    resource,
+    rule,
+    service,
+    with_metadata,
+)
+from tests.harness.rewriting import rewritten
+
+PRE_SYNC = {HOOK: "PreSync"}
+USES_SECRET = {"container": {"envFrom": [{"secretRef": {"name": "db"}}]}}
+EXTERNAL = resource("external-secrets.io/v1", "ExternalSecret", "db")
+OWNED = "owners: [{crds: ['*.external-secrets.io'], external: platform}]\n"
+# What a Job needs: the objects, the fields of the Job, and the object that a finding must name.
+NEEDS = {
+    "config-map": (
+        [config_map("db", a="b")],
+        {"volumes": [{"name": "a", "configMap": {"name": "db"}}]},
+        "ConfigMap/db",
+    ),
+    "secret": ([resource("v1", "Secret", "db", stringData={"a": "b"})], USES_SECRET, "Secret/db"),
+    "produced": ([EXTERNAL], USES_SECRET, "ExternalSecret/db"),
+    "written": (job("maker", WRITES_SECRETS | {"resourceNames": ["db"]}), USES_SECRET, "Job/maker"),
+    "class": (
+        [resource("scheduling.k8s.io/v1", "PriorityClass", "db")],
+        {"priorityClassName": "db"},
+        "PriorityClass/db",
+    ),
+}
+each_need = pytest.mark.parametrize(("needed", "fields", "name"), NEEDS.values(), ids=NEEDS)
+
+
+def into_sync(*hooks: str) -> str:
+    return f"{OWNED}apps: {{shop: {{order: {{intoSync: [{', '.join(hooks)}]}}}}}}"
+
+
+def message(result, name: str) -> str:
+    [finding] = (each for each in result.report["findings"] if each["rule"] == name)
+    return finding["message"]
+
+
+@each_need
+def test_a_presync_job_is_reported_and_then_runs_after_what_it_needs_and_before_the_rest(needed, fields, name):
+    objects = [*needed, *job("migrate", annotations=PRE_SYNC, is_all_hooks=True, **fields), *deployment("web")]
+    said = message(rewritten(objects, OWNED), "hook-needs-sync-object")
+    assert name in said and "add Job/migrate to 'order.intoSync'" in said
+
+    cured = rewritten(objects, into_sync("Job/migrate"))
+    assert cured.wave(name) <= cured.wave("Job/migrate") < cured.wave("Deployment/web")
+    assert (cured.annotations("Job/migrate")[HOOK], HOOK in cured.annotations(name), cured.rules) == ("Sync", False, [])
+
+
+@each_need
+def test_an_awaited_wave_is_checked_too(needed, fields, name):
+    early = [in_wave(-1, each) for each in deployment("web", **fields)]
+    assert name in message(rewritten([*needed, *early], OWNED), "wave-needs-later-object")
+    assert rewritten([*(in_wave(-1, each) for each in needed), *early, config_map("last")], OWNED).rules == []
+
+
+def test_rights_that_come_later_are_reported():
+    account, *rights, hook = job("migrate", rule("", "pods"), annotations=PRE_SYNC)
+    result = rewritten([with_metadata(account, annotations=PRE_SYNC), *rights, hook])
+    assert "ClusterRoleBinding/migrate" in message(result, "hook-needs-sync-object")
+
+
+def test_a_subscription_ahead_of_its_operator_group_is_reported():
+    kinds = ("Subscription", "OperatorGroup")
+    subscription, group = (resource("operators.coreos.com/v1", kind, "toys", namespace="toys") for kind in kinds)
+    assert "OperatorGroup/toys/toys" in message(
+        rewritten([in_wave(-1, subscription), group]), "wave-needs-later-object"
+    )
+
+
+def test_later_presync_jobs_follow_in_their_order_and_earlier_ones_stay():
+    def hook(name: str, weight: int) -> list[dict]:
+        return job(name, annotations={"helm.sh/hook": "pre-upgrade", "helm.sh/hook-weight": str(weight)})
+
+    check = [with_metadata(each, annotations=PRE_SYNC | {WAVE: "-5"}) for each in job("check")]
+    result = rewritten([*check, *hook("migrate", 1), *hook("seed", 7), *deployment("web")], into_sync("Job/migrate"))
+    assert result.wave("Job/migrate") < result.wave("Job/seed") < result.wave("Deployment/web")
+    assert [result.annotations(f"Job/{name}")[HOOK] for name in ("check", "seed")] == ["PreSync", "Sync"]
+
+
+def test_a_moved_hook_runs_as_early_as_the_written_waves_allow():
+    reads = {"container": {"env": [{"name": "HOST", "value": "db"}]}}
+    database = [in_wave(-2, each) for each in (service("db"), *deployment("db"))]
+    hook = [in_wave(-3, each) for each in job("migrate", **reads)[:-1]] + job("migrate", annotations=PRE_SYNC, **reads)[
+        -1:
+    ]
+    wave = rewritten(
+        [*database, *hook, in_wave(-1, deployment("web")[-1]), config_map("last")], into_sync("Job/*")
+    ).wave
+    assert wave("Deployment/db") <= wave("Job/migrate") < wave("Deployment/web")
+
+
+@pytest.mark.parametrize(
+    ("item", "is_stateful"),
+    [
+        (resource("v1", "PersistentVolumeClaim", "it"), True),
+        (resource("apps/v1", "StatefulSet", "it"), True),
+        (service("it", type="LoadBalancer"), True),
+        (resource("postgresql.cnpg.io/v1", "Cluster", "it"), True),
+        (resource("toys.test/v1", "Widget", "it"), True),
+        (service("it"), False),
+        (config_map("it"), False),
+        (resource("argoproj.io/v1alpha1", "Workflow", "it"), False),
+        (resource("cilium.io/v2", "CiliumNetworkPolicy", "it"), False),
+        (resource("external-secrets.io/v1", "ExternalSecret", "it"), False),
+    ],
+    ids=lambda value: value["kind"] if isinstance(value, dict) else "",
+)
+def test_a_stateful_hook_is_reported_and_the_cure_makes_it_ordinary(item, is_stateful):
+    hook, name = with_metadata(item, annotations={"helm.sh/hook": "post-install"}), f"{item['kind']}/it"
+    assert ("hook-deletes-state" in rewritten([hook]).rules) == is_stateful
+    annotations = rewritten([hook], into_sync(name)).annotations(name)
+    assert annotations.keys().isdisjoint({HOOK, "helm.sh/hook"}) == is_stateful
+
+
+def test_an_early_object_in_a_namespace_that_an_operator_makes_later():
+    suite = [crd("suite.test", "Suite"), resource("suite.test/v1", "Suite", "main")]
+    suite += deployment("suite", rule("suite.test", "suites"), rule("", "namespaces"))
+    early = in_wave(-1, resource("v1", "ConfigMap", "early", namespace="builds"))
+    assert "builds" in message(rewritten([*suite, early]), "namespace-comes-later")
+    assert rewritten([*suite, early, resource("v1", "Namespace", "builds")]).rules == []
+    assert rewritten([*deployment("web"), early]).rules == []
