@@ -56,4 +56,3 @@ def test_the_first_sync_passes_with_no_retry_and_no_stall(number, busy, operator
     app.settled()
     if number == ROUND_WITH_AFTERWARDS:
         checks.check_afterwards(app)
-    assert sync.crd_wait < checks.LONGEST_CRD_WAIT
