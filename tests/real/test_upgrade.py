@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import pytest
 
 from tests.harness import manifests
-from tests.harness.parts import NAMESPACE
+from tests.harness.parts import NAMESPACE, RBAC
 from tests.real import checks, install
 from tests.real.app import DEFAULT_RETRY, App
 from tests.real.operators import OPERATORS
 from tests.real.widgets import Widgets
 
 pytestmark = pytest.mark.sweep
+
+# The kinds that the release's manual asked every AppProject to allow. It gave no gate to an app with just a webhook.
+RELEASED_GATE = {("batch", "Job"), ("", "ServiceAccount"), (RBAC, "ClusterRole"), (RBAC, "ClusterRoleBinding")}
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,9 @@ def running_app(cluster, scratch, way: Way, namespace: str, text: str) -> App:
     app.settled()
 
     def kinds(namespaced: bool) -> list[dict]:
-        found = {(item["group"], item["kind"]) for item in needed}
+        found = {(item["group"], item["kind"]) for item in needed} | RELEASED_GATE
         scoped = {(item.get("group", ""), item["kind"]) for item in app.status().resources if "namespace" in item}
-        scoped |= {("batch", "Job")}
+        scoped |= {("batch", "Job"), ("", "ServiceAccount")}
         return [{"group": group, "kind": kind} for group, kind in found if ((group, kind) in scoped) == namespaced]
 
     allowed = {
