@@ -1,6 +1,7 @@
 """The entry point of `cmp` and `crd-steward`."""
 
 import gc
+import os
 import sys
 
 
@@ -10,6 +11,9 @@ def main() -> None:
     from cmp.cli.commands import exec_posix_cmp_if_meant
 
     exec_posix_cmp_if_meant(sys.argv)
+    if sys.getfilesystemencoding() != "utf-8":
+        # Git and Argo CD spell names in UTF-8 whatever the locale, and Python can be told so only as it starts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
     from cmp.cli.main import run
 

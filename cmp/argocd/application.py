@@ -1,15 +1,12 @@
 """An Argo CD Application, as far as rendering needs to know it."""
 
-import os
 from typing import Any, NamedTuple
 
 from cmp.argocd.plugin import PLUGIN_NAME
-from cmp.argocd.tracking import AppRef
+from cmp.argocd.tracking import AppRef, control_namespace
 from cmp.errors import StewardError
 from cmp.kube.fields import dig, mapping, string
 from cmp.yamltext.loader import load_all
-
-DEFAULT_CONTROL_NAMESPACE = "argocd"
 
 # One entry of an Application's `sources`, as it was written.
 SourceSpec = dict[str, Any]
@@ -34,6 +31,10 @@ class ApplicationSource(NamedTuple):
             return "" if value is None else str(value)
 
         return cls(text("repoURL"), text("path"), text("chart"), text("targetRevision"), text("ref"), spec)
+
+    @property
+    def tag_prefix(self) -> str:
+        return string(self.spec, "tagPrefix")
 
     @property
     def plugin_name(self) -> str:
@@ -90,21 +91,26 @@ class Application(NamedTuple):
     @property
     def ref(self) -> AppRef:
         """The app's identity. It leaves out Argo CD's own namespace, which CMP_ARGOCD_NAMESPACE names."""
-        control = os.environ.get("CMP_ARGOCD_NAMESPACE") or DEFAULT_CONTROL_NAMESPACE
-        return AppRef(self.name, "" if self.namespace == control else self.namespace)
+        return AppRef(self.name, "" if self.namespace == control_namespace() else self.namespace)
 
 
-def is_application(data: Any) -> bool:
-    return string(data, "kind") == "Application" and string(data, "apiVersion").startswith("argoproj.io/")
-
-
-def read_applications(data: bytes, origin: str) -> list[Application]:
-    """The Applications in a file, whatever else it holds."""
+def read_argo_objects(data: bytes, origin: str) -> list[dict[str, Any]]:
+    """The Applications and ApplicationSets in a file, whatever else it holds."""
     objects = []
     for content in load_all(data, origin):
         items = dig(content, "items")
         objects += items if isinstance(items, list) else [content]
-    return [Application.from_object(content, origin) for content in objects if is_application(content)]
+    return list(filter(is_application_or_set, objects))
+
+
+def read_applications(data: bytes, origin: str) -> list[Application]:
+    found = read_argo_objects(data, origin)
+    return [Application.from_object(content, origin) for content in found if content["kind"] == "Application"]
+
+
+def is_application_or_set(data: Any) -> bool:
+    is_argo = string(data, "apiVersion").startswith("argoproj.io/")
+    return is_argo and string(data, "kind") in ("Application", "ApplicationSet")
 
 
 def _dry_source(spec: dict[str, Any]) -> Any:

@@ -10,12 +10,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from cmp.errors import StewardError
-from cmp.kube.fields import dig
+from cmp.kube.fields import dig, mapping
+from cmp.kube.secrets import LAST_APPLIED
 from cmp.yamltext.loader import load_all
 
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 
 _FIELDS = ("name", "server", "project", "labels", "annotations")
+# No template sees these. Into the first, kubectl copies the whole Secret, credentials and all.
+_HIDDEN_ANNOTATIONS = {LAST_APPLIED} | {
+    f"argocd.argoproj.io/{name}"
+    for name in ("tracking-id", "installation-id", "refresh", "refresh-timestamp", "hydrate", "hydrate-timestamp")
+}
 _LOCAL_SERVERS = ("https://kubernetes.default.svc", "https://kubernetes.default.svc.cluster.local")
 
 
@@ -27,9 +33,10 @@ class ArgoCluster(NamedTuple):
     project: str = ""
     labels: Mapping[str, str] = {}
     annotations: Mapping[str, str] = {}
+    has_secret: bool = True
 
 
-IN_CLUSTER = ArgoCluster("in-cluster", _LOCAL_SERVERS[0])
+IN_CLUSTER = ArgoCluster("in-cluster", _LOCAL_SERVERS[0], has_secret=False)
 
 
 def read_clusters(data: bytes, origin: str) -> list[ArgoCluster]:
@@ -52,7 +59,8 @@ def read_clusters(data: bytes, origin: str) -> list[ArgoCluster]:
 def from_secret(secret: Mapping[str, Any]) -> ArgoCluster | None:
     """The cluster that a cluster Secret registers, or None if it has neither a name nor a server."""
     entry = {key: dig(secret, "stringData", key) or _decode(dig(secret, "data", key)) for key in _FIELDS[:3]}
-    return _from_entry({**entry, "metadata": secret.get("metadata")})
+    labels = {SECRET_TYPE: "cluster", **mapping(secret, "metadata", "labels")}
+    return _from_entry({**entry, "labels": labels, "metadata": secret.get("metadata")})
 
 
 def _decode(value: Any) -> str:
@@ -67,9 +75,11 @@ def _from_entry(entry: Any) -> ArgoCluster | None:
         return None
     name, server, project = (str(entry.get(key) or "") for key in _FIELDS[:3])
     labels, annotations = (_texts(entry.get(key) or dig(entry, "metadata", key)) for key in _FIELDS[3:])
-    # kubectl copies the whole Secret, credentials and all, into this annotation.
-    annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+    annotations = {key: value for key, value in annotations.items() if key not in _HIDDEN_ANNOTATIONS}
     server = server or (IN_CLUSTER.server if name == IN_CLUSTER.name else "")
+    # `argocd cluster list` shows the local cluster whether or not it has a Secret, and leaves out the Secret's label.
+    if name in ("", IN_CLUSTER.name) and server == IN_CLUSTER.server and not (project or labels or annotations):
+        return IN_CLUSTER
     return ArgoCluster(name or server, server, project, {SECRET_TYPE: "cluster", **labels}, annotations)
 
 

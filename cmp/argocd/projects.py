@@ -1,12 +1,18 @@
 """AppProjects, and which objects one permits its apps to apply."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from cmp.kube.fields import mappings, string
 from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import ResourceKey
+from cmp.kube.selectors import labels_match
+
+_JOINED_LISTS = (
+    *(f"{scope}Resource{kind}" for scope in ("cluster", "namespace") for kind in ("Whitelist", "Blacklist")),
+    "destinations",
+)
 
 
 class AppProject(NamedTuple):
@@ -14,6 +20,17 @@ class AppProject(NamedTuple):
     spec: Mapping[str, Any]
     file: str = ""
     line: int = 0
+    labels: Mapping[str, Any] = {}
+
+    def with_global(self, settings: Iterable[Mapping[str, Any]], projects: Mapping[str, "AppProject"]) -> "AppProject":
+        """The project with the lists of each global project that selects it. `settings` are argocd-cm's."""
+        spec = dict(self.spec)
+        for entry in settings:
+            other = projects.get(string(entry, "projectName"))
+            if other and other.name != self.name and labels_match(entry.get("labelSelector"), self.labels):
+                added = {field: items for field in _JOINED_LISTS if (items := mappings(other.spec, field))}
+                spec |= {field: [*mappings(spec, field), *items] for field, items in added.items()}
+        return self._replace(spec=spec)
 
     def change_to_permit(self, key: ResourceKey, destination_namespace: str) -> str:
         """What to change in the project so that an app may apply `key`, or "" if it already may."""
@@ -24,7 +41,7 @@ class AppProject(NamedTuple):
         if self._lists(denied, key):
             return f"take {kind} out of {denied}"
         # With no list, every namespaced kind is permitted and no cluster-scoped one is.
-        if (is_global or self.spec.get(allowed)) and not self._lists(allowed, key):
+        if (is_global or self.spec.get(allowed) is not None) and not self._lists(allowed, key):
             return f"add {kind} to {allowed}"
         is_elsewhere = not is_global and key.namespace not in ("", destination_namespace)
         if is_elsewhere and not self._permits_namespace(key.namespace):

@@ -81,6 +81,12 @@ def is_applied(resource: Resource) -> bool:
     return not phases(resource).isdisjoint(SYNC_PHASES)
 
 
+def may_be_applied(resource: Resource) -> bool:
+    """Whether Argo CD ever applies the object: in a sync, after one that fails, or as the app is deleted."""
+    is_post_delete_hook = "PostDelete" in listed(resource, HOOK) or "post-delete" in listed(resource, HELM_HOOK)
+    return bool(phases(resource)) or is_pre_delete_hook(resource) or is_post_delete_hook
+
+
 def in_sync_phase(resource: Resource) -> bool:
     """Whether the Sync phase alone applies it. Only these are given waves, as a hook has one wave for all phases."""
     return phases(resource) == _ORDINARY

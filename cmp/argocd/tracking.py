@@ -4,6 +4,7 @@ Argo CD stamps its tracking on everything that it applies except CRDs. A CRD is 
 tracking label or id itself, or is rendered with a `metadata.namespace`.
 """
 
+import os
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -21,6 +22,13 @@ NO_PRUNE = "Prune=false"
 NO_DELETE = "Delete=false"
 # On an Application, this makes its deletion delete the objects that it tracks.
 RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+
+DEFAULT_CONTROL_NAMESPACE = "argocd"
+
+
+def control_namespace() -> str:
+    """The namespace that Argo CD runs in."""
+    return os.environ.get("CMP_ARGOCD_NAMESPACE") or DEFAULT_CONTROL_NAMESPACE
 
 
 class AppRef(NamedTuple):
@@ -46,7 +54,16 @@ class AppRef(NamedTuple):
 
     def matches(self, pattern: str) -> bool:
         """Whether a name or a glob means this app. One that gives no namespace means an app in any."""
-        return fnmatchcase(self.instance, pattern.replace("/", "_")) or fnmatchcase(self.name, pattern)
+        return fnmatchcase(self.instance, pattern) or fnmatchcase(self.name, pattern) or self.is_named(pattern)
+
+    def is_named(self, pattern: str) -> bool:
+        """As `matches`, but no namespace means Argo CD's own. In any other, a tenant can choose the name.
+
+        >>> [AppRef("crds", "team").is_named(each) for each in ("crds", "*", "team/crds", "*/crds")]
+        [False, False, True, True]
+        """
+        wanted, own = AppRef.parse(pattern), control_namespace()
+        return fnmatchcase(self.name, wanted.name) and fnmatchcase(self.namespace or own, wanted.namespace or own)
 
     def may_be(self, other: "AppRef") -> bool:
         """Whether the two can be one app, given that people and charts often leave the namespace out."""

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 )
 @click.argument("repo", default=".")
 @repository_options
-@click.option("--base", metavar="REF", help="Also report what has changed since this Git revision.")
+@click.option("--base", metavar="REF", help="Show only what has changed since this Git revision.")
 @click.option("--write", is_flag=True, help="Keep OWNERSHIP.md and ownership.json up to date.")
 @click.option("--check", is_flag=True, help="Exit 1 if OWNERSHIP.md or ownership.json is out of date.")
 @click.option("--report-dir", type=click.Path(file_okay=False, path_type=Path), help="Where those two are kept.")
@@ -128,7 +128,9 @@ def _print(audit: AuditResult, live: "LiveAudit | None", output_format: str) -> 
         from cmp.catalogue import all_rules
         from cmp.output.sarif import findings_sarif
 
-        print_json(findings_sarif([*audit.findings, *app_not_audited(audit)], all_rules(), root=audit.repository.root))
+        gaps, baseline = app_not_audited(audit), audit.baseline
+        old = baseline.old | {gap for gap in gaps if gap.subject in baseline.missed} if baseline else None
+        print_json(findings_sarif([*audit.findings, *gaps], all_rules(), root=audit.repository.root, old=old))
     else:
         from cmp.commands.audit.report.terminal import report_text
 

@@ -7,18 +7,11 @@ from typing import Any
 import click
 
 from cmp.cli.options import Command, policy_option
-from cmp.cli.source_options import api_versions, capability_options, repo_map_option
+from cmp.cli.source_options import api_versions, capability_options, clusters_option, repo_map_option
 from cmp.errors import StewardError
 from cmp.output.escape import one_line
 from cmp.output.progress import show_progress
 from cmp.repository.model import Repository, RepositoryOptions
-
-clusters_option = click.option(
-    "--clusters",
-    "clusters_file",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The clusters that Argo CD knows, for clusters generators and to match names with servers.",
-)
 
 _OPTIONS = (
     click.option(

@@ -2,18 +2,23 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cmp.argocd.tracking import AppRef
 from cmp.cli.options import Command
+from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source.build import BuildEnvironment
 from cmp.source.parameters import HelmFlags, ParameterValues, from_assignments, overlay
 from cmp.source.render import render_path
 from cmp.source.rendered import Rendered
+
+if TYPE_CHECKING:
+    from cmp.argocd.clusters import ArgoCluster
 
 Options = Mapping[str, Any]
 
@@ -31,7 +36,17 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 repo_map_option = click.option(
-    "--repo-map", multiple=True, metavar="URL=PATH", help="Use a local folder for a repoURL. Repeatable."
+    "--repo-map",
+    multiple=True,
+    metavar="URL=PATH",
+    help="Use a local folder for a Git or chart repository. Repeatable.",
+)
+
+clusters_option = click.option(
+    "--clusters",
+    "clusters_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The clusters that Argo CD knows, for clusters generators and to match names with servers.",
 )
 
 capability_options = _together(
@@ -42,7 +57,8 @@ capability_options = _together(
 source_options = _together(
     click.option("--app", metavar="NAME", help="The Application's name, which is also the release's name."),
     click.option("--namespace", "-n", metavar="NAME", help="The destination namespace."),
-    click.option("--application", metavar="FILE", help="Render the Application in this file, in place of a PATH."),
+    click.option("--application", metavar="FILE", help="In place of a PATH: an Application, or a set and --app."),
+    clusters_option,
     repo_map_option,
     click.option("--offline", is_flag=True, help="Download nothing: use only what is cached."),
     click.option("--values", "-f", multiple=True, metavar="FILE", help="A chart's values file. Repeatable."),
@@ -71,12 +87,24 @@ def render_from_options(path: str | None, options: Options) -> Rendered:
         if path is not None:
             raise StewardError("give a PATH or --application, not both")
         return _render_application(options, parameters)
-    if options.get("repo_map"):
-        raise StewardError("--repo-map has no effect without --application")
+    if options.get("clusters_file"):
+        raise StewardError("--clusters has no effect without --application")
     if "ARGOCD_APP_NAME" in os.environ:
         return _render_in_sidecar(path or ".", options, parameters)
     build, offline = _build(BuildEnvironment(), options), bool(options.get("offline"))
-    return render_path(path or ".", build, parameters, flags=_flags(options), offline=offline)
+    render = partial(render_path, path or ".", build, parameters, flags=_flags(options), offline=offline)
+    if not options.get("repo_map"):
+        return render()
+    from cmp.source.repositories import Repositories, parse_repo_map
+
+    return render(mapped=Repositories(None, parse_repo_map(options["repo_map"])).local)
+
+
+def listed_clusters(options: Options) -> "list[ArgoCluster] | None":
+    from cmp.argocd.clusters import read_clusters
+
+    path = options.get("clusters_file")
+    return read_clusters(read_bytes(path), str(path)) if path else None
 
 
 def api_versions(options: Options) -> tuple[str, ...]:
@@ -105,14 +133,15 @@ def _render_in_sidecar(path: str, options: Options, parameters: ParameterValues)
 
 
 def _render_application(options: Options, parameters: ParameterValues) -> Rendered:
-    from cmp.source.application import read_application, render_application
+    from cmp.repository.one_file import read_application
+    from cmp.source.application import render_application
     from cmp.source.repositories import Repositories, parse_repo_map
 
     file = options["application"]
-    app = read_application(file, options.get("app"))
     repositories = Repositories.around(
         Path(file), parse_repo_map(options.get("repo_map") or ()), bool(options.get("offline"))
     )
+    app = read_application(file, options.get("app"), repositories, listed_clusters(options))
     return render_application(
         app._replace(destination_namespace=options.get("namespace") or app.destination_namespace),
         repositories,

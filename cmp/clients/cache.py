@@ -34,8 +34,10 @@ class Store:
     An audit writes thousands of them, so a write neither waits for the disk nor makes room: call `trim` afterwards.
     """
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, spare: "Store | None" = None) -> None:
+        """`spare` takes what the folder cannot, as when its disk is full."""
         self._directory = str(directory)
+        self._spare = spare
 
     def put(self, name: str, data: bytes) -> None:
         """Store `data` with its digest, for `get`."""
@@ -59,24 +61,26 @@ class Store:
             os.replace(f"{self._directory}/{draft}", f"{self._directory}/{name}")  # noqa: PTH105
         except OSError as error:
             self.discard(draft)
-            raise StewardError(f"cannot write to {self._directory}: {error.strerror}; try --no-cache") from None
+            if self._spare is None:
+                raise StewardError(f"cannot write to {self._directory}: {error.strerror}; check TMPDIR") from None
+            self._spare.write(name, data)
 
     def read(self, name: str) -> bytes | None:
         """What `write` stored, unverified."""
         try:
             data = Path(self._directory, name).read_bytes()
         except OSError:
-            return None
+            return self._spare.read(name) if self._spare else None
         self.keep(name)
         return data
 
     def keep(self, name: str) -> bool:
         """Mark an entry as just used. False if it is gone."""
-        try:
-            os.utime(f"{self._directory}/{name}")
-        except OSError:
-            return False
-        return True
+        with suppress(OSError):
+            if os.path.isfile(path := f"{self._directory}/{name}"):  # noqa: PTH113
+                os.utime(path)
+                return True
+        return self._spare is not None and self._spare.keep(name)
 
     def discard(self, name: str) -> None:
         with suppress(OSError):

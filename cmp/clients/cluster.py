@@ -233,7 +233,8 @@ def connect(context: str | None = None) -> Cluster:
     logging.basicConfig(format="warning: %(message)s")
     logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # It would log each retry.
     try:
-        context, namespace = _load_files(files, context, settings) if files else ("", _load_pod(settings))
+        context, namespace, user = _load_files(files, context, settings) if files else ("", _load_pod(settings), {})
+        impersonation = list(_impersonation(user))
         pool = client.ApiClient(settings).rest_client.pool_manager
     except UnreachableError:
         raise
@@ -243,13 +244,15 @@ def connect(context: str | None = None) -> Cluster:
         reason = f"line {mark.line + 1} is not valid YAML" if mark else str(error)
         raise UnreachableError(f"cannot use {', '.join(files) or 'the service account'}: {reason}") from error
 
-    def credentials() -> dict[str, str]:
-        return {entry["key"]: entry["value"] for entry in settings.auth_settings().values() if entry["value"]}
+    def credentials() -> list[tuple[str, str]]:
+        logins = [(entry["key"], entry["value"]) for entry in settings.auth_settings().values() if entry["value"]]
+        return [*dict(logins).items(), *impersonation]
 
     return Cluster(ApiClient(settings.host, pool, credentials), context, namespace)
 
 
-def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[str, str]:
+def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[str, str, dict[str, Any]]:
+    """Fill in `settings`, and return the context's name, its namespace and its user's entry."""
     from kubernetes.config import kube_config
 
     merged = kube_config.KubeConfigMerger(os.pathsep.join(files))
@@ -262,7 +265,20 @@ def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[s
         raise UnreachableError(f"{', '.join(files)} {problem}. Give --context one of: {', '.join(known) or '(none)'}")
     loader = kube_config.KubeConfigLoader(merged.config, active_context=context, config_base_path=None)
     loader.load_and_set(settings)
-    return context, loader.current_context["context"].get("namespace") or "default"
+    chosen = loader.current_context["context"]
+    entries = (entry for config in merged.config_files.values() for entry in config.get("users") or ())
+    user = next((entry.get("user") for entry in entries if entry["name"] == chosen.get("user")), None)
+    return context, chosen.get("namespace") or "default", user or {}
+
+
+def _impersonation(user: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The headers for `as` and its kin. The library ignores those keys, and would act with the login's full rights."""
+    for key, header in (("as", "Impersonate-User"), ("as-uid", "Impersonate-Uid")):
+        if user.get(key):
+            yield header, str(user[key])
+    yield from (("Impersonate-Group", str(group)) for group in user.get("as-groups") or ())
+    for key, values in (user.get("as-user-extra") or {}).items():
+        yield from ((f"Impersonate-Extra-{quote(key, safe='')}", str(value)) for value in values)
 
 
 def _load_pod(settings: Any) -> str:

@@ -86,7 +86,9 @@ _RETRY = _Retry(
 class ApiClient:
     """Sends JSON requests to one server."""
 
-    def __init__(self, server: str, pool: urllib3.PoolManager, credentials: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(
+        self, server: str, pool: urllib3.PoolManager, credentials: Callable[[], list[tuple[str, str]]]
+    ) -> None:
         self.server = server
         self._pool = pool
         self._credentials = credentials
@@ -111,10 +113,12 @@ class ApiClient:
 
     def _exchange(self, method: str, url: str, headers: dict[str, str], data: bytes | None) -> urllib3.BaseHTTPResponse:
         timeout = urllib3.Timeout(connect=CONNECT_TIMEOUT, read=READ_TIMEOUT)
-        headers = {**headers, **self._credentials()}
+        # A header can repeat, as for each group to impersonate. The server reads them as UTF-8.
+        sent = urllib3.HTTPHeaderDict(headers)
+        sent.extend([(name, value.encode().decode("latin-1")) for name, value in self._credentials()])
         try:
             return self._pool.request(
-                method, url, body=data, headers=headers, timeout=timeout, retries=_RETRY, redirect=False
+                method, url, body=data, headers=sent, timeout=timeout, retries=_RETRY, redirect=False
             )
         except (exceptions.HTTPError, OSError) as error:
             raise UnreachableError(

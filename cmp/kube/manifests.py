@@ -32,8 +32,6 @@ def read_manifests(data: bytes, origin: str, *, strict: bool = False) -> list[Re
             _check_count(len(resources), origin)
         elif resources:
             resources[-1].after = piece.before
-    if resources and resources[-1].parent_list is None:
-        _check_not_cut_off(resources[-1])
     return resources
 
 
@@ -51,9 +49,11 @@ def _read_piece(piece: stream.Piece, origin: str, strict: bool) -> list[Resource
         resource.load()
     elif not resource.is_crd or len(piece.text) < _TRUSTED_CRD_BYTES:
         resource.check_syntax()
-    resources = list(_unpack(resource)) if _is_list(resource) else [resource]
+    resources = list(_unpack(resource))
+    parent = None if resources == [resource] else ParentList(piece.text, len(resources))
     for each in resources:
         _check_identity(each)
+        each.parent_list = parent
     if resources:
         resources[0].before = piece.before
     return resources
@@ -61,7 +61,8 @@ def _read_piece(piece: stream.Piece, origin: str, strict: bool) -> list[Resource
 
 def _is_list(resource: Resource) -> bool:
     """Whether Argo CD would unpack it: anything with a list of `items`, or a nameless List with `items: null`."""
-    if b"items" not in resource.text or not resource.kind:
+    # An escape or a tag can spell the key without its letters.
+    if not resource.kind or not any(map(resource.may_contain, (b"items", b"\\", b"!"))):
         return False
     if isinstance(resource.get("items"), list):
         return True
@@ -69,14 +70,14 @@ def _is_list(resource: Resource) -> bool:
 
 
 def _unpack(resource: Resource) -> Iterator[Resource]:
-    items = resource.get("items") or []
-    parent = ParentList(resource.text, len(items))
-    for number, item in enumerate(items, 1):
+    """The object, or a List's items. Argo CD unpacks one level, and its kubectl all the others."""
+    if not _is_list(resource):
+        yield resource
+        return
+    for number, item in enumerate(resource.get("items") or [], 1):
         if not isinstance(item, dict):
             raise NotAnObject(f"{resource.place}: item {number} of this {resource.kind} is no mapping; remove it")
-        unpacked = Resource.from_object(item, resource.origin, resource.line)
-        unpacked.parent_list = parent
-        yield unpacked
+        yield from _unpack(Resource.from_object(item, resource.origin, resource.line))
 
 
 def _check_identity(resource: Resource) -> None:
@@ -91,9 +92,12 @@ def _check_identity(resource: Resource) -> None:
         )
 
 
-def _check_not_cut_off(last: Resource) -> None:
-    """Refuse a last object that lacks what its kind requires. A stream can be cut anywhere and still be YAML."""
-    if last.after:
+def check_not_cut_off(last: Resource) -> None:
+    """Refuse the last object of a pipe if it lacks what its kind requires. YAML can be cut anywhere and still parse.
+
+    This is a guess, so it is not for a file, nor for the output of a program whose exit status is known.
+    """
+    if last.after or last.parent_list or _is_closed(last):
         return
     ends_in_mid_line = not last.text.endswith(b"\n")
     lacks = ""
@@ -104,11 +108,16 @@ def _check_not_cut_off(last: Resource) -> None:
         elif ends_in_mid_line and not versions:
             lacks = "versions"
     elif ends_in_mid_line and last.group in ("apps", "batch") and b"image" not in last.text:
-        lacks = "container image"
+        lacks = "" if b"ServerSideApply=true" in last.text else "container image"  # such an object may be partial
     if lacks:
         raise loader.Malformed(
             f"{last.place}: the stream ends inside {last.key}, which has no {lacks}; check that it was not cut off"
         )
+
+
+def _is_closed(resource: Resource) -> bool:
+    """Whether it is JSON or flow style, which does not parse without its closing brace."""
+    return resource.text.lstrip().startswith(b"{")
 
 
 def write_manifests(resources: Iterable[Resource]) -> bytes:

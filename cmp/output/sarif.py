@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,11 +20,17 @@ _PLACEHOLDER = re.compile(r"\{\d+\}")
 
 
 def findings_sarif(
-    findings: Sequence[Finding], rules: Iterable[AnyRule] = (), *, root: Path | None = None, default_file: str = "."
+    findings: Sequence[Finding],
+    rules: Iterable[AnyRule] = (),
+    *,
+    root: Path | None = None,
+    default_file: str = ".",
+    old: Container[Finding] | None = None,
 ) -> dict[str, Any]:
     """A SARIF log of the findings. Paths under `root` become relative, as a code scanning service needs them.
 
     GitHub refuses a result with no location, so a finding that names no file is placed at `default_file`.
+    `old` are those that a base revision had too, if there is one.
     """
     known = {rule.name: rule for rule in rules}
     names = sorted({finding.rule for finding in findings})
@@ -37,6 +43,7 @@ def findings_sarif(
             "locations": [_location(finding, root or Path.cwd(), default_file)],
             "partialFingerprints": {"crdSteward/v1": _fingerprint(finding)},
             "properties": {"subject": finding.subject, "apps": list(finding.apps)},
+            **({} if old is None else {"baselineState": "unchanged" if finding in old else "new"}),
         }
         for finding in findings
     ]

@@ -1,8 +1,10 @@
 """Finds the policy's layers and joins them: the administrator's file, the repository's files, the app's parameter."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
@@ -15,6 +17,18 @@ INLINE_ORIGIN = "parameter policy"
 
 # A later layer may ask for more care than the administrator did, and never for less.
 _CAREFUL = {"unowned": "fail", "strip": "skip", "tracking": "label"}
+
+# An audit asks for the same few policies for each of its apps.
+_remembered = functools.lru_cache(maxsize=64)
+
+
+class _Layer(NamedTuple):
+    """A policy's text. Paths in it start at `base`, and may not leave `root`."""
+
+    data: bytes
+    origin: str
+    base: Path
+    root: Path | None
 
 
 def load_policy(
@@ -33,8 +47,8 @@ def load_policy(
     else:
         layers = [_read_file(path, root or directory) for path in repository_files(directory, root)]
     if inline.strip():
-        layers.append(_read(inline.encode(errors="replace"), INLINE_ORIGIN, directory or Path(), root or directory))
-    return join(_read_file(admin) if admin else Policy(), layers)
+        layers.append(_Layer(inline.encode(errors="replace"), INLINE_ORIGIN, directory or Path(), root or directory))
+    return _joined(_read_file(admin) if admin else None, tuple(layers))
 
 
 def repository_files(directory: Path | None, root: Path | None) -> Iterator[Path]:
@@ -79,11 +93,17 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
     return policy
 
 
-def _read_file(path: Path, root: Path | None = None) -> Policy:
-    return _read(read_bytes(path, MAX_POLICY_BYTES), str(path), path.parent, root)
+def _read_file(path: Path, root: Path | None = None) -> _Layer:
+    return _Layer(read_bytes(path, MAX_POLICY_BYTES), str(path), path.parent, root)
 
 
-def _read(data: bytes, origin: str, base: Path, root: Path | None) -> Policy:
+@_remembered
+def _joined(administrator: _Layer | None, layers: tuple[_Layer, ...]) -> Policy:
+    return join(_parsed(administrator) if administrator else Policy(), list(map(_parsed, layers)))
+
+
+@_remembered
+def _parsed(layer: _Layer) -> Policy:
     from cmp.policy.reader import read_policy  # a render with no policy does not pay for the schema
 
-    return read_policy(data, origin, base, root)
+    return read_policy(*layer)

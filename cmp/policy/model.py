@@ -1,17 +1,19 @@
 """A policy, and the questions that it answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any, Literal, NamedTuple
+from glob import escape
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
-from cmp.kube.crd import covers_kind
-from cmp.policy import patterns
+from cmp.kube.crd import plurals
+from cmp.policy.patterns import PatternIndex, once_for_each, specificity
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
 OwnerKind = Literal["app", "operator", "external"]
+T = TypeVar("T")
 
 
 class OwnerRule(NamedTuple):
@@ -38,8 +40,12 @@ class OwnerRule(NamedTuple):
         return forms[self.kind].format(self.label)
 
     def is_app(self, app: AppRef) -> bool:
-        """Whether the rule names this app, as the one that applies the objects or the one that runs their operator."""
-        return self.kind != "external" and bool(app.name) and any(map(app.matches, self.names))
+        """Whether the rule names this app, as the one that applies the objects or the one that runs their operator.
+
+        No tenant can take what the administrator assigns by giving an app of its own that name.
+        """
+        means = app.is_named if self.from_administrator else app.matches
+        return self.kind != "external" and bool(app.name) and any(map(means, self.names))
 
     def has_same_owner(self, other: "OwnerRule") -> bool:
         return self.kind == other.kind and set(self.names) == set(other.names)
@@ -86,20 +92,26 @@ class Policy(NamedTuple):
     has_own_layer: bool = False
 
     def owner_of_crd(self, name: str) -> OwnerRule | None:
-        return self._owner(name, "crds", lambda pattern: fnmatchcase(name, pattern))
+        return _most_specific(name, _by_crd(self.owners).matching(name))
 
     def owner_of_namespace(self, name: str) -> OwnerRule | None:
-        return self._owner(name, "namespaces", lambda pattern: fnmatchcase(name, pattern))
+        return _most_specific(name, _by_namespace(self.owners).matching(name))
 
     def owner_of_kind(self, group: str, kind: str) -> OwnerRule | None:
         """The owner of a CRD that is known only by its resources."""
-        return self._owner(f"{kind}.{group}", "crds", lambda pattern: covers_kind(pattern, group, kind))
+        names = (f"{plural}.{group}" for plural in plurals(kind))
+        return _most_specific(f"{kind}.{group}", _by_crd(self.owners).matching(*names))
 
-    def without_administrator(self) -> "Policy":
-        return self._replace(owners=tuple(rule for rule in self.owners if not rule.from_administrator))
+    def overruled_owner_of_crd(self, name: str) -> OwnerRule | None:
+        """The owner that a CRD would have without the administrator's rules."""
+        matches = _by_crd(self.owners).matching(name)
+        return _most_specific(name, [(pattern, rule) for pattern, rule in matches if not rule.from_administrator])
+
+    def rules_naming(self, app: AppRef) -> list[OwnerRule]:
+        return [rule for rule in _near(_by_app(self.owners), app) if rule.is_app(app)]
 
     def settings_for(self, app: AppRef) -> AppSettings:
-        return combine(entry for entry in self.apps if app.matches(entry.pattern))
+        return combine(entry for entry in _near(_entries_by_app(self.apps), app) if app.matches(entry.pattern))
 
     def review(self, findings: Iterable[Finding]) -> list[Finding]:
         """Apply `rules:` and `waivers:`. A waived finding stays, as info, so that the reason is seen."""
@@ -109,27 +121,54 @@ class Policy(NamedTuple):
             severity = severities.get(finding.rule, finding.severity)
             if severity is None:
                 continue
-            if waiver := next((waiver for waiver in self.waivers if waiver.covers(finding)), None):
+            waivers = _by_subject(self.waivers).matching(finding.subject)
+            if waiver := next((waiver for _, waiver in waivers if waiver.covers(finding)), None):
                 note = f" Waived: {waiver.reason}"
                 reviewed.append(finding._replace(severity="info", message=finding.message.removesuffix(note) + note))
             else:
                 reviewed.append(finding._replace(severity=severity))
         return reviewed
 
-    def _owner(self, subject: str, field: str, matches: Callable[[str], bool]) -> OwnerRule | None:
-        ranked = [
-            ((rule.from_administrator, patterns.specificity(pattern)), rule)
-            for rule in self.owners
-            for pattern in getattr(rule, field)
-            if matches(pattern)
-        ]
-        if not ranked:
-            return None
-        best = max(rank for rank, _ in ranked)
-        winner, *others = (rule for rank, rule in ranked if rank == best)
-        if other := next((rule for rule in others if not rule.has_same_owner(winner)), None):
-            raise tie(subject, winner, other)
-        return winner
+
+@once_for_each
+def _by_crd(rules: tuple[OwnerRule, ...]) -> PatternIndex[OwnerRule]:
+    return PatternIndex((pattern, rule) for rule in rules for pattern in rule.crds)
+
+
+@once_for_each
+def _by_namespace(rules: tuple[OwnerRule, ...]) -> PatternIndex[OwnerRule]:
+    return PatternIndex((pattern, rule) for rule in rules for pattern in rule.namespaces)
+
+
+@once_for_each
+def _by_app(rules: tuple[OwnerRule, ...]) -> PatternIndex[OwnerRule]:
+    return PatternIndex((AppRef.parse(name).name, rule) for rule in rules for name in rule.names)
+
+
+@once_for_each
+def _entries_by_app(entries: tuple[AppEntry, ...]) -> PatternIndex[AppEntry]:
+    return PatternIndex((AppRef.parse(entry.pattern).name, entry) for entry in entries)
+
+
+@once_for_each
+def _by_subject(waivers: tuple[Waiver, ...]) -> PatternIndex[Waiver]:
+    return PatternIndex((pattern, each) for each in waivers for pattern in {each.subject, escape(each.subject)})
+
+
+def _near(index: PatternIndex[T], app: AppRef) -> Iterable[T]:
+    """The values filed under a name that may mean the app, each once."""
+    return {id(value): value for _, value in index.matching(app.name, app.instance)}.values()
+
+
+def _most_specific(subject: str, matches: list[tuple[str, OwnerRule]]) -> OwnerRule | None:
+    ranked = [((rule.from_administrator, specificity(pattern)), rule) for pattern, rule in matches]
+    if not ranked:
+        return None
+    best = max(rank for rank, _ in ranked)
+    winner, *others = (rule for rank, rule in ranked if rank == best)
+    if other := next((rule for rule in others if not rule.has_same_owner(winner)), None):
+        raise tie(subject, winner, other)
+    return winner
 
 
 def tie(subject: str, first: OwnerRule, second: OwnerRule) -> OwnerTie:

@@ -83,7 +83,7 @@ class ClusterCrds(NamedTuple):
 
     def owners(self, entry: OwnershipEntry) -> list[App]:
         """The apps on this cluster that the entry's rule names."""
-        return [app for app in self.cluster.apps if app.is_named_by(entry.rule)] if entry.rule else []
+        return self.cluster.named_by(entry.rule)
 
     def providers(self, entry: OwnershipEntry) -> list[App]:
         """The apps whose sync makes the entry exist. Its owner comes first, then any app that ships only CRDs."""

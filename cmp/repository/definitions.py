@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.application import DEFAULT_CONTROL_NAMESPACE
 from cmp.argocd.clusters import SECRET_TYPE, ArgoCluster, from_secret
 from cmp.argocd.projects import AppProject
+from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE
 from cmp.digest import sha256
+from cmp.errors import StewardError
 from cmp.kube.fields import dig, mapping, mappings, string
 from cmp.kube.resource import Resource
 from cmp.repository.model import AppSource, ArgoSettings, RenderSummary
+from cmp.yamltext.loader import load_one
 
 GROUP = "argoproj.io"
 
@@ -75,11 +77,14 @@ def find_argo_objects(resources: Iterable[Resource], place: Callable[[Resource],
             name: DefinitionKind = "Application" if resource.kind == "Application" else "ApplicationSet"
             definitions.append(define(name, resource.data, *place(resource), sync.wave(resource)))
         elif kind == (GROUP, "AppProject"):
-            projects.append(AppProject(resource.name, mapping(resource.data, "spec"), *place(resource)))
+            projects.append(
+                AppProject(resource.name, mapping(resource.data, "spec"), *place(resource), resource.labels)
+            )
         elif kind == ("", "Secret") and resource.labels.get(SECRET_TYPE) == "cluster":
             clusters += filter(None, [from_secret(resource.data)])
         elif kind == (GROUP, "ArgoCD") or (kind == ("", "ConfigMap") and resource.name == "argocd-cm"):
-            settings.append(ArgoSettings(True, _has_application_health(resource.data), place(resource)[0]))
+            config = resource.data
+            settings.append(ArgoSettings(True, _has_application_health(config), place(resource)[0], _globals(config)))
     return ArgoObjects(tuple(definitions), tuple(projects), tuple(clusters), tuple(settings))
 
 
@@ -87,9 +92,21 @@ def merge_argo_objects(parts: Iterable[ArgoObjects]) -> ArgoObjects:
     return ArgoObjects._make(tuple(chain(*items)) for items in zip(ArgoObjects(), *parts, strict=True))
 
 
+def _entries(config: dict[str, Any]) -> dict[str, Any]:
+    """The keys of argocd-cm, or those that the operator's ArgoCD object puts there."""
+    return {**mapping(config, "data"), **mapping(config, "spec", "extraConfig")}
+
+
+def _globals(config: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+    try:
+        return tuple(mappings(load_one(string(_entries(config), "globalProjects").encode(), "globalProjects")))
+    except StewardError:
+        return ()  # Argo CD only logs this
+
+
 def _has_application_health(config: dict[str, Any]) -> bool:
     """Whether argocd-cm, or the operator's ArgoCD object, defines a health check for Applications."""
-    entries = {**mapping(config, "data"), **mapping(config, "spec", "extraConfig")}
+    entries = _entries(config)
     legacy = string(entries, "resource.customizations") + string(config, "spec", "resourceCustomizations")
     checks = [(item.get("group"), item.get("kind")) for item in mappings(config, "spec", "resourceHealthChecks")]
     in_legacy = any(f"{GROUP}/{kind}" in legacy for kind in ("Application:", 'Application":', "*"))
@@ -110,6 +127,6 @@ class RenderResult(NamedTuple):
     found: ArgoObjects = ArgoObjects()
     contents: RenderSummary = RenderSummary()
     origins: tuple[AppSource, ...] = ()
-    policy: bytes = b""  # pickled, so that the many apps that share one unpickle it once
+    policy: str = ""  # its digest in the store, as many apps share one
     reads: frozenset[str] = frozenset()  # files and directories of this repository
     failures: tuple[str, ...] = ()

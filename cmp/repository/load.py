@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from cmp.argocd.application import Application
@@ -20,7 +20,6 @@ from cmp.repository.discover.placement import PlacedApp
 from cmp.repository.discover.search import AppSearch, Discovery
 from cmp.repository.files import list_files
 from cmp.repository.model import App, AppMode, ArgoSettings, ClusterApps, RenderFailure, Repository, RepositoryOptions
-from cmp.repository.render.cache import unpickle
 from cmp.repository.render.comparison import compare_copies, load_resource
 from cmp.repository.render.context import RenderContext
 from cmp.repository.render.pool import Pool
@@ -87,21 +86,22 @@ def load_base(root: Path, commit: str, options: RepositoryOptions, progress: Pro
 
 
 def _assemble(context: RenderContext, discovery: Discovery, policy: Policy) -> Repository:
-    policies = functools.cache(unpickle)
     by_cluster: dict[str, list[PlacedApp]] = {}
     for placed in discovery.tree.apps:
         by_cluster.setdefault(placed.cluster.name, []).append(placed)
     failures = tuple(sorted(set(discovery.tree.failures)))
     settings = discovery.found.settings
+    projects = {project.name: project for project in reversed(discovery.found.projects)}
+    global_projects = next((each.global_projects for each in settings if each.global_projects), ())
     return Repository(
         root=context.root,
         policy=policy,
         clusters=tuple(
-            _cluster(apps[0].cluster, apps, policies, policy, failures) for _, apps in sorted(by_cluster.items())
+            _cluster(apps[0].cluster, apps, context, policy, failures) for _, apps in sorted(by_cluster.items())
         ),
         failures=failures,
         findings=tuple(discovery.tree.findings),
-        projects={project.name: project for project in reversed(discovery.found.projects)},
+        projects={name: project.with_global(global_projects, projects) for name, project in projects.items()},
         # A base and the overlay that patches it may both be seen, and the overlay is the one that adds.
         argo=max(settings, key=lambda found: found.has_application_health, default=ArgoSettings()),
         resource=lambda shipped: load_resource(context.store, shipped.digest, shipped.name),
@@ -112,7 +112,7 @@ def _assemble(context: RenderContext, discovery: Discovery, policy: Policy) -> R
 def _cluster(
     cluster: ArgoCluster,
     placed: list[PlacedApp],
-    policies: Callable[[bytes], Policy],
+    context: RenderContext,
     policy: Policy,
     failures: Sequence[RenderFailure],
 ) -> ClusterApps:
@@ -137,8 +137,14 @@ def _cluster(
             manifest=definition.manifest if is_application else {},
             lineage=lineage,
             origins=result.origins,
-            policy=policies(result.policy),
+            policy=_stored_policy(context, result.policy),
             contents=result.contents,
         )
     is_complete = all(failure.cluster not in ("", cluster.name) for failure in failures)
     return ClusterApps(cluster.name, cluster.server, tuple(apps[name] for name in sorted(apps)), policy, is_complete)
+
+
+def _stored_policy(context: RenderContext, digest: str) -> Policy:
+    if (policy := context.policy(digest)) is None:
+        raise StewardError("the stored copy of a policy was damaged or removed during the audit; run it again")
+    return policy

@@ -7,7 +7,9 @@ app ships stays on disk until `Repository.resource` asks for it.
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from shlex import quote
 from typing import Any, Literal, NamedTuple
 
 from cmp.argocd.projects import AppProject
@@ -59,6 +61,11 @@ class ShippedResource(NamedTuple):
     @property
     def name(self) -> str:
         return self.key.name
+
+    @property
+    def argument(self) -> str:
+        """How a shell's command line names it to `cmp handover`."""
+        return quote(self.name if self.is_crd else str(self.key))
 
     @property
     def is_crd(self) -> bool:
@@ -186,6 +193,19 @@ class ClusterApps:
         """The repository's policy, then each other one that an app here sees."""
         return list({id(policy): policy for policy in (self.policy, *(app.policy for app in self.apps))}.values())
 
+    def named_by(self, rule: OwnerRule | None) -> list[App]:
+        """The apps here that a rule of one of `policies` names."""
+        return self._named.get(_naming(rule), []) if rule else []
+
+    @cached_property
+    def _named(self) -> dict[OwnerRule, list[App]]:
+        distinct = Policy(owners=tuple({_naming(rule) for policy in self.policies for rule in policy.owners}))
+        named: dict[OwnerRule, list[App]] = {}
+        for app in self.apps:
+            for rule in distinct.rules_naming(app.ref):
+                named.setdefault(rule, []).append(app)
+        return named
+
     def owner_of_crd(self, name: str) -> OwnerRule | None:
         return self._owner(self.crds.get(name, []), lambda policy: policy.owner_of_crd(name))
 
@@ -195,8 +215,13 @@ class ClusterApps:
 
     def _owner(self, copies: list[Copy], ask: Callable[[Policy], OwnerRule | None]) -> OwnerRule | None:
         # The shippers' policies come first: a deeper .cmp.yaml may be more specific than the root's.
-        policies = [*(copy.app.policy for copy in copies), *self.policies]
+        policies = chain((copy.app.policy for copy in copies), self.policies)
         return next(filter(None, map(ask, policies)), None)
+
+
+def _naming(rule: OwnerRule) -> OwnerRule:
+    """The rule without what it assigns and where it stands."""
+    return OwnerRule(rule.kind, rule.names, from_administrator=rule.from_administrator)
 
 
 class ArgoSettings(NamedTuple):
@@ -205,6 +230,7 @@ class ArgoSettings(NamedTuple):
     is_known: bool = False
     has_application_health: bool = False
     file: str = ""
+    global_projects: tuple[Mapping[str, Any], ...] = ()  # each with a projectName and a labelSelector
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,7 +242,7 @@ class Repository:
     clusters: tuple[ClusterApps, ...]
     failures: tuple[RenderFailure, ...]
     findings: tuple[Finding, ...]  # about the tree of apps itself: cycles, clashing names
-    projects: Mapping[str, AppProject]
+    projects: Mapping[str, AppProject]  # with what their global projects add
     argo: ArgoSettings
     resource: Callable[[ShippedResource], Resource]  # the object as rendered, before the rewrite
     compare: Callable[[Iterable[ConflictingCopies]], Losses]

@@ -7,13 +7,13 @@ from itertools import pairwise
 from cmp.kube.paths import Every
 from cmp.review.schema import Schema, SchemaPath, children
 
-_TOKEN = re.compile(
-    r"""//[^\n]*
-      | (?P<token> [bB]?[rR](?:'''.*?'''|\"\"\".*?\"\"\"|'[^']*'|"[^"]*")
-                 | [bB]?(?:'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")
-                 | \w+ | [=!<>]= | && | \|\| | \.\? | \S )""",
-    re.VERBOSE | re.DOTALL,
+STRING = "|".join(
+    (
+        r"""[bB]?[rR](?:'''.*?'''|\"\"\".*?\"\"\"|'[^']*'|"[^"]*")""",
+        r"""[bB]?(?:'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""",
+    )
 )
+_TOKEN = re.compile(rf"//[^\n]*|(?P<token>{STRING}|\w+|[=!<>]=|&&|\|\||\.\?|\S)", re.DOTALL)
 _MACROS = frozenset({"all", "exists", "exists_one", "existsOne", "filter", "map", "sortBy", "transformList"})
 _ESCAPES = {"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}
 
@@ -54,7 +54,7 @@ def _follow(words: list[str], index: int, start: _Value) -> tuple[list[_Value], 
     places = [start]
     while True:
         if words[index] in (".", ".?") and words[index + 2] != "(":
-            place = _child(places[-1], _field_name(words[index + 1])) or _child(places[-1], Every.VALUES)
+            place = _child(places[-1], property_name(words[index + 1])) or _child(places[-1], Every.VALUES)
             after = index + 2
         elif words[index] == "[" and "]" in words[index:]:
             place = _child(places[-1], Every.ITEMS) or _child(places[-1], Every.VALUES)
@@ -72,6 +72,6 @@ def _child(place: _Value, step: str | Every) -> _Value | None:
     return None if child is None else ((*place[0], step), child)
 
 
-def _field_name(identifier: str) -> str:
+def property_name(identifier: str) -> str:
     """Undo Kubernetes' escapes: `a__dash__b` is the field `a-b`, and `__namespace__` is `namespace`."""
     return re.sub(r"__([a-z]+)__", lambda match: _ESCAPES.get(match[1], match[1]), identifier)

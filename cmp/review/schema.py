@@ -1,5 +1,6 @@
 """Reads a CRD's OpenAPI schema. Nobody has validated it, so a keyword of the wrong type reads as absent."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -63,6 +64,23 @@ def branches(schema: Schema, junctor: str) -> list[Schema]:
 
 def cel_rules(schema: Schema) -> list[dict[str, Any]]:
     return [rule for rule in sequence(schema.get(VALIDATIONS)) if isinstance(mapping(rule).get("rule"), str)]
+
+
+@functools.cache
+def compiled_pattern(pattern: str) -> tuple[Any, str]:
+    """A pattern compiled by RE2, whose syntax is Go's; or None, and why it is invalid."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, 2**28
+    try:
+        return re2.compile(pattern.encode(errors="replace"), options), ""
+    except re2.error as error:
+        return None, error.args[0].decode(errors="replace")
+
+
+def pattern_error(pattern: str) -> str:
+    return compiled_pattern(pattern)[1]
 
 
 def has_default(schema: Schema) -> bool:

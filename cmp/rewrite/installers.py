@@ -89,7 +89,7 @@ def read_app_crds(index: ResourceIndex, rendered_crds: Iterable[Resource], polic
     # The right to update alone is no sign of an installer: CA injectors have it.
     candidates = {workload.resource for workload, grant in index.rbac.who_can(CREATE, *CRDS) if not grant.namespace}
     candidates.update(resource for resource, _ in declared)
-    runs_operator = any(rule.kind == "operator" and rule.is_app(app) for rule in policy.owners)
+    runs_operator = any(rule.kind == "operator" for rule in policy.rules_naming(app))
     return AppCrds(
         applied,
         {defined_kind(crd): crd.name for crd in rendered_crds if crd.name not in names},

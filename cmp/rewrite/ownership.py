@@ -1,5 +1,6 @@
 """Decides whether this app applies each rendered CRD and Namespace, and makes the edits that protect or strip it."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,7 @@ from cmp.policy.model import OwnerRule, Policy
 from cmp.rewrite.draft import Change, skip
 from cmp.yamltext.patches import Operation
 
-PROTECTION = (sync.SERVER_SIDE_APPLY, NO_PRUNE, NO_DELETE)
+PROTECTION = (NO_PRUNE, NO_DELETE)
 
 _HOOK_ANNOTATIONS = (
     sync.HOOK,
@@ -54,16 +55,18 @@ class Ownership(NamedTuple):
 
 def decide_ownership(resources: Sequence[Resource], policy: Policy, app: AppRef, destination: str) -> Ownership:
     decided = Ownership(app, policy, [], {}, [])
-    for crd in (resource for resource in resources if resource.is_crd):
+    crds = [resource for resource in resources if resource.is_crd]
+    hook_that_needs = _pre_sync_users(crds, resources, destination)
+    for crd in crds:
         rule = policy.owner_of_crd(crd.name)
-        if not sync.is_applied(crd):
-            decided.crds.append(CrdDecision(crd, "skipped", rule))
-        elif rule and not rule.is_app(app):
+        if rule and not rule.is_app(app) and sync.may_be_applied(crd):
             change = _strip(crd, rule, policy, app)
             decided.changes.append(change)
             decided.crds.append(CrdDecision(crd, "stripped" if change.drop else "skipped", rule))
+        elif not sync.phases(crd):
+            decided.crds.append(CrdDecision(crd, "skipped", rule))
         else:
-            job = _hook_that_needs(crd, resources, destination)
+            job = hook_that_needs.get(crd)
             decided.crds.append(CrdDecision(crd, "kept", rule, job))
             decided.changes.extend(() if job else _keep(crd, rule, app))
     if policy.unowned == "fail":
@@ -71,7 +74,7 @@ def decide_ownership(resources: Sequence[Resource], policy: Policy, app: AppRef,
     decided.changes.extend(_strip_companions(resources, decided.crds))
     for namespace in (resource for resource in resources if resource.is_namespace):
         rule = policy.owner_of_namespace(namespace.name)
-        if sync.is_applied(namespace):
+        if sync.may_be_applied(namespace):
             decided.namespaces[namespace] = owner = None if rule and rule.kind == "app" and rule.is_app(app) else rule
             if owner:
                 decided.changes.append(skip(namespace, f"owned by {owner.description}; dropping it would prune it"))
@@ -111,7 +114,7 @@ def _keep(crd: Resource, rule: OwnerRule | None, app: AppRef) -> Iterator[Change
     if "namespace" in crd.metadata:
         removal = [{"op": "remove", "path": "/metadata/namespace"}]
         yield Change(crd, "a namespace would make Argo CD track this CRD", patch=removal)
-    yield Change(crd, "protect from prune and deletion; apply server-side", sync_options=PROTECTION)
+    yield Change(crd, "protect from prune and deletion", sync_options=PROTECTION)
     if sync.is_hook(crd):
         yield Change(crd, "as a hook, each sync would delete it and its objects", dict.fromkeys(_HOOK_ANNOTATIONS))
     if rule:
@@ -131,17 +134,20 @@ def _strip(crd: Resource, rule: OwnerRule, policy: Policy, app: AppRef) -> Chang
     return Change(crd, reason, drop=True)
 
 
-def _hook_that_needs(crd: Resource, resources: Sequence[Resource], destination: str) -> Resource | None:
-    """For a CRD that is a PreSync hook, a PreSync Job whose RBAC names its group."""
-    if "PreSync" not in sync.phases(crd):
-        return None
+def _pre_sync_users(
+    crds: Sequence[Resource], resources: Sequence[Resource], destination: str
+) -> dict[Resource, Resource]:
+    """For the CRDs that are PreSync hooks, a PreSync Job whose RBAC names the group of each."""
+    early = [crd for crd in crds if "PreSync" in sync.phases(crd)]
+    if not early:
+        return {}
     index = sync.index_applied(resources, destination)
-    hooks = (workload for job, workload in index.workloads.items() if "PreSync" in sync.phases(job))
-    return next((workload.resource for workload in hooks if index.rbac.naming(workload, group_of(crd.name))), None)
+    hooks = [workload for job, workload in index.workloads.items() if "PreSync" in sync.phases(job)]
+    return {crd: hook.resource for hook in hooks[::-1] for crd in early if index.rbac.naming(hook, group_of(crd.name))}
 
 
 def _refuse_unowned(decisions: Sequence[CrdDecision]) -> None:
-    if names := sorted({each.crd.name for each in decisions if each.action == "kept" and not each.rule}):
+    if names := sorted({each.crd.name for each in decisions if not each.rule and sync.may_be_applied(each.crd)}):
         raise StewardError(
             f"the policy has 'unowned: fail', and no rule names {', '.join(names)}; add each to a rule under 'owners'"
         )
@@ -151,7 +157,7 @@ def _strip_companions(resources: Sequence[Resource], decisions: Sequence[CrdDeci
     stripped = {each.crd: each for each in decisions if each.action != "kept" and sync.is_applied(each.crd)}
     for companion, crds in companions(resources) if stripped else ():
         rule = stripped[crds[0]].rule if all(crd in stripped for crd in crds) else None
-        if rule and sync.is_applied(companion):
+        if rule and sync.may_be_applied(companion):
             reason = f"goes with CRDs owned by {rule.description}"
             is_dropped = all(stripped[crd].action == "stripped" for crd in crds)
             yield Change(companion, reason, drop=True) if is_dropped else skip(companion, reason)
@@ -182,12 +188,29 @@ def app_unnamed(ownership: Ownership) -> Iterator[Problem]:
 
 
 @OWNERSHIP_CHECKS.rule(
+    "owner-in-other-namespace",
+    "warning",
+    "The administrator's rule has this app's name, but means the Application in Argo CD's own namespace.",
+)
+def owner_in_other_namespace(ownership: Ownership) -> Iterator[Problem]:
+    app = ownership.app
+    rules = (*(decision.rule for decision in ownership.crds), *ownership.namespaces.values())
+    for rule in rules if app.namespace else ():
+        if rule and not rule.is_app(app) and rule.is_app(AppRef(app.name)):
+            message = (
+                f"This Application is in the namespace {app.namespace}, not in Argo CD's own, so it is not that owner. "
+                f"If it should be, ask the administrator to write {app.namespace}/{app.name}."
+            )
+            yield Problem(rule.label, message)
+
+
+@OWNERSHIP_CHECKS.rule(
     "policy-overruled", "warning", "A repository's rule names another owner than the administrator's, which wins."
 )
 def policy_overruled(ownership: Ownership) -> Iterator[Problem]:
     for crd, _, rule, _ in ownership.crds:
         if rule and rule.from_administrator:
-            other = ownership.policy.without_administrator().owner_of_crd(crd.name)
+            other = ownership.policy.overruled_owner_of_crd(crd.name)
             if other and not other.has_same_owner(rule):
                 message = (
                     f"The administrator's policy gives it to {rule.description}, so the rule that gives it to "
@@ -229,8 +252,9 @@ def hook_namespace(ownership: Ownership) -> Iterator[Problem]:
 def namespace_still_tracked(ownership: Ownership) -> Iterator[Problem]:
     for namespace, other_owner in ownership.namespaces.items():
         if other_owner:
+            handover = shlex.join(["cmp", "handover", f"Namespace/{namespace.name}"])
             yield Problem(
                 namespace.subject,
                 f"It is owned by {other_owner.description}. If this app ever applied it, deleting the app or the "
-                f"manifest still deletes it. Run `cmp handover Namespace/{namespace.name}`, then waive this finding.",
+                f"manifest still deletes it. Run `{handover}`, then waive this finding.",
             )

@@ -1,5 +1,6 @@
 """The sync options that an object needs in order to be applied at all."""
 
+import re
 from collections.abc import Iterator
 
 from cmp.argocd import sync
@@ -10,9 +11,14 @@ from cmp.rewrite.draft import Change
 # Client-side apply stores a copy of the object in an annotation, and an object's annotations have this limit.
 ANNOTATION_LIMIT = 262_144
 # Argo CD's tracking and our own annotations come on top, each once as itself and once in the copy.
-_MARGIN = 2048
+_ROOM = ANNOTATION_LIMIT - 2048
 # Go writes <, > and & in six bytes each, so nothing shorter can reach the limit without aliases.
-_SHORT = (ANNOTATION_LIMIT - _MARGIN) // 7
+_SHORT = _ROOM // 7
+# The most that JSON adds to a key with its value: four quotes and a comma.
+_PUNCTUATION = 5
+_CHOICES = frozenset({sync.SERVER_SIDE_APPLY, "ServerSideApply=false", "Replace=true"})
+_ANCHOR = re.compile(rb"&([\w-]+)")
+_COMMENT = re.compile(rb"#[^\n]*")
 
 
 def skip_dry_runs(app: RenderedApp) -> Iterator[Change]:
@@ -27,18 +33,39 @@ def skip_dry_runs(app: RenderedApp) -> Iterator[Change]:
 
 
 def apply_large_server_side(app: RenderedApp) -> Iterator[Change]:
-    """Switch objects that are too large for client-side apply to server-side apply."""
+    """Switch objects that are too large for client-side apply to server-side apply, unless their author has chosen.
+
+    No other object is switched: server-side apply refuses a stray field, which client-side apply lets by.
+    """
     for resource in filter(_may_be_large, app.index.resources):
-        is_exempt = not {sync.SERVER_SIDE_APPLY, "Replace=true"}.isdisjoint(sync.sync_options(resource))
-        if not is_exempt and _stored_size(resource) > ANNOTATION_LIMIT - _MARGIN:
+        if _CHOICES.isdisjoint(sync.sync_options(resource)) and _is_large(resource):
             yield Change(resource, "too large for client-side apply", sync_options=(sync.SERVER_SIDE_APPLY,))
 
 
 def _may_be_large(resource: Resource) -> bool:
-    if not resource.is_text:
-        return True
-    text = resource.text
-    return len(text) >= _SHORT or (b"&" in text and b"*" in text)
+    return not resource.is_text or len(resource.text) >= _SHORT or _may_have_aliases(resource.text)
+
+
+def _may_have_aliases(text: bytes) -> bool:
+    return b"&" in text and any(b"*" + name in text for name in set(_ANCHOR.findall(text)))
+
+
+def _is_large(resource: Resource) -> bool:
+    if resource.is_crd and resource.is_text and not _may_have_aliases(resource.text):
+        least, most = _size_range(resource.text)
+        if not least <= _ROOM <= most + len(repr(resource.annotations)):
+            return least > _ROOM
+    return _stored_size(resource) > _ROOM
+
+
+def _size_range(text: bytes) -> tuple[int, int]:
+    """About the least and the most that a CRD takes as JSON. It spares parsing a schema that is far from the limit."""
+    lines = [line.lstrip() for line in text.splitlines()]
+    written = sum(map(len, lines))
+    comments = sum(map(len, _COMMENT.findall(text)))
+    members = len(lines) + text.count(b",")
+    escapes = len(text) - len(text.translate(None, b'<>&"\\'))
+    return written - comments - members, written + _PUNCTUATION * members + 5 * escapes
 
 
 def _stored_size(resource: Resource) -> int:

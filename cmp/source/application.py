@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from cmp.argocd.application import Application, ApplicationSource, read_applications
+from cmp.argocd.application import Application, ApplicationSource
 from cmp.argocd.sync import merge_sources
-from cmp.argocd.tracking import AppRef
-from cmp.clients.files import read_bytes, read_stdin
+from cmp.clients.files import read_bytes
 from cmp.clients.urls import redact
 from cmp.errors import StewardError
 from cmp.kube.fields import dig
@@ -17,27 +16,13 @@ from cmp.source.build import BuildEnvironment
 from cmp.source.parameters import HelmFlags, ParameterValues, from_plugin_parameters, overlay
 from cmp.source.rendered import Rendered
 from cmp.source.renderers import find_override_files, run_renderer
-from cmp.source.repositories import FULL_COMMIT, Repositories
+from cmp.source.repositories import FULL_COMMIT, Checkout, Repositories
 from cmp.source.request import RenderRequest
 from cmp.source.workspace import NO_WORKSPACE, Workspace
 
 
 class ForeignPlugin(StewardError):
     """The source is rendered by another plugin, whose output cannot be known here."""
-
-
-def read_application(file: str, name: str | None) -> Application:
-    """The one Application in a file (`-` is stdin), or the one of them that `name` picks."""
-    origin = "stdin" if file == "-" else file
-    found = read_applications(read_stdin() if file == "-" else read_bytes(Path(file)), origin)
-    if not found:
-        raise StewardError(f"{origin} holds no Application. For an ApplicationSet, `cmp audit` renders all its apps")
-    wanted = AppRef.parse(name or "")
-    chosen = [app for app in found if name is None or wanted in (AppRef(app.name), AppRef(app.name, app.namespace))]
-    if len(chosen) != 1:
-        names = ", ".join(app.ref.instance for app in found)
-        raise StewardError(f"{origin} holds {names}. Choose one with --app NAME")
-    return chosen[0]
 
 
 def render_application(
@@ -69,8 +54,9 @@ def render_source(
     api_versions: Sequence[str] = (),
     parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
+    as_sidecar: bool = False,
 ) -> Rendered:
-    """Render one source. `parameters` and `flags` override its own."""
+    """Render one source. `parameters` and `flags` override its own. `as_sidecar` refuses what the sidecar would."""
     build = BuildEnvironment(
         app=app.ref,
         namespace=app.destination_namespace,
@@ -81,7 +67,10 @@ def render_source(
         path=source.path,
         target_revision=source.revision,
     )
-    request = RenderRequest(NO_WORKSPACE, build, {}, flags=flags, offline=repositories.offline)
+    request = RenderRequest(
+        NO_WORKSPACE, build, {}, flags=flags, offline=repositories.offline, mapped=repositories.local
+    )
+    request.has_sidecar_rules = as_sidecar and source.uses_steward
     _check_plugin(source)
     render = _prepare(request, source, repositories)
     if files := find_override_files(request):
@@ -92,7 +81,7 @@ def render_source(
     else:
         request.parameters = overlay(native.from_native(source.spec), parameters or {})
         request.references = {
-            f"${other.ref}": partial(_root, request, other, repositories) for other in app.sources if other.ref
+            f"${other.ref}": partial(_ref_root, request, other, repositories) for other in app.sources if other.ref
         }
     rendered = render(request)
     inputs = (
@@ -127,21 +116,17 @@ def _prepare(
         request.workspace = _workspace(request, source, repositories)
         return run_renderer
 
+    from cmp.source.helm.mapped import find_mapped_chart
     from cmp.source.helm.pull import ChartReference
     from cmp.source.packaged import render_archive, render_remote_chart
 
     request.build = request.build._replace(revision=source.revision)
     if mapped:
-        outer = Workspace(mapped, mapped)
-        archive = outer.resolve(f"{source.chart}-{source.revision}.tgz", "the chart")
-        request.inputs.add(archive)
-        if archive.is_file():
-            return partial(render_archive, data=read_bytes(archive), what=archive.name)
-        for directory in (outer.resolve(name, "the chart") for name in (source.chart, f"charts/{source.chart}", ".")):
-            if (directory / "Chart.yaml").is_file():
-                request.workspace = Workspace(directory, mapped)
-                return lambda request: run_renderer(request)._replace(directory=None, root=None)
-        raise StewardError(f"{mapped} holds neither {archive.name} nor a chart called {source.chart}. Check --repo-map")
+        found = find_mapped_chart(request, mapped, ChartReference(source.repo_url, source.chart, source.revision))
+        if found.is_file():
+            return partial(render_archive, data=read_bytes(found), what=found.name)
+        request.workspace = Workspace(found, mapped)
+        return lambda request: run_renderer(request)._replace(directory=None, root=None)
     repository = source.chart_repository
     name = source.chart
     if not name:
@@ -155,9 +140,9 @@ def _prepare(
 
 
 def _workspace(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Workspace:
-    checkout = repositories.locate(source.repo_url, source.revision)
+    checkout = _locate(request, source, repositories, source.tag_prefix)
     request.build = request.build._replace(revision=checkout.revision)
-    root = _root(request, source, repositories)
+    root = checkout.root
     if source.path.startswith("/"):
         raise StewardError(f"the source's path {source.path} is absolute. Give it from the repository's root")
     directory = Workspace(root, root).resolve(source.path, "the source's path")
@@ -167,14 +152,19 @@ def _workspace(request: RenderRequest, source: ApplicationSource, repositories: 
     return Workspace(directory, root)
 
 
-def _root(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Path:
-    """The root of a Git source's checkout. A remote branch, tag or range makes the render unpinned."""
+def _ref_root(request: RenderRequest, source: ApplicationSource, repositories: Repositories) -> Path:
+    """The files that `$ref` stands for. For these Argo CD does not read the source's `tagPrefix`."""
     if source.chart:
         raise StewardError(f"${source.ref} is a chart, and Argo CD takes values files only from Git sources")
-    checkout = repositories.locate(source.repo_url, source.revision)
+    return _locate(request, source, repositories, "").root
+
+
+def _locate(request: RenderRequest, source: ApplicationSource, repositories: Repositories, tag_prefix: str) -> Checkout:
+    """A Git source's checkout. A remote branch, tag or range makes the render unpinned."""
+    checkout = repositories.locate(source.repo_url, source.revision, tag_prefix)
     if not checkout.local and not re.fullmatch(FULL_COMMIT, source.revision):
         request.pinned = False
-    return checkout.root
+    return checkout
 
 
 def _check_plugin(source: ApplicationSource) -> None:
@@ -186,5 +176,5 @@ def _check_plugin(source: ApplicationSource) -> None:
     if plugin and (blocks := native.native_blocks(source.spec)):
         raise StewardError(
             f"the source has both plugin and {blocks[0]}, which Argo CD refuses. Move the {blocks[0]} settings, "
-            "those of any .argocd-source.yaml too, into the plugin's parameters: `cmp migrate` writes them"
+            "those of any .argocd-source.yaml too, into the plugin's parameters"
         )

@@ -55,7 +55,7 @@ def _manifest_files(request: RenderRequest, directory: Path) -> Iterator[tuple[P
         if entry.is_dir(follow_symlinks=False):
             if parameters.get("directory.recurse") and entry.name != ".git":
                 yield from _manifest_files(request, path)
-        elif entry.name.endswith(SUFFIXES):
+        elif entry.name.endswith(SUFFIXES) or parameters.get("directory.disableExtensionFilter"):
             if entry.is_symlink():
                 real = workspace.confine(path, f"the link {workspace.show(path)}")
                 request.inputs.add(real)

@@ -14,6 +14,7 @@ from cmp.errors import StewardError
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
 from cmp.source.programs import run_program
+from cmp.source.redaction import without_secrets
 from cmp.source.request import RenderRequest
 from cmp.yamltext.emitter import dump
 
@@ -53,7 +54,8 @@ def render_jsonnet(request: RenderRequest, path: Path) -> list[Resource]:
                 request, command, scratch, request.environment(scratch), doing, json.dumps(program).encode()
             )
         except ProcessError as error:
-            raise StewardError(f"cannot evaluate the Jsonnet file {origin}: {error.stderr or error}") from error
+            reason = without_secrets(error.stderr, request) or error
+            raise StewardError(f"cannot evaluate the Jsonnet file {origin}: {reason}") from error
     answer = json.loads(output)
     request.inputs.update(map(Path, answer["inputs"]))
     values = answer["value"] if isinstance(answer["value"], list) else [answer["value"]]

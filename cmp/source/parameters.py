@@ -101,6 +101,9 @@ PARAMETERS = (
     Parameter("directory.recurse", FLAG, "Read subdirectories too."),
     Parameter("directory.include", TEXT, "Read only the files that match this glob, such as {*.yaml,*.yml}."),
     Parameter("directory.exclude", TEXT, "Skip the files that match this glob."),
+    Parameter(
+        "directory.disableExtensionFilter", FLAG, "Read files of any extension, not only YAML, JSON and Jsonnet."
+    ),
     Parameter("directory.jsonnet.extVars", MAP, "Jsonnet external variables, as strings."),
     Parameter("directory.jsonnet.extCode", MAP, "Jsonnet external variables, as code: the extVars that have code."),
     Parameter("directory.jsonnet.tlas", MAP, "Jsonnet top-level arguments, as strings."),

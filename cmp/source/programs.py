@@ -14,7 +14,7 @@ NOISE = re.compile(r"found symbolic link in path|^Use --debug flag|^\s*$|^# Warn
 def run_program(
     request: RenderRequest, args: Sequence[str], cwd: Path, env: Mapping[str, str], doing: str, stdin: bytes = b""
 ) -> bytes:
-    """Run a program within the request's deadline, and return its stdout. Its error shows no credentials."""
+    """Run a program within the request's deadline, and return its stdout. Its error shows no secret."""
     try:
         done = run(args, cwd=cwd, env=env, stdin=stdin, timeout=request.deadline.remaining(doing), check=False)
     except ProcessError:
@@ -23,10 +23,10 @@ def run_program(
         raise
     if not done.status:
         return done.stdout
-    from cmp.clients.urls import redact
+    from cmp.source.redaction import without_secrets
 
-    reason = "\n".join(line for line in done.stderr.splitlines() if not NOISE.search(line))
-    reason = redact(reason.removeprefix("Error: ")) or f"it exited with status {done.status} and said nothing"
+    reason = "\n".join(line for line in done.stderr.splitlines() if not NOISE.search(line)).removeprefix("Error: ")
+    reason = without_secrets(reason, request) or f"it exited with status {done.status} and said nothing"
     command = " ".join([Path(args[0]).name, *takewhile(str.isalpha, args[1:3])])
     raise ProcessError(f"{command} failed while {doing}: {reason}", done.status, done.stderr)
 

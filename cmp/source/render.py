@@ -1,10 +1,11 @@
 """Renders what a path holds. Renderers are imported only for a folder or a chart, so a stream starts fast."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from cmp.clients.files import read_bytes, read_stdin
 from cmp.errors import StewardError
-from cmp.kube.manifests import read_manifests
+from cmp.kube.manifests import check_not_cut_off, read_manifests
 from cmp.source.build import BuildEnvironment
 from cmp.source.parameters import HelmFlags, ParameterValues, named_tool, rewrite_parameters
 from cmp.source.rendered import Rendered
@@ -20,6 +21,7 @@ def render_path(
     *,
     flags: HelmFlags | None = None,
     offline: bool = False,
+    mapped: Callable[[str], Path | None] = lambda _: None,
 ) -> Rendered:
     """Render `-` (stdin), a file of manifests, a chart or its archive, a kustomization or a directory."""
     build, parameters = build or BuildEnvironment(), parameters or {}
@@ -44,7 +46,7 @@ def render_path(
     root = find_root(real)
     if root and not build.path:
         build = build._replace(path=str(real.relative_to(root)))
-    request = RenderRequest(Workspace(real, root), build, parameters, flags=flags, offline=offline)
+    request = RenderRequest(Workspace(real, root), build, parameters, flags=flags, offline=offline, mapped=mapped)
     apply_override_files(request)
     return run_renderer(request)._replace(root=_policy_root(real))
 
@@ -54,6 +56,8 @@ def _read_stream(path: str, build: BuildEnvironment, parameters: ParameterValues
     resources = read_manifests(data, "stdin" if path == "-" else path, strict=parameters.get("strict", False))
     # A pipe, such as a shell's <(...), lies nowhere: like stdin, it takes the working directory's policy.
     is_file = path != "-" and Path(path).is_file() and not path.startswith("/dev/")
+    if resources and not is_file:
+        check_not_cut_off(resources[-1])
     directory = real_path(Path(path).parent if is_file else ".")
     return Rendered(
         resources,

@@ -29,7 +29,7 @@ def run_renderer(request: RenderRequest) -> Rendered:
         directory=directory,
         root=request.workspace.root,
         steward=rewrite_parameters(request.parameters),
-        in_sidecar=request.in_sidecar,
+        in_sidecar=request.has_sidecar_rules,
         tool=tool,
         inputs=tuple(sorted(request.inputs)),
         pinned=request.pinned,

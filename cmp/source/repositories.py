@@ -5,6 +5,7 @@ A fetched commit is cached as one verified archive, and unpacked for as long as 
 """
 
 import atexit
+import copy
 import re
 import shutil
 import tempfile
@@ -67,7 +68,7 @@ class Repositories:
         self._local = {normalize_url(url): real_path(path) for url, path in (repo_map or {}).items()}
         if self.checkout:
             self.add_checkout(self.checkout)
-        self._commits: dict[tuple[str, str], str] = {}
+        self._commits: dict[tuple[str, str, str], str] = {}
         try:
             self._trees = real_path(tempfile.mkdtemp(prefix="crd-steward-"))
         except OSError as error:
@@ -89,6 +90,12 @@ class Repositories:
             for url in ("", str(root), *(git.remotes(root) if (root / ".git").exists() else ())):
                 self._local.setdefault(normalize_url(url), root)
 
+    def with_folder(self, url: str, folder: Path) -> "Repositories":
+        """The same repositories, but with `folder` for `url`."""
+        changed = copy.copy(self)
+        changed._local = {**self._local, normalize_url(url): folder}
+        return changed
+
     def local(self, url: str) -> Path | None:
         """The folder on this machine that stands for `url`, if any."""
         return self._local.get(normalize_url(url))
@@ -96,16 +103,16 @@ class Repositories:
     def is_fetched(self, path: Path) -> bool:
         return path.is_relative_to(self._trees)
 
-    def locate(self, url: str, revision: str) -> Checkout:
+    def locate(self, url: str, revision: str, tag_prefix: str = "") -> Checkout:
         """The files of `url` at `revision`, fetched unless they are local."""
         if root := self.local(url):
             return Checkout(root, "", True)
         if not url:
             raise StewardError("a source has no repoURL")
         try:
-            if (url, revision) not in self._commits:
-                self._commits[url, revision] = self._resolve(url, revision or "HEAD")
-            commit = self._commits[url, revision]
+            if (url, revision, tag_prefix) not in self._commits:
+                self._commits[url, revision, tag_prefix] = self._resolve(url, revision or "HEAD", tag_prefix)
+            commit = self._commits[url, revision, tag_prefix]
             return Checkout(self._tree(url, commit), commit, False)
         except git.GitError as error:
             raise StewardError(
@@ -113,27 +120,28 @@ class Repositories:
                 "If you have a checkout of it, name that with --repo-map URL=PATH"
             ) from error
 
-    def _resolve(self, url: str, revision: str) -> str:
+    def _resolve(self, url: str, revision: str, tag_prefix: str) -> str:
         """The commit that a branch, tag, range or short commit stands for."""
         if re.fullmatch(FULL_COMMIT, revision):
             return revision
-        cache, key = Cache.default(), f"revision {normalize_url(url)} {revision}"
+        cache, key = Cache.default(), f"revision {normalize_url(url)} {revision} {tag_prefix}".rstrip()
         if self.offline:
             return (cache.get(key) or self._not_cached(url, revision)).decode()
-        from cmp.source.versions import newest
+        from cmp.source.versions import prefixed_tag
 
         refs = git.remote_refs(url)
         tags = [name.removeprefix("refs/tags/") for name in refs if name.startswith("refs/tags/")]
         # Argo CD tries a range first, so the tag v1.2.0 wins over a branch called 1.x.
-        tag = newest(tags, revision)
-        names = (f"refs/tags/{tag}",) if tag else (revision, f"refs/heads/{revision}", f"refs/tags/{revision}")
+        tag = prefixed_tag(tags, revision, tag_prefix)
+        wanted = tag or revision
+        names = (f"refs/tags/{tag}",) if tag in tags else (wanted, f"refs/heads/{wanted}", f"refs/tags/{wanted}")
         commit = next((refs[name] for name in names if name in refs), None)
         if commit is None and revision.startswith("refs/"):
             commit = git.remote_ref(url, revision)
         if commit is None and re.fullmatch(SHORT_COMMIT, revision):
             commit = (cache.get(key) or b"").decode() or self._fetch(url, revision)[0]
         if commit is None:
-            raise StewardError(f"{redact(url)} has no branch, tag or commit {revision}. Correct the targetRevision")
+            raise StewardError(f"{redact(url)} has no branch, tag or commit {wanted}. Correct the targetRevision")
         cache.put(key, commit.encode())
         return commit
 

@@ -30,6 +30,7 @@ class RenderRequest:
         references: Mapping[str, Callable[[], Path]] | None = None,
         in_sidecar: bool = False,
         offline: bool = False,
+        mapped: Callable[[str], Path | None] = lambda _: None,
     ) -> None:
         self.workspace = workspace
         self.build = build
@@ -37,16 +38,20 @@ class RenderRequest:
         self.flags = flags or HelmFlags()
         self.references = references or {}  # `$name` to the root of that source, which is fetched when asked for.
         self.in_sidecar = in_sidecar
+        self.has_sidecar_rules = in_sidecar  # `cmp migrate` sets this too, to see what the sidecar would refuse.
+        self.mapped = mapped  # The folder that --repo-map gives for a chart repository's URL.
         self.offline = offline
         self.deadline = Deadline.from_environment(in_sidecar)
         self.inputs: set[Path] = set()
+        self.value_files: set[Path] = set()  # What helm was given as values, which its errors must not show.
         self.pinned = True
         self.label = ""  # What to call a source that lies in a temporary folder.
+        self.packing: tuple[Path, ...] = ()  # The mapped charts that this one is a dependency of.
 
     @property
     def checks_schemas(self) -> bool:
         """Whether a chart's schemas must be checked for references to the outside before helm loads them."""
-        return self.in_sidecar and not self.parameters.get("helm.skipSchemaValidation")
+        return self.has_sidecar_rules and not self.parameters.get("helm.skipSchemaValidation")
 
     def describe(self) -> str:
         """What a message calls the source."""

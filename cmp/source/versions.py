@@ -50,6 +50,18 @@ def newest(tags: Iterable[str], revision: str) -> str | None:
     return max(fitting, key=versions.__getitem__, default=None)
 
 
+def prefixed_tag(tags: Iterable[str], revision: str, prefix: str) -> str | None:
+    """The tag that a version or a range stands for among those that start with a source's `tagPrefix`.
+
+    >>> prefixed_tag(["shop/1.1.0", "1.9.0"], "1.*", "shop/")
+    'shop/1.1.0'
+    """
+    if prefix and parse_version(revision) is not None:
+        return prefix + revision
+    tag = newest((tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)), revision)
+    return tag and prefix + tag
+
+
 def _version(numbers: list[str], pre_release: str | None) -> Version | None:
     if pre_release and re.search(r"(^|\.)0[0-9]+($|\.)", pre_release):
         return None  # A number in a pre-release must not start with 0.

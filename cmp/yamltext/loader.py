@@ -36,7 +36,7 @@ def load_all(data: bytes, origin: str) -> list[Any]:
     """The documents of a whole file, in any encoding, without the empty ones."""
     text = to_utf8(data, origin)
     check_characters(text, origin)
-    return [value for value in parse(text, origin) if value is not None]
+    return [value for value in _parse(text, origin, 1) if value is not None]
 
 
 def load_one(data: bytes, origin: str) -> Any:
@@ -48,6 +48,13 @@ def load_one(data: bytes, origin: str) -> Any:
 
 
 def parse(text: bytes, origin: str, first_line: int = 1) -> list[Any]:
+    """The documents of a manifest. Kubernetes ends its last line first, which a block scalar there takes in."""
+    documents = _parse(text, origin, first_line)  # an error's place is in the text as it was given
+    is_open = not text.endswith(b"\n") and (b"|" in text or b">" in text)
+    return _parse(text + b"\n", origin, first_line) if is_open else documents
+
+
+def _parse(text: bytes, origin: str, first_line: int) -> list[Any]:
     builder = _Builder()
     try:
         return builder.build(Parser(text))

@@ -10,7 +10,7 @@ from cmp.yamltext import loader, scalars
 class Span:
     """A value's place, in characters. `children` pairs each key, or None in a list, with its value."""
 
-    __slots__ = ("children", "column", "end", "flow", "is_mapping", "line", "name", "start")
+    __slots__ = ("_positions", "children", "column", "end", "flow", "is_mapping", "line", "name", "start")
 
     def __init__(self, event: Any) -> None:
         self.start: int = event.start_mark.index
@@ -21,13 +21,15 @@ class Span:
         self.flow = bool(getattr(event, "flow_style", False))
         self.name = scalars.as_key(loader.scalar_value(event)) if isinstance(event, yaml.ScalarEvent) else ""
         self.children: list[tuple[Span | None, Span]] = []
+        self._positions: dict[str, int] | None = None
 
     def position(self, step: str) -> int | None:
         """Which child a step of a JSON pointer names. Of keys that repeat, the last is the one that counts."""
         if not self.is_mapping:
             return int(step) if step.isdigit() and int(step) < len(self.children) else None
-        matches = [index for index, (key, _) in enumerate(self.children) if key and key.name == step]
-        return matches[-1] if matches else None
+        if self._positions is None:
+            self._positions = {key.name: index for index, (key, _) in enumerate(self.children) if key}
+        return self._positions.get(step)
 
 
 def locate(text: str) -> Span:

@@ -17,6 +17,7 @@ from cmp.yamltext.spans import Span, locate
 _SIMPLE = ("add", "replace", "remove")
 _METADATA_MAPS = ("/metadata/annotations", "/metadata/labels")
 _ANCHOR = re.compile(rb"(?:^|[\s\[{,])&\S")
+_KEEPS_BLANK_LINES = re.compile(rb"[|>][1-9]?\+")
 _TRAILING_COMMENTS = re.compile(rb"(?:^[ \t]*(?:#[^\n]*)?\r?\n)*\Z", re.MULTILINE)
 
 
@@ -65,14 +66,20 @@ def _edit_entry(text: bytes, operation: Operation) -> bytes | None:
             return None
         data = loader.parse(window, "")[0]
         if depth == len(path):
-            comments = _TRAILING_COMMENTS.search(window)
-            edited = comments[0] if comments and len(outline.entries(("spec",))) > 1 else None
+            edited = _left_after_removal(window, text) if len(outline.entries(("spec",))) > 1 else None
         else:
             relative = {**operation, "path": patches.pointer(*path[depth - 1 :])}
             edited = _edit(window, relative, patches.patched(data, relative))
     except (Unclear, loader.Malformed, patches.PatchFailed):
         return None
     return None if edited is None else text[: entry.start] + edited + text[entry.end :]
+
+
+def _left_after_removal(window: bytes, text: bytes) -> bytes | None:
+    """The comments and blank lines that end an entry, or None if a block scalar above could take them in."""
+    left = found[0] if (found := _TRAILING_COMMENTS.search(window)) else b""
+    deeper = b" " * (len(window) - len(window.lstrip(b" ")) + 1)
+    return None if left and (b"\n" + deeper in b"\n" + left or _KEEPS_BLANK_LINES.search(text)) else left
 
 
 def _edit_whole(text: bytes, operation: Operation, origin: str, line: int) -> bytes:

@@ -4,8 +4,9 @@
 //	driver generate           render an Application, as the repo server does
 //	driver status             compare an Application with a cluster, as the controller does
 //	driver sync               run one sync operation to its end, as the controller does
+//	driver expand             make an ApplicationSet's Applications, as its controller does
 //
-// The last three read a request as JSON on stdin and write their answer as JSON on stdout.
+// The last four read a request as JSON on stdin and write their answer as JSON on stdout.
 //
 // Through a link named argocd-application-controller, argocd-repo-server or argocd-cmp-server it is that program, for
 // a cluster that cannot pull Argo CD's image.
@@ -23,6 +24,7 @@ import (
 	"github.com/argoproj/argo-cd/v3/cmpserver/plugin"
 	"github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
 	log "github.com/sirupsen/logrus"
+	corev1 "k8s.io/api/core/v1"
 )
 
 type request struct {
@@ -42,12 +44,30 @@ type request struct {
 	Cluster        v1alpha1.Cluster       `json:"cluster"`
 	Operation      v1alpha1.SyncOperation `json:"operation"`
 	TimeoutSeconds float64                `json:"timeoutSeconds"`
+
+	// For expand.
+	ApplicationSet v1alpha1.ApplicationSet `json:"applicationSet"`
+	ClusterSecrets []corev1.Secret         `json:"clusterSecrets"`
 }
 
-var commands = map[string]func(*installation, context.Context) (any, error){
-	"generate": (*installation).generate,
-	"status":   (*installation).status,
-	"sync":     (*installation).sync,
+type command func(context.Context, *request) (any, error)
+
+var commands = map[string]command{
+	"generate": installed((*installation).generate),
+	"status":   installed((*installation).status),
+	"sync":     installed((*installation).sync),
+	"expand":   expand,
+}
+
+// installed makes a command of a step that needs the application controller.
+func installed(step func(*installation, context.Context) (any, error)) command {
+	return func(ctx context.Context, req *request) (any, error) {
+		argoCD, err := install(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		return step(argoCD, ctx)
+	}
 }
 
 func main() {
@@ -65,7 +85,7 @@ func run(name string, args []string) error {
 		return servePlugin(args[1])
 	}
 	if len(args) != 1 || commands[args[0]] == nil {
-		return errors.New("usage: driver serve-plugin DIR | generate | status | sync")
+		return errors.New("usage: driver serve-plugin DIR | generate | status | sync | expand")
 	}
 	// Libraries print to stdout too, where they would spoil the answer.
 	answers := json.NewEncoder(os.Stdout)
@@ -76,12 +96,7 @@ func run(name string, args []string) error {
 	if err := json.NewDecoder(os.Stdin).Decode(&req); err != nil {
 		return fmt.Errorf("reading the request: %w", err)
 	}
-	ctx := context.Background()
-	argoCD, err := install(ctx, &req)
-	if err != nil {
-		return err
-	}
-	answer, err := commands[args[0]](argoCD, ctx)
+	answer, err := commands[args[0]](context.Background(), &req)
 	if err != nil {
 		return err
 	}

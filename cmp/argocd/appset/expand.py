@@ -8,7 +8,7 @@ from cmp.argocd.appset.templates import GoTemplates, Params, RunHelm, fasttempla
 from cmp.argocd.clusters import ArgoCluster
 from cmp.argocd.tracking import RESOURCES_FINALIZER
 from cmp.errors import StewardError
-from cmp.kube.fields import dig, mappings
+from cmp.kube.fields import dig, mappings, strings
 from cmp.kube.selectors import labels_match
 from cmp.yamltext.loader import load_one
 from cmp.yamltext.patches import merge_patch
@@ -65,7 +65,7 @@ def _applications(manifest: Mapping[str, Any], generator: Any, context: Generato
     rows = generate(generator, context)
     template = overlay(spec["template"], _without_blanks(generator[kind_of(generator)].get("template") or {}))
     filled = fill([template, spec.get("templatePatch") or ""], rows, context.dialect)
-    return [_finish(manifest, _patched(application, patch)) for application, patch in filled]
+    return [_finish(manifest, _patched(_with_finalizer(spec, application), patch)) for application, patch in filled]
 
 
 def _without_blanks(template: Any) -> Params:
@@ -83,15 +83,23 @@ def _patched(application: Params, text: str) -> Params:
         return application
     if not isinstance(patch, dict):
         raise StewardError("templatePatch must render to a mapping")
+    # It is a strategic merge patch, by which finalizers are the one list that adds up.
+    if added := strings(patch, "metadata", "finalizers"):
+        finalizers = dict.fromkeys([*added, *strings(application, "metadata", "finalizers")])
+        patch = overlay(patch, {"metadata": {"finalizers": list(finalizers)}})
     return overlay(merge_patch(application, patch), {"spec": {"project": dig(application, "spec", "project")}})
+
+
+def _with_finalizer(spec: Mapping[str, Any], application: Params) -> Params:
+    if dig(application, "metadata", "finalizers") or dig(spec, "syncPolicy", "preserveResourcesOnDeletion"):
+        return application
+    return overlay(application, {"metadata": {"finalizers": [RESOURCES_FINALIZER]}})
 
 
 def _finish(manifest: Mapping[str, Any], application: Params) -> dict[str, Any]:
     if not isinstance(application.get("metadata"), dict):
         raise StewardError("spec.template.metadata must be a mapping with a name")
     metadata = {**application["metadata"], "namespace": dig(manifest, "metadata", "namespace") or ""}
-    if not metadata.get("finalizers") and not dig(manifest, "spec", "syncPolicy", "preserveResourcesOnDeletion"):
-        metadata["finalizers"] = [RESOURCES_FINALIZER]
     spec = application.get("spec")
     return {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec}
 

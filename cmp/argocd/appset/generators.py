@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cmp.argocd.appset.templates import Dialect, Params, as_go_prints, fill, flatten, normalize, overlay
+from cmp.argocd.appset.templates import Dialect, Params, StringMap, as_go_prints, fill, flatten, normalize, overlay
 from cmp.argocd.clusters import IN_CLUSTER, ArgoCluster
 from cmp.errors import StewardError
 from cmp.kube.fields import mappings, strings
@@ -30,6 +30,12 @@ class GeneratorContext(NamedTuple):
     nested: bool  # goTemplate: parameters are structures, not dotted names
     tree: Callable[[str, str], GitTree]  # by repository URL and revision
     clusters: Sequence[ArgoCluster] | None  # None when nothing says which clusters exist
+
+
+class _Unfilled(NamedTuple):
+    """The `values` of a matrix's second generator, which are filled once its own parameters are known too."""
+
+    values: Any
 
 
 def kind_of(generator: GeneratorSpec) -> str:
@@ -80,7 +86,7 @@ def _list(spec: GeneratorSpec, context: GeneratorContext, _outer: Params) -> lis
 
 
 def _flat_element(element: Params) -> Params:
-    row = {key: value for key, value in element.items() if key != "template"}
+    row = dict(element)
     if isinstance(row.get("values"), dict):
         row |= {f"values.{key}": value for key, value in row.pop("values").items()}
     for key, value in row.items():
@@ -98,7 +104,8 @@ def _clusters(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> 
     if context.clusters is None:
         raise StewardError("the clusters generator needs the list of clusters: pass --clusters FILE")
     selector = _selector(spec)
-    chosen = [cluster for cluster in context.clusters if labels_match(selector, cluster.labels)]
+    with_secrets = {cluster.name: cluster for cluster in context.clusters if cluster.has_secret}
+    chosen = [cluster for cluster in with_secrets.values() if labels_match(selector, cluster.labels)]
     # The local cluster needs no Secret, and so has no labels for a selector to match.
     if not any(selector.values()) and all(cluster.server != IN_CLUSTER.server for cluster in chosen):
         chosen.append(IN_CLUSTER)
@@ -107,21 +114,39 @@ def _clusters(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> 
 
 
 def _cluster_row(cluster: ArgoCluster, nested: bool) -> Params:
-    row = {
-        "name": cluster.name,
-        "nameNormalized": normalize(cluster.name),
+    name = cluster.name
+    row: Params = {
+        "name": name,
+        "nameNormalized": normalize(name),
         "server": cluster.server,
         "project": cluster.project,
-        "metadata": {"labels": dict(cluster.labels), "annotations": dict(cluster.annotations)},
     }
+    if cluster.has_secret:
+        row["metadata"] = {"labels": StringMap(cluster.labels), "annotations": StringMap(cluster.annotations)}
     return row if nested else flatten(row)
 
 
 def _with_values(rows: list[Params], spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
-    if not spec.get("values"):
+    values = spec.get("values")
+    values = values.values if isinstance(values, _Unfilled) else values
+    if not values:
         return rows
-    filled = fill({"values": spec["values"]}, [{**row, **outer} for row in rows], context.dialect)
-    return [{**row, **(added if context.nested else flatten(added))} for row, added in zip(rows, filled, strict=True)]
+    if not isinstance(values, dict):
+        raise StewardError("a generator's values must be a mapping")
+    filled = fill(values, [overlay(row, outer) for row in rows], context.dialect)
+    added = ({"values": StringMap(each)} if context.nested else flatten({"values": each}) for each in filled)
+    return [{**row, **more} for row, more in zip(rows, added, strict=True)]
+
+
+def _with_values_unfilled(generator: GeneratorSpec) -> GeneratorSpec:
+    """The generator with its `values`, and those of its children, put where `fill` does not look."""
+    kind = kind_of(generator)
+    spec = {key: value for key, value in generator[kind].items() if key != "template"}
+    if "generators" in spec:
+        spec["generators"] = [_with_values_unfilled(child) for child in mappings(spec, "generators")]
+    if "values" in spec and not isinstance(spec["values"], _Unfilled):
+        spec["values"] = _Unfilled(spec["values"])
+    return {**generator, kind: spec}
 
 
 def _matrix(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> list[Params]:
@@ -129,13 +154,9 @@ def _matrix(spec: GeneratorSpec, context: GeneratorContext, outer: Params) -> li
     if len(children) != 2:
         raise StewardError(f"a matrix generator takes exactly two generators, not {len(children)}")
     firsts = generate(children[0], context, outer)
-    kind = kind_of(children[1])
-    # `values` are filled later, when the second generator's own parameters are known too.
-    late = {key: value for key, value in children[1][kind].items() if key == "values"}
-    early = {key: value for key, value in children[1][kind].items() if key not in ("values", "template")}
     rows: list[Params] = []
-    for first, filled in zip(firsts, fill(early, firsts, context.dialect), strict=True):
-        seconds = generate({**children[1], kind: {**filled, **late}}, context, {**outer, **first})
+    for first, filled in zip(firsts, fill(_with_values_unfilled(children[1]), firsts, context.dialect), strict=True):
+        seconds = generate(filled, context, overlay(outer, first))
         rows += [overlay(second, first) if context.nested else _combine(first, second) for second in seconds]
         if len(rows) > MAX_ROWS:
             raise StewardError(f"the matrix generator gives more than {MAX_ROWS} Applications")

@@ -6,10 +6,12 @@ A dialect takes every string and every row at once, because the Go one pays for 
 import base64
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from cmp.errors import StewardError
+from cmp.kube.fields import fields_of
 from cmp.yamltext.loader import load_one
 
 # One row of a generator's output: the parameters that fill the template for one Application.
@@ -18,7 +20,12 @@ Params = dict[str, Any]
 Dialect = Callable[[Sequence[str], Sequence[Params]], list[list[str]]]
 
 _LONGEST_NAME = 253
+_LEAST_WITH_EXPONENT = 10**6
 _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+
+
+class StringMap(dict[str, Any]):
+    """Labels, annotations or `values`, which the controller holds as a map of strings. A missing key gives ""."""
 
 
 def fasttemplate(texts: Sequence[str], rows: Sequence[Params]) -> list[list[str]]:
@@ -77,14 +84,14 @@ def as_go_prints(value: Any) -> str:
         return "<nil>"
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value)
+    if isinstance(value, int | float) and abs(value) >= _LEAST_WITH_EXPONENT:  # every number in JSON is a float
+        return re.sub(r"\+(\d)$", r"+0\1", f"{Decimal(repr(float(value))).normalize():e}")
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> Params:
     """A copy of `base` with `top` laid over it. Mappings merge at every depth, and any other value replaces."""
-    merged = dict(base)
+    merged = StringMap(base) if isinstance(base, StringMap) else dict(base)
     for key, value in top.items():
         under = merged.get(key)
         merged[key] = overlay(under, value) if isinstance(under, dict) and isinstance(value, dict) else value
@@ -139,36 +146,64 @@ filled: {{ toJson $filled | b64enc | quote }}
 class GoTemplates:
     """The dialect of `goTemplate: true`. It runs on Helm's engine, which is Go's own with the same Sprig functions.
 
-    Each text becomes a file of a throwaway chart. Helm differs from the ApplicationSet controller in two ways, which
-    `translate` bridges: it lacks `normalize` and `slugify`, and its treatment of a missing key cannot be chosen.
+    Each text becomes a file of a throwaway chart. Helm differs from the ApplicationSet controller in ways that
+    `translate` bridges: it lacks `normalize` and `slugify`, its treatment of a missing key cannot be chosen, and it has
+    no maps of strings.
     """
 
     def __init__(self, run_helm: RunHelm, options: Sequence[str]) -> None:
         self._run_helm = run_helm
-        self._strict = "missingkey=error" in options
+        self._missing_key = dict(str(option).partition("=")[::2] for option in options).get("missingkey", "")
 
     def __call__(self, texts: Sequence[str], rows: Sequence[Params]) -> list[list[str]]:
+        string_maps = {key for key, value in fields_of(list(rows)) if isinstance(value, StringMap)}
         try:
-            output = self._run_helm(_chart([translate(text, self._strict) for text in texts], rows))
+            output = self._run_helm(_chart([translate(text, self._missing_key, string_maps) for text in texts], rows))
         except TemplateFailed as error:
             raise StewardError(_explain(str(error), texts)) from None
         filled: list[list[str]] = json.loads(base64.b64decode(load_one(output, "helm's output")["filled"]))
         return filled
 
 
-def translate(text: str, strict: bool) -> str:
-    """The template that makes Helm do what the controller does with `text`."""
+def translate(text: str, missing_key: str, string_maps: Collection[str]) -> str:
+    """The template that makes Helm do what the controller does with `text`.
+
+    `missing_key` is the value of the option `missingkey`. `string_maps` are the keys under which rows have such maps.
+    """
 
     def token(match: re.Match[str]) -> str:
         if match["fields"]:
-            return _lookup(match["variable"] or "", match["fields"].split(".")[1:], strict)
+            start, fields = match["variable"] or "", match["fields"].split(".")[1:]
+            if missing_key == "zero" and any(name in string_maps for name in fields[-2:-1]):
+                return f'(get {_lookup(start, fields[:-1], False)} "{fields[-1]}")'
+            return _lookup(start, fields, missing_key == "error")
         if match["normalize"]:
             return 'include "normalize"'
         if match["slugify"]:
             return f'include "slugify-{match["size"] or _DEFAULT_SLUG_SIZE}-{match["smart"] or "true"}"'
         return match[0]
 
-    return _ACTION.sub(lambda action: _TOKEN.sub(token, action[0]), text)
+    return _ACTION.sub(lambda action: _TOKEN.sub(token, action[0]), _with_get(text, string_maps))
+
+
+def _with_get(text: str, string_maps: Collection[str]) -> str:
+    """The text with Sprig's `get`, which gives "" for a missing key, in place of `index` on a map of strings."""
+    if not string_maps:
+        return text
+    names = "|".join(map(re.escape, string_maps))
+    chain = rf"(?:\$\w*)?(?:\.\w+)*\.(?:{names})\b(?![.\w])"
+    aliases = [re.escape(name) for name in re.findall(rf"(\$\w+)\s*:?=\s*{chain}\s*-?\}}\}}", text)]
+    aliases += [r"\."] if re.search(rf"\bwith\s+{chain}", text) else []
+    index = re.compile(
+        rf"""{_STRING}|\bindex\s+(?:(?P<map>{"|".join([chain, *aliases])})"""
+        rf"""|(?P<path>[$.\w]+(?:\s+"[^"]*")*?\s+"(?:{names})"))(?=\s+[^\s|)}}-])"""
+    )
+
+    def get(match: re.Match[str]) -> str:
+        operand = match["map"] or (match["path"] and f"(index {match['path']})")
+        return f'get (required "index of untyped nil" {operand})' if operand else match[0]
+
+    return _ACTION.sub(lambda action: index.sub(get, action[0]), text)
 
 
 def _lookup(start: str, fields: list[str], strict: bool) -> str:

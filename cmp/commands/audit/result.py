@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from cmp.commands.audit.dependencies import AppDependency, ColdStart
 from cmp.findings import Finding, sort_findings
 from cmp.repository.crds import ClusterCrds
-from cmp.repository.model import Copy, Losses, Repository
+from cmp.repository.model import Copy, Losses, RenderFailure, Repository
 
 ChangeKind = Literal["added", "dropped", "moved", "changed"]
 
@@ -32,11 +32,29 @@ class CrdChange(NamedTuple):
     new: Copy | None
 
 
+class Baseline(NamedTuple):
+    """How the findings compare with those of the base revision."""
+
+    old: frozenset[Finding]  # today's findings that the base had too
+    fixed: list[Finding]
+    missed: frozenset[str]  # the apps that could not be audited at the base
+
+
 class AuditResult(NamedTuple):
     repository: Repository
     clusters: list[ClusterAudit]
     findings: list[Finding]
     changes: list[CrdChange] | None = None  # None without a base
+    baseline: Baseline | None = None
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        """The findings that the base did not have. Without a base, that is all of them."""
+        return [each for each in self.findings if not self.baseline or each not in self.baseline.old]
+
+    @property
+    def new_failures(self) -> list[RenderFailure]:
+        return [each for each in self.repository.failures if not self.baseline or each.app not in self.baseline.missed]
 
     @property
     def tables(self) -> list[ClusterCrds]:

@@ -5,8 +5,10 @@ from cmp.commands.audit.checks.conflicts import CONFLICT_CHECKS
 from cmp.commands.audit.checks.missing import MISSING_CHECKS, POLICY_CHECKS
 from cmp.commands.audit.checks.order import ORDER_CHECKS, app_waves_do_not_wait
 from cmp.commands.audit.checks.projects import project_forbids_object
+from cmp.commands.audit.checks.regressions import REGRESSION_CHECKS
 from cmp.commands.audit.dependencies import cold_start, dependencies
 from cmp.commands.audit.result import AuditResult, ClusterAudit
+from cmp.commands.audit.since_base import baseline
 from cmp.repository.crds import crd_tables
 from cmp.repository.model import Repository
 
@@ -36,9 +38,10 @@ def audit_repository(repository: Repository) -> AuditResult:
 
 def audit_change(audit: AuditResult, base: Repository) -> AuditResult:
     """Add to an audit what has changed since `base`, and what that change risks."""
-    head = audit.repository
-    revisions = Revisions(
-        base, head, list(crd_changes(crd_tables(base), audit.tables, [*base.failures, *head.failures]))
+    head, before = audit.repository, audit_repository(base)
+    changes = list(crd_changes(before.tables, audit.tables, [*base.failures, *head.failures]))
+    audit = audit._replace(changes=changes, baseline=baseline(audit, before))
+    revisions = Revisions(base, head, changes)
+    return audit.with_findings(
+        [*CHANGE_CHECKS(revisions), *review_changes(revisions), *REGRESSION_CHECKS(audit, before)]
     )
-    findings = [*CHANGE_CHECKS(revisions), *review_changes(revisions)]
-    return audit._replace(changes=revisions.changes).with_findings(findings)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from shlex import quote
 
 from cmp.commands.bundle.layout import conversion_target
 from cmp.commands.bundle.selection import SelectedCopy
@@ -24,7 +25,8 @@ def conversion_webhook(crds: Sequence[SelectedCopy]) -> Iterator[Problem]:
                 copy.shipped.name,
                 f"It has a conversion webhook at {target}, which does not run yet when the bundle is applied. While "
                 "that is down or its CA is stale, objects cannot be read or deleted in a version other than the stored "
-                f"one. Leave it with {copy.app.name} (`--exclude {copy.shipped.name}`), or keep the two in step.",
+                f"one. Leave it with {copy.app.name} (`--exclude {quote(copy.shipped.name)}`), "
+                "or keep the two in step.",
                 [copy.app.name],
             )
 

@@ -144,7 +144,9 @@ def bundled_text(resource: Resource, options: BundleOptions, source: BundleSourc
     annotations = {SOURCE_ANNOTATION: str(source)}
     if resource.is_crd:
         resource = resource.patched(drift_fixes(resource))
-        sync_options = sync.merge_sync_options(string(resource.annotations, sync.SYNC_OPTIONS), *PROTECTION)
+        own = string(resource.annotations, sync.SYNC_OPTIONS)
+        server_side = () if "ServerSideApply=false" in sync.sync_options(resource) else (sync.SERVER_SIDE_APPLY,)
+        sync_options = sync.merge_sync_options(own, *server_side, *PROTECTION)
         annotations |= {sync.SYNC_OPTIONS: sync_options, sync.HELM_RESOURCE_POLICY: "keep"}
         if not options.deployed_by:
             annotations[OWNER] = options.name

@@ -138,8 +138,9 @@ def left_out(
 def source_gone(crd: _Decision) -> Iterator[Problem]:
     if crd.previous and not crd.chosen and (crd.previous.is_chosen or not crd.copies):
         app = crd.previous.source.app
-        fix = f"`--choose {crd.name}={crd.copies[0].app.name}`" if crd.copies else "restore that source"
-        message = f"It came from {app}, which no longer ships it. Either {fix}, or `--exclude {crd.name}`."
+        choices = [shlex.quote(f"{crd.name}={copy.app.name}") for copy in crd.copies]
+        fix = f"`--choose {choices[0]}`" if choices else "restore that source"
+        message = f"It came from {app}, which no longer ships it. Either {fix}, or `--exclude {shlex.quote(crd.name)}`."
         yield Problem(crd.name, message, [app])
 
 

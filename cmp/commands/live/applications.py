@@ -6,8 +6,7 @@ Argo CD does not track a CRD, so an Application's `status.resources` is the only
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cmp.argocd.application import DEFAULT_CONTROL_NAMESPACE
-from cmp.argocd.tracking import INSTANCE_LABELS, AppRef, Tracking
+from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE, INSTANCE_LABELS, AppRef, Tracking
 from cmp.clients.cluster import CONFIG_MAPS, ApiResource, Cluster, NotFoundError
 from cmp.commands.live.queries import Unknown, ask
 from cmp.kube.fields import mapping, mappings, string

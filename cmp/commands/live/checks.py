@@ -1,5 +1,6 @@
 """The rules of `cmp audit --live`. Those in `CRD_CHECKS` look at one object, and `CLUSTER_CHECKS` at all of them."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from cmp.argocd import sync
@@ -258,6 +259,5 @@ def _contents(crd: LiveCrd) -> str:
 
 
 def _handover_command(crd: LiveCrd) -> str:
-    if crd.rule:
-        return f"cmp handover {crd.subject}"
-    return f"cmp handover {crd.subject} --to {crd.owners[0].name if len(crd.owners) == 1 else 'OWNER'}"
+    owner = [] if crd.rule else ["--to", crd.owners[0].name if len(crd.owners) == 1 else "OWNER"]
+    return shlex.join(["cmp", "handover", crd.subject, *owner])

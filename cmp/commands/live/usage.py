@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from shlex import quote
 
 from cmp.clients.cluster import SERVICES, ApiResource, Cluster
 from cmp.commands.live.metadata import terminating_since
@@ -38,8 +39,9 @@ def live_terminating(live: Resource, objects: int | Unknown) -> Iterator[Problem
     if since := terminating_since(live):
         yield Problem(
             live.subject,
-            f"has been terminating since {since}, with {objects_text(objects)} left; `cmp handover {live.subject} --to "
-            "OWNER --apply` backs it up, and the controllers that own the finalizers must run for it to end",
+            f"has been terminating since {since}, with {objects_text(objects)} left; "
+            f"`cmp handover {quote(live.subject)} --to OWNER --apply` backs it up, "
+            "and the controllers that own the finalizers must run for it to end",
         )
 
 

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 from cmp.argocd.application import Application, ApplicationSource, SourceSpec
 from cmp.argocd.plugin import PLUGIN_NAME
+from cmp.commands.migrate.fields import unknown_fields
 from cmp.commands.migrate.values import VALUES, WrapperChart, read_ref_values, without_own_refs, wrap
 from cmp.errors import StewardError
 from cmp.findings import Checks, Problem
 from cmp.kube.fields import string
+from cmp.output.wording import listing
 from cmp.policy.layers import FILE_NAME
 from cmp.policy.model import Policy
 from cmp.source.native import from_native
@@ -30,6 +32,7 @@ class ConversionOptions(NamedTuple):
     policy: Policy
     inline_values: bool = False
     wrapper: Path | None = None
+    no_discovery: bool = False  # The user says that no other plugin discovers these apps.
 
 
 class ConvertedSource(NamedTuple):
@@ -53,8 +56,10 @@ def convert(app: Application, options: ConversionOptions) -> list[ConvertedSourc
             converted.append(ConvertedSource(None))
         elif source.uses_steward:
             converted.append(ConvertedSource(source.spec))
-        elif source.spec.get("plugin"):
+        elif source.spec.get("plugin") is not None:  # an empty one asks for discovery
             raise StewardError("a source is rendered by another plugin, and a source can have only one")
+        elif unknown := unknown_fields(source.spec):
+            raise StewardError(f"no parameter stands for {listing(unknown)}. Check the spelling, or remove it")
         else:
             converted.append(_convert_source(source, position, app, options))
     return converted
@@ -93,7 +98,9 @@ def _convert_source(
     if referenced := read_ref_values(parameters, app, options.repositories):
         if options.wrapper:
             wrapper = wrap(source, referenced, options.wrapper, options.repositories)
-            spec = {field: value for field, value in spec.items() if field != "chart"} | wrapper.address
+            spec = {
+                field: value for field, value in spec.items() if field not in ("chart", "tagPrefix")
+            } | wrapper.address
             parameters = dict(wrapper.parameters)
         elif options.inline_values:
             parameters = {**referenced.parameters, VALUES: referenced.values}

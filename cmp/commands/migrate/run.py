@@ -1,17 +1,16 @@
 """Migrates the Applications and ApplicationSets of one file: first in memory, then on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmp.argocd.application import Application
-from cmp.argocd.appset.expand import expand
 from cmp.argocd.clusters import ArgoCluster
 from cmp.clients.files import read_bytes, scratch_directory, write_atomic
-from cmp.commands.migrate.check import AppRenderer, check, differs
+from cmp.commands.migrate.check import AppRenderer, cannot_compare, check, differs
 from cmp.commands.migrate.convert import CONVERSION_CHECKS, ConversionOptions, convert
+from cmp.commands.migrate.obstacles import refuse_obstacles
 from cmp.commands.migrate.text import replace_source
 from cmp.commands.migrate.values import WrapperChart
 from cmp.errors import StewardError
@@ -20,13 +19,14 @@ from cmp.kube.fields import dig, fields_of, mapping
 from cmp.kube.manifests import read_manifests, write_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.layers import FILE_NAME
-from cmp.repository.application_sets import helm_template, open_tree
+from cmp.repository.one_file import applications_of
 from cmp.source.application import render_source
 from cmp.source.parameters import TOOLS
 from cmp.source.rendered import Rendered
 from cmp.source.repositories import Repositories
 
 _KINDS = {("argoproj.io", "Application"): ("spec",), ("argoproj.io", "ApplicationSet"): ("spec", "template", "spec")}
+_PROXY = "`cmp proxy` rewrites an app as it is, with no migration: see docs/proxy.md"
 
 
 class CheckOptions(NamedTuple):
@@ -49,8 +49,8 @@ class Migration(NamedTuple):
 
     @property
     def is_safe(self) -> bool:
-        """Whether no app's two forms differ. No waiver changes this."""
-        return all(finding.rule != differs.name for finding in self.findings)
+        """Whether nothing was refused, and no app's two forms differ. No waiver changes this."""
+        return all(finding.rule not in (differs.name, "migrate-refused") for finding in self.findings)
 
     @property
     def summary(self) -> str:
@@ -76,8 +76,7 @@ def migrate(
     data: bytes, origin: str, only: Sequence[str], options: ConversionOptions, checking: CheckOptions | None
 ) -> Migration:
     """Convert the file's apps, or `only` those named. With `checking`, also render both forms and compare them."""
-    resources = _read(data, origin)
-    names = [resource.name for resource in resources if resource.group_kind in _KINDS]
+    resources, names = _read(data, origin), names_in(data, origin)
     if not names or set(only) - set(names):
         held = f"it holds {', '.join(names)}" if names else "give the file that defines one"
         raise StewardError(
@@ -89,10 +88,15 @@ def migrate(
             try:
                 resources[index] = _migrate_one(resource, options, checking, result)
             except StewardError as error:
-                raise StewardError(f"{resource.place}: {resource.kind} {resource.name}: {error}") from error
+                raise StewardError(f"{resource.place}: {resource.kind} {resource.name}: {error}. {_PROXY}") from error
     if len(result.wrappers) > 1:
         raise StewardError(f"{origin} needs a wrapper for each of several charts; migrate one app at a time with --app")
     return result._replace(text=write_manifests(resources))
+
+
+def names_in(data: bytes, origin: str) -> list[str]:
+    """The names of a file's Applications and ApplicationSets."""
+    return [resource.name for resource in _read(data, origin) if resource.group_kind in _KINDS]
 
 
 def write_migration(migration: Migration, file: Path | None) -> None:
@@ -116,17 +120,14 @@ def _read(data: bytes, origin: str) -> list[Resource]:
         if b"{{" not in data:
             raise
         advice = "If it is a Helm template, migrate its output (`helm template | cmp migrate -`) and copy the block in"
-        raise StewardError(f"{error}. {advice}") from error
+        raise StewardError(f"{error}. {advice}. {_PROXY}") from error
 
 
 def _migrate_one(
     resource: Resource, options: ConversionOptions, checking: CheckOptions | None, result: Migration
 ) -> Resource:
     path = _KINDS[resource.group_kind]
-    spec = mapping(resource.data, *path)
-    annotations = dig(resource.data, *path[:-1], "metadata", "annotations")
-    metadata = {"name": resource.name, "namespace": resource.namespace, "annotations": annotations}
-    app = Application.from_object({"metadata": metadata, "spec": spec})
+    spec, app = mapping(resource.data, *path), _as_written(resource)
     if not spec.get("sources") and not spec.get("source"):
         raise StewardError("it uses the source hydrator, whose output is already rendered; migrate it by hand")
     converted = convert(app, options)
@@ -137,18 +138,37 @@ def _migrate_one(
     if edited is resource:
         return resource
     _refuse_overrides(resource)
+    pairs = _both_forms(resource, edited, options.repositories, checking)
+    for native, migrated in pairs:
+        refuse_obstacles(native, migrated, options, may_fetch=checking is not None)
     result.migrated.append(resource.name)
     wrappers = [source.wrapper for source in converted if source.wrapper]
     result.wrappers.extend(wrappers)
     result.findings.extend(finding for source in converted for finding in CONVERSION_CHECKS(app, source))
     if checking:
-        try:
-            _check(resource, edited, wrappers, options.repositories, checking, result)
-        except StewardError as error:
-            raise StewardError(
-                f"the two forms cannot be compared: {error}. --no-check migrates it all the same"
-            ) from error
+        _check(pairs, wrappers, options, checking, result)
     return edited
+
+
+def _as_written(resource: Resource) -> Application:
+    """The Application, or a set's template as one."""
+    path = _KINDS[resource.group_kind]
+    annotations = dig(resource.data, *path[:-1], "metadata", "annotations")
+    metadata = {"name": resource.name, "namespace": resource.namespace, "annotations": annotations}
+    return Application.from_object({"metadata": metadata, "spec": mapping(resource.data, *path)})
+
+
+def _both_forms(
+    old: Resource, new: Resource, repositories: Repositories, checking: CheckOptions | None
+) -> list[tuple[Application, Application]]:
+    """Each app in its native and its plugin form. With no check, a set that cannot be expanded gives its template."""
+    clusters = checking.clusters if checking else None
+    (before, failures), (after, more) = (
+        applications_of(each.load(), "", repositories, clusters) for each in (old, new)
+    )
+    if (failures or more) and checking:
+        raise cannot_compare([*failures, *more][0])
+    return [(_as_written(old), _as_written(new))] if failures or more else list(zip(before, after, strict=True))
 
 
 def _refuse_overrides(resource: Resource) -> None:
@@ -168,13 +188,13 @@ def _refuse_overrides(resource: Resource) -> None:
 
 
 def _check(
-    old: Resource,
-    new: Resource,
+    pairs: Sequence[tuple[Application, Application]],
     wrappers: list[WrapperChart],
-    repositories: Repositories,
+    options: ConversionOptions,
     checking: CheckOptions,
     result: Migration,
 ) -> None:
+    repositories = options.repositories
     with ExitStack() as stack:
         wrapped = {
             wrapper.address["path"]: _scratch_repository(
@@ -183,8 +203,8 @@ def _check(
             for wrapper in wrappers
         }
         before, after = _renderer(repositories, {}, checking), _renderer(repositories, wrapped, checking)
-        for native, migrated in zip(*(_applications(each, repositories, checking) for each in (old, new)), strict=True):
-            result.findings.extend(check(native, migrated, before, after, checking.policy_file))
+        for native, migrated in pairs:
+            result.findings.extend(check(native, migrated, before, after, checking.policy_file, options.no_discovery))
             result.checked.append(native.name)
 
 
@@ -197,23 +217,16 @@ def _scratch_repository(wrapper: WrapperChart, scratch: Path, repositories: Repo
     root = repositories.local(wrapper.address["repoURL"])
     if root and (policy := root / FILE_NAME).is_file():
         (scratch / policy.name).write_bytes(policy.read_bytes())
-    return Repositories(None, {wrapper.address["repoURL"]: scratch}, repositories.offline)
+    return repositories.with_folder(wrapper.address["repoURL"], scratch)
 
 
 def _renderer(repositories: Repositories, wrapped: dict[str, Repositories], checking: CheckOptions) -> AppRenderer:
     def render(app: Application) -> list[Rendered]:
         options: dict[str, Any] = {"kube_version": checking.kube_version, "api_versions": checking.api_versions}
         sources = (source for source in app.sources if source.renders)
-        return [render_source(app, each, wrapped.get(each.path, repositories), **options) for each in sources]
+        return [
+            render_source(app, each, wrapped.get(each.path, repositories), as_sidecar=True, **options)
+            for each in sources
+        ]
 
     return render
-
-
-def _applications(resource: Resource, repositories: Repositories, checking: CheckOptions) -> Iterator[Application]:
-    if resource.kind == "Application":
-        yield Application.from_object(resource.load())
-        return
-    expansion = expand(resource.load(), helm_template, partial(open_tree, repositories), checking.clusters)
-    if expansion.failures:
-        raise StewardError(expansion.failures[0])
-    yield from (Application.from_object(each.application) for each in expansion.generated)

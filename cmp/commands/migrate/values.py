@@ -47,7 +47,7 @@ def without_own_refs(parameters: ParameterValues, source: ApplicationSource, app
 
     def direct(name: str) -> str:
         ref_source = _ref_source_of(name, app)
-        is_own = ref_source and not source.chart and _address(ref_source) == _address(source)
+        is_own = ref_source and not (source.chart or source.tag_prefix) and _address(ref_source) == _address(source)
         return "/" + name.partition("/")[2] if is_own else name
 
     changed = dict(parameters)

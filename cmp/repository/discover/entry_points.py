@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cmp.argocd.application import DEFAULT_CONTROL_NAMESPACE
 from cmp.argocd.clusters import IN_CLUSTER
+from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE
 from cmp.errors import StewardError
 from cmp.policy.model import Release
 from cmp.repository.definitions import AppDefinition, DefinitionKind, define

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cmp.argocd.application import is_application_or_set
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.kube.fields import dig, string
@@ -49,7 +50,7 @@ def scan(root: Path, files: Sequence[str]) -> ScanResult:
     plain = []
     for name in files:
         text = _read(root, name) if name.endswith(_SUFFIXES) else b""
-        has_apps = b"pplication" in text and bool(_APPLICATION.search(text))
+        has_apps = mentions_application(text)
         if not (has_apps or _IN_VALUES.search(text) or any(word in text for word in _RELATED)):
             continue
         if (chart := _chart_of(name, charts, _CHART_PARTS)) is not None:
@@ -65,6 +66,11 @@ def scan(root: Path, files: Sequence[str]) -> ScanResult:
         charts=sorted(set(result.charts)),
         kustomizations=sorted(set(result.kustomizations)),
     )
+
+
+def mentions_application(text: bytes) -> bool:
+    """Whether a file has the kind Application or ApplicationSet in it. It need not parse."""
+    return b"pplication" in text and bool(_APPLICATION.search(text))
 
 
 def scan_file(path: Path, name: str) -> ScanResult:
@@ -113,7 +119,7 @@ def _objects(text: bytes, name: str) -> list[Resource]:
         return read_manifests(text, name)
     except NotAnObject:
         values = [value for value in load_all(text, name) if string(value, "apiVersion") and string(value, "kind")]
-        if any(_is_application(value) and not string(value, "metadata", "name") for value in values):
+        if any(is_application_or_set(value) and not string(value, "metadata", "name") for value in values):
             raise
         return [Resource.from_object(value, name) for value in values]
 
@@ -143,14 +149,9 @@ def _has_apps(value: Any, depth: int) -> bool:
         return False
     if isinstance(value, dict):
         is_spec = "destination" in value and ("source" in value or "sources" in value)
-        if is_spec or _is_application(value) or ("generators" in value and "template" in value):
+        if is_spec or is_application_or_set(value) or ("generators" in value and "template" in value):
             return True
     return any(_has_apps(item, depth - 1) for item in (value.values() if isinstance(value, dict) else value))
-
-
-def _is_application(value: Any) -> bool:
-    is_ours = string(value, "apiVersion").startswith(f"{GROUP}/")
-    return is_ours and string(value, "kind") in ("Application", "ApplicationSet")
 
 
 def _kustomization_users(root: Path, files: Sequence[str]) -> dict[str, set[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmp.argocd.appset.expand import uses_clusters
-from cmp.argocd.clusters import ArgoCluster, KnownClusters, read_clusters
+from cmp.argocd.clusters import IN_CLUSTER, ArgoCluster, KnownClusters, read_clusters
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.kube.fields import string
@@ -71,6 +71,13 @@ class AppSearch:
     def _clusters(self) -> KnownClusters:
         return KnownClusters([*(self._listed or ()), *self._secrets])
 
+    def _for_generators(self) -> tuple[ArgoCluster, ...] | None:
+        """The listed clusters, or else the Secrets. Only a Secret shows that a local cluster with no labels has one."""
+        if self._listed is None:
+            return self._secrets or None
+        local = next((each for each in self._secrets if each.server == IN_CLUSTER.server), IN_CLUSTER)
+        return tuple(each if each.has_secret else local for each in self._listed)
+
     def _render(self, definitions: Sequence[AppDefinition]) -> Sequence[RenderResult]:
         clusters = self._clusters()
         return self._render_all([self._task(definition, clusters) for definition in definitions])
@@ -79,7 +86,7 @@ class AppSearch:
         if definition.kind == "ApplicationSet":
             if uses_clusters(definition.manifest.get("spec")):
                 self._sets_over_clusters.add(definition.key)
-            return RenderTask(definition, clusters=self._listed if self._listed is not None else self._secrets or None)
+            return RenderTask(definition, clusters=self._for_generators())
         if definition.kind == "Directory":
             return RenderTask(definition)
         return RenderTask(definition, self._rendered.take(definition.name, _cluster_of(definition, clusters)))

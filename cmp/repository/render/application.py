@@ -61,7 +61,7 @@ def render_application(context: RenderContext, task: RenderTask) -> tuple[Render
     if objects.definitions or any(path.endswith((".yaml", ".yml", ".json")) for path in inputs):
         reads |= {path for path in inputs if not path.startswith("/") and (context.root / path).is_file()}
     origins = tuple(each.origin for each in sources)
-    return RenderResult(objects, contents, origins, context.pickled(policy), frozenset(reads)), inputs
+    return RenderResult(objects, contents, origins, context.keep_policy(policy), frozenset(reads)), inputs
 
 
 def render_application_set(context: RenderContext, task: RenderTask) -> RenderResult:

@@ -96,7 +96,7 @@ def _steers_renders(name: str) -> bool:
 
 
 def open_store(use_cache: bool) -> Store:
-    """The store in the user's cache, or a temporary one if that is switched off or cannot be written."""
+    """The store in the user's cache, with a temporary one for whatever cannot be written there."""
     cache = Cache.default()
     directory = cache.directory / "audit"
     with contextlib.suppress(OSError):
@@ -104,7 +104,7 @@ def open_store(use_cache: bool) -> Store:
             cache.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
             directory.mkdir(mode=0o700, exist_ok=True)
             if directory.stat().st_uid == os.getuid() and os.access(directory, os.W_OK):
-                return Store(directory)
+                return Store(directory, spare=Store(_scratch()))
     return Store(_scratch())
 
 

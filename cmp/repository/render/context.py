@@ -1,9 +1,10 @@
 """What all the renders of one repository share. It is sent once to each worker process."""
 
+import functools
 import json
 import os
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from cmp.digest import sha256
 from cmp.kube.resource import Resource
 from cmp.policy.layers import ADMINISTRATOR_VARIABLE
 from cmp.policy.model import Policy
+from cmp.policy.patterns import once_for_each
 from cmp.repository.definitions import RenderTask
 from cmp.repository.files import links, list_files
 from cmp.repository.model import RepositoryOptions
-from cmp.repository.render.cache import FileDigests, open_store, toolchain_digest
+from cmp.repository.render.cache import FileDigests, open_store, toolchain_digest, unpickle
 from cmp.source.repositories import Repositories
 
 
@@ -29,12 +31,13 @@ class RenderContext(NamedTuple):
     files: FileDigests
     toolchain: str  # a digest of this program and those that it runs
     settings: str  # a digest of all else that a render depends on, apart from its task and the files that it reads
+    policies: dict[str, Policy]  # by digest
 
     @classmethod
     def create(cls, root: Path, files: Sequence[str], options: RepositoryOptions) -> "RenderContext":
         repositories = Repositories(root, options.repo_map, options.offline)
         store, settings = open_store(options.use_cache), _settings_digest(root, files, options)
-        return cls(root, repositories, options, store, FileDigests(root), toolchain_digest(), settings)
+        return cls(root, repositories, options, store, FileDigests(root), toolchain_digest(), settings, {})
 
     def relative(self, path: Path | str) -> str:
         """A path from the repository's root, if it is inside. A checkout of another revision then shares the cache."""
@@ -56,11 +59,31 @@ class RenderContext(NamedTuple):
             self.store.put(digest, resource.text)
         return digest
 
-    def pickled(self, policy: Policy) -> bytes:
-        """The parts of a policy that the checks read, in bytes that are equal for equal policies."""
-        owners = tuple(rule._replace(file=self.relative(rule.file)) for rule in policy.owners)
-        files = tuple(map(self.relative, policy.files))
-        return pickle.dumps(policy._replace(files=files, owners=owners, apps=(), releases=(), given=frozenset()))
+    def keep_policy(self, policy: Policy) -> str:
+        """Store the parts of a policy that the checks read, once for all its apps, and return their digest."""
+        digest, data = _pickler(self.root)(policy)
+        if digest not in self.policies:
+            self.store.put(digest, data)
+            self.policies[digest] = unpickle(data)
+        return digest
+
+    def policy(self, digest: str) -> Policy | None:
+        """What `keep_policy` stored, in any process or run, or None if that is gone."""
+        if digest not in self.policies and (data := self.store.get(digest)):
+            self.policies[digest] = unpickle(data)
+        return self.policies.get(digest)
+
+
+@functools.cache
+def _pickler(root: Path) -> Callable[[Policy], tuple[str, bytes]]:
+    @once_for_each
+    def pickled(policy: Policy) -> tuple[str, bytes]:
+        owners = tuple(rule._replace(file=rule.file.removeprefix(f"{root}/")) for rule in policy.owners)
+        files = tuple(file.removeprefix(f"{root}/") for file in policy.files)
+        data = pickle.dumps(policy._replace(files=files, owners=owners, apps=(), releases=(), given=frozenset()))
+        return sha256(data), data
+
+    return pickled
 
 
 def _settings_digest(root: Path, files: Sequence[str], options: RepositoryOptions) -> str:

@@ -55,6 +55,8 @@ def _cached(context: RenderContext, task: RenderTask) -> RenderResult | None:
         return None
     if not isinstance(result, RenderResult) or not context.files.are_unchanged(digests):
         return None
+    if context.policy(result.policy) is None:
+        return None
     return result if all(context.store.keep(item.digest) for item in result.contents.shipped if item.digest) else None
 
 

@@ -1,7 +1,9 @@
 """Compares two copies of a CRD as wholes: scope, names and conversion, and which versions are served and stored."""
 
+import json
 from collections.abc import Iterator
 from itertools import pairwise
+from shlex import quote
 
 from cmp.findings import Checks, rule
 from cmp.output.wording import counted, listing
@@ -120,10 +122,10 @@ def stored_version_dropped(old: Crd, new: Crd, name: str) -> Iterator[str]:
         return
     evidence = "is in the cluster's status.storedVersions" if old.stored_versions else "was the storage version"
     target = new.storage.name if new.storage else "the new version"
+    crd, patch = quote(old.name), json.dumps({"status": {"storedVersions": [target]}}, separators=(",", ":"))
     steps = [
-        f"rewrite every object with `kubectl get {old.name} -A -o json | kubectl replace -f -`",
-        f"run `kubectl patch crd {old.name} --subresource=status --type=merge "
-        f'-p \'{{"status":{{"storedVersions":["{target}"]}}}}\'`',
+        f"rewrite every object with `kubectl get {crd} -A -o json | kubectl replace -f -`",
+        f"run `kubectl patch crd {crd} --subresource=status --type=merge -p {quote(patch)}`",
         "upgrade",
     ]
     if not (old.storage and old.storage.name == target):

@@ -4,13 +4,11 @@ The CRD's schema is first translated keyword by keyword. Nothing else reaches th
 and a malformed keyword cannot crash it. Patterns run in RE2, the server's dialect, which takes linear time.
 """
 
-import functools
 import json
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import re2
 from jsonschema import Draft7Validator, ValidationError, validators
 
 from cmp.kube.fields import mapping, strings
@@ -26,6 +24,7 @@ from cmp.review.schema import (
     TYPES,
     Schema,
     branches,
+    compiled_pattern,
     field_name,
     is_number,
     properties,
@@ -102,18 +101,8 @@ def _explain(error: ValidationError) -> Iterator[Invalid]:
         yield Invalid(path, keyword, f"violates {keyword} {limit}")
 
 
-@functools.cache
-def _compile(pattern: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern.encode(errors="replace"), options)
-    except re2.error:
-        return None  # The API server would refuse the CRD itself.
-
-
 def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterator[ValidationError]:
-    compiled = _compile(pattern)
+    compiled, _ = compiled_pattern(pattern)  # the API server would refuse an invalid one with the CRD
     if isinstance(value, str) and compiled and not compiled.search(value.encode(errors="replace")):
         yield ValidationError("pattern")
 

@@ -57,10 +57,13 @@ def bool_toggle(field: _Field) -> Details:
 @CONVENTIONS.rule(
     "cel-unbounded",
     "warning",
-    "A CEL rule uses a string, list or map of unlimited size, so its cost is estimated for the largest request.",
+    "A CEL rule uses, or stands in, a value of unlimited size, so its cost is estimated for the largest request.",
     "Set the limit, or the rule may exceed the API server's cost budget.",
 )
 def cel_unbounded(field: _Field) -> Details:
+    for depth, parent in enumerate(field.parents if cel_rules(field.schema) else ()):
+        if not isinstance(field.path[depth], str) and (limit := _missing_limit(parent)):
+            yield Detail(f"runs a CEL rule for each of its entries and has no {limit}", field.path[:depth])
     for rule in cel_rules(field.schema):
         for path, schema in cel.values_used(rule["rule"], field.schema, field.path):
             if (limit := _missing_limit(schema)) and path[0:1] not in (("apiVersion",), ("kind",), ("metadata",)):

@@ -9,7 +9,9 @@ from cmp.output.wording import counted
 from cmp.review.definition import Version, crds_by_name, read_crd
 from cmp.review.finding import CrdReview, SchemaFinding, merge_details, merge_versions, run
 from cmp.review.lint.conventions import cel_empty_string, check_conventions
-from cmp.review.lint.structure import non_structural
+from cmp.review.lint.structure import non_structural, pattern_invalid
+from cmp.review.lint.topology import list_type_invalid
+from cmp.review.lint.validations.rules import VALIDATION_CHECKS, compile_rules
 
 DEFINITION_CHECKS: Checks[[Resource], str] = Checks()
 
@@ -68,7 +70,8 @@ def _lint(crd: Resource) -> Iterator[SchemaFinding]:
         if not mapping(entry, "schema", "openAPIV3Schema") and not spec.get("validation"):
             yield SchemaFinding(non_structural, "has no schema", versions=(entry["name"],))
     for name, version in read_crd(crd).versions.items():
-        found = [*run([non_structural], version.schema), *check_conventions(version.schema)]
+        found = run([non_structural, list_type_invalid, pattern_invalid], version.schema)
+        found += [*run(VALIDATION_CHECKS, compile_rules(version.schema)), *check_conventions(version.schema)]
         found += run([status_without_subresource], version, path=("status",))
         yield from (each._replace(versions=(name,)) for each in found)
 
@@ -79,4 +82,5 @@ def _has_versions(crd: Resource) -> bool:
 
 def _identity(finding: SchemaFinding) -> SchemaFinding:
     """What makes a violation the same one as before. A reworded description or a new default does not alter it."""
-    return finding if finding.rule in (non_structural, cel_empty_string) else finding._replace(detail="")
+    is_specific = finding.rule in (non_structural, list_type_invalid, cel_empty_string, *VALIDATION_CHECKS)
+    return finding if is_specific else finding._replace(detail="")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cmp.findings import rule
-from cmp.kube.fields import mapping
+from cmp.kube.fields import mapping, string
 from cmp.kube.paths import Every
 from cmp.review.finding import Detail
 from cmp.review.schema import (
@@ -17,6 +17,7 @@ from cmp.review.schema import (
     SchemaPath,
     branches,
     children,
+    pattern_error,
     properties,
     walk,
 )
@@ -40,6 +41,18 @@ def non_structural(root: Schema) -> Iterator[Detail]:
     extras += [name for name in properties(metadata) if name not in ("name", "generateName")]
     if extras:
         yield Detail(f"may restrict only name and generateName, and has {', '.join(extras)}", ("metadata",))
+
+
+@rule(
+    "pattern-invalid",
+    "error",
+    "A pattern is no regular expression of Go's, so the API server refuses the CRD.",
+    "Keep to RE2's syntax, which has no look-around and no back references.",
+)
+def pattern_invalid(root: Schema) -> Iterator[Detail]:
+    for path, schema in walk(root):
+        if error := pattern_error(string(schema, "pattern")):
+            yield Detail(f"has an invalid pattern: {error}", path)
 
 
 def _type_problems(schema: Schema, path: SchemaPath) -> Iterator[str]:

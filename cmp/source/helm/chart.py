@@ -34,6 +34,11 @@ def read_dependencies(directory: Path) -> list[ChartDependency]:
     return found or dependencies_in(read_mapping(directory / "Chart.yaml"), directory / "Chart.yaml")
 
 
+def lacks_dependencies(directory: Path, dependencies: list[ChartDependency]) -> bool:
+    """Whether charts/ has too few entries to hold them all."""
+    return len(list(directory.glob("charts/*"))) < len({dependency.name for dependency in dependencies})
+
+
 def read_mapping(path: Path) -> dict[str, Any]:
     content: Any = next(iter(load_all(read_bytes(path), str(path))), {})
     if not isinstance(content, dict):

@@ -3,15 +3,25 @@
 Archives are fetched one by one, so that each is cached under the repository that really served it.
 """
 
+import copy
 import json
 from pathlib import Path
 from typing import Any
 
+from cmp.clients.files import read_bytes, scratch_directory
 from cmp.digest import sha256
 from cmp.errors import StewardError
-from cmp.source.helm.chart import ChartDependency, check_chart, dependencies_in, read_mapping
+from cmp.source.helm.chart import (
+    ChartDependency,
+    check_chart,
+    dependencies_in,
+    lacks_dependencies,
+    read_dependencies,
+    read_mapping,
+)
 from cmp.source.helm.home import HelmHome
 from cmp.source.helm.pull import ChartPuller, ChartReference, resolve_alias
+from cmp.source.workspace import Workspace
 
 LOCAL = "file://"
 # Helm hashes the JSON of a Go struct: these fields, in this order, without the empty ones.
@@ -40,10 +50,34 @@ def link_with_dependencies(home: HelmHome, directory: Path, dependencies: list[C
     remote = [entry for entry in dependencies if entry.repository and entry not in local]
     puller = ChartPuller(home)
     references = dict.fromkeys(ChartReference(entry.repository, entry.name, entry.version) for entry in remote)
-    archives = [(reference.name, puller.archive(reference)) for reference in references]
+    archives = [(reference.name, chart_archive(puller, reference)) for reference in references]
     for number, (name, data) in enumerate(archives + _package(home, directory, local)):
         (charts / f"{name}-{number}.tgz").write_bytes(data)
     return linked
+
+
+def chart_archive(puller: ChartPuller, chart: ChartReference) -> bytes:
+    """The `.tgz` of a chart that another, or a kustomization, depends on: from `--repo-map`, or else pulled."""
+    request = puller.home.request
+    if (folder := request.mapped(chart.repository)) is None:
+        return puller.archive(chart)
+    from cmp.source.helm.mapped import find_mapped_chart
+
+    found = find_mapped_chart(request, folder, chart)
+    if found.is_file():
+        return read_bytes(found)
+    if found in request.packing:
+        raise StewardError(f"{chart} depends on itself. Check --repo-map")
+    inner = copy.copy(request)  # it shares `inputs`
+    inner.workspace, inner.label, inner.packing = Workspace(found, folder), str(chart), (*request.packing, found)
+    check_chart(inner, found)
+    with scratch_directory() as scratch:
+        home, dependencies = HelmHome(inner, scratch), read_dependencies(found)
+        if lacks_dependencies(found, dependencies):
+            found = link_with_dependencies(home, found, dependencies)
+        home.run(["package", str(found)], scratch, f"packing {chart}")
+        request.pinned = request.pinned and inner.pinned
+        return read_bytes(next(scratch.glob("*.tgz")))
 
 
 def _package(home: HelmHome, directory: Path, local: list[ChartDependency]) -> list[tuple[str, bytes]]:

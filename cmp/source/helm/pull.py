@@ -67,7 +67,7 @@ class ChartPuller:
         if (exact or request.offline) and (data := self.cache.get(key)):
             return data
         if request.offline:
-            raise NotCached(f"{chart} is not in the cache. Run once without --offline")
+            raise NotCached(f"{chart} is not in the cache. Run once without --offline, or use --repo-map URL=PATH")
         if not exact:
             return self._pull(chart, key)
         with self.cache.lock(key, request.deadline, f"fetching {chart}"):

@@ -9,7 +9,7 @@ from cmp.errors import StewardError
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
 from cmp.source.build import BuildEnvironment, plain_kube_version
-from cmp.source.helm.chart import check_chart, read_dependencies
+from cmp.source.helm.chart import check_chart, lacks_dependencies, read_dependencies
 from cmp.source.helm.home import HelmHome
 from cmp.source.helm.values import value_arguments
 from cmp.source.request import RenderRequest
@@ -46,8 +46,7 @@ def _template(home: HelmHome, directory: Path, arguments: list[str]) -> bytes:
     """Run helm on the chart. As in Argo CD, dependencies are fetched only if one is missing from charts/."""
     doing = f"rendering {home.request.describe()}"
     dependencies = read_dependencies(directory)
-    present = len(list(directory.glob("charts/*")))
-    if present >= len({dependency.name for dependency in dependencies}):
+    if not lacks_dependencies(directory, dependencies):
         try:
             return home.run(["template", ".", *arguments], directory, doing)
         except ProcessError as error:

@@ -135,6 +135,10 @@ class _Files:
         return self.write(to_utf8(data, str(location)), "values") if b"\0" in data[:4] else name
 
     def name(self, location: PathOrUrl) -> str:
+        self.request.value_files.add(Path(name := self._name(location)))
+        return name
+
+    def _name(self, location: PathOrUrl) -> str:
         if isinstance(location, str):
             from cmp.clients.http import fetch
 
@@ -142,7 +146,7 @@ class _Files:
             request.pinned = False
             seconds = min(FETCH_SECONDS, request.deadline.remaining("fetching a values file"))
             return self.write(
-                fetch(location, in_sidecar=request.in_sidecar, offline=request.offline, timeout=seconds), "url"
+                fetch(location, in_sidecar=request.has_sidecar_rules, offline=request.offline, timeout=seconds), "url"
             )
         if re.fullmatch(PLAIN_PATH, str(location)) and location.is_file() and not location.is_relative_to("/dev"):
             return str(location)

@@ -25,6 +25,14 @@ LABEL_SWITCHES = {
     "kustomize.labelWithoutSelector": "--without-selector",
     "kustomize.labelIncludeTemplates": "--include-templates",
 }
+# What Argo CD gives a plugin that has provideGitCreds, besides the request's NETWORK_VARIABLES.
+GIT_CREDENTIALS = (
+    *("GIT_ASKPASS", "GIT_TERMINAL_PROMPT", "ARGOCD_GIT_ASKPASS_NONCE", "ARGOCD_ASK_PASS_SOCK", "ARGOCD_BINARY_NAME"),
+    *("ARGOCD_GIT_AUTH_HEADER", "ARGOCD_GIT_BEARER_AUTH_HEADER"),
+    *("GIT_SSL_CERT", "GIT_SSL_KEY", "GIT_SSL_NO_VERIFY", "SOCKS5_USER", "SOCKS5_PASSWD"),
+)
+# Where the repo server's pod keeps the `argocd` program for its sidecars.
+ARGO_CD_PROGRAMS = "/var/run/argocd"
 
 
 class WorkingCopy:
@@ -83,7 +91,7 @@ def render_kustomization(request: RenderRequest) -> list[Resource]:
     program, options, doing = _program(request), _build_options(request, scan), f"building {request.describe()}"
     with scratch_directory() as scratch:
         home, copy = HelmHome(request, scratch), WorkingCopy(scratch / "copy")
-        env = home.environment(network=True)
+        env = home.environment(network=True) | _variables(request, options)
         if commands or patches or scan.charts or (scan.computed and "--enable-helm" in options):
             _copy_inputs(copy, scan, home)
             directory = copy.path(directory)
@@ -95,6 +103,16 @@ def render_kustomization(request: RenderRequest) -> list[Resource]:
         except ProcessError as error:
             raise StewardError(str(error).replace(str(copy.base), "")) from error
     return read_manifests(output, f"the build of {request.describe()}", strict=request.parameters.get("strict", False))
+
+
+def _variables(request: RenderRequest, options: list[str]) -> dict[str, str]:
+    """What Argo CD adds to kustomize's environment: the build's variables, and Git's credentials for remote bases."""
+    if "--enable-alpha-plugins" in options:
+        request.substitute("$ARGOCD_APP_REVISION")  # only a plugin can read it, and it costs a call of git
+    credentials = {name: os.environ[name] for name in GIT_CREDENTIALS if name in os.environ}
+    if credentials.get("GIT_ASKPASS") == "argocd":
+        credentials["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), ARGO_CD_PROGRAMS])
+    return request.build.variables() | credentials
 
 
 def _program(request: RenderRequest) -> str:
@@ -117,7 +135,7 @@ def _build_options(request: RenderRequest, scan: KustomizationScan) -> list[str]
     options = os.environ.get("CMP_KUSTOMIZE_BUILD_OPTIONS", "").split()
     if restrictor := parameters.get("kustomize.loadRestrictor"):
         options.append(f"--load-restrictor={restrictor}")
-    if scan.computed and request.in_sidecar:
+    if scan.computed and request.has_sidecar_rules:
         # What such a generator will read is known only once kustomize has run.
         if scan.charts or "LoadRestrictionsNone" in " ".join(options):
             raise StewardError(
@@ -152,12 +170,13 @@ def _copy_inputs(copy: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> 
     if missing:
         # Kustomize pulls only what is not there yet, and would use neither the cache nor the credentials.
         from cmp.clients.archive import unpack
+        from cmp.source.helm.dependencies import chart_archive
         from cmp.source.helm.pull import ChartPuller, ChartReference
 
         puller = ChartPuller(home)
         for chart in dict.fromkeys(missing):
             reference = ChartReference(chart.repository, chart.name, chart.version)
-            unpack(puller.archive(reference), copy.path(chart.directory), str(reference), strip=1)
+            unpack(chart_archive(puller, reference), copy.path(chart.directory), str(reference), strip=1)
 
 
 def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:

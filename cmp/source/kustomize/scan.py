@@ -8,6 +8,7 @@ import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from cmp.clients.cache import NotCached
 from cmp.clients.files import read_bytes
@@ -150,14 +151,16 @@ class KustomizationScan:
         request = self.request
         request.pinned = request.pinned and bool(re.search(r"[?&](ref|version)=[0-9a-f]{40}\b", name))
         url = re.sub(r"(?i)^git::", "", name)
+        if re.search(r"[?&](ref|version)=-", unquote(name)):
+            raise StewardError(f"{redact(name)} has a ref that git would take for a flag. Give a branch, tag or commit")
         if url.lower().startswith("file:") and request.workspace.root:
             raise StewardError(f"{name} is outside the repository. A source may read only files inside it")
-        if request.offline:
-            raise NotCached(f"the kustomization needs {redact(name)}, which is never cached. Run without --offline")
-        if request.in_sidecar:
+        if request.has_sidecar_rules:
             if "://" not in url:
                 url = ("ssh://" if "@" in url.split("/")[0] else "https://") + url.replace(":", "/", 1)
             require_allowed(url)
+        if request.offline:
+            raise NotCached(f"the kustomization needs {redact(name)}, which is never cached. Run without --offline")
 
 
 def _join(directory: Path, name: str) -> Path:

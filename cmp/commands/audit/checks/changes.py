@@ -1,6 +1,7 @@
 """Compares two revisions of a repository: what happens to each CRD, and above all whether anything can be deleted."""
 
 from collections.abc import Iterator, Sequence
+from shlex import quote
 from typing import NamedTuple
 
 from cmp.argocd.tracking import RESOURCES_FINALIZER
@@ -111,7 +112,7 @@ def crd_moved(revisions: Revisions) -> Iterator[Problem]:
             after, new_owner = listing(change.after), change.after[0].split(" (")[0]
             message = (
                 f"Moves from {leaving} to {after} on {change.cluster}. The safe sequence: (1) before merging, protect "
-                f"the live CRD with `cmp handover {change.crd} --to {new_owner} --apply`; (2) merge with "
+                f"the live CRD with `cmp handover {quote(change.crd)} --to {quote(new_owner)} --apply`; (2) merge with "
                 f"`strip: skip`, and sync {after}, then {leaving}; (3) run the handover again to clear the old marks. "
                 f"{_ROLLBACK}"
             )
@@ -153,7 +154,7 @@ def change_could_prune(revisions: Revisions) -> Iterator[Problem]:
 def _danger(old: App, before: ShippedResource, new: App | None, after: ShippedResource | None) -> str:
     """How the change could delete an object that the app `old` rendered, and how to prevent it; or ""."""
     contents = "every object of its kind" if before.is_crd else "all that it holds"
-    handover = f"`cmp handover {'' if before.is_crd else 'Namespace/'}{before.name} --apply`"
+    handover = f"`cmp handover {before.argument} --apply`"
     if new is None:
         finalizers = strings(old.manifest, "metadata", "finalizers")
         cascades = any(name.startswith(RESOURCES_FINALIZER) for name in finalizers)

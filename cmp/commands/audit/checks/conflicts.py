@@ -1,6 +1,7 @@
 """Finds objects that more than one app, operator or hook writes."""
 
 from collections.abc import Iterator
+from shlex import quote
 
 from cmp.commands.audit.result import ClusterAudit
 from cmp.findings import Checks, Problem
@@ -122,9 +123,11 @@ def shipped_by_non_owner(audit: ClusterAudit) -> Iterator[Problem]:
 def _how_to_stop_applying(copy: Copy) -> str:
     app, shipped = copy
     if app.mode == "release":
-        return f"Helm installs that release itself: run `cmp handover {shipped.name}`, then take it out of the chart."
+        return (
+            f"Helm installs that release itself: run `cmp handover {shipped.argument}`, then take it out of the chart."
+        )
     if not shipped.origin.is_plugin:
-        return f"The app is native, so no policy reaches it: run `cmp migrate {app.file}`."
+        return f"The app is native, so no policy reaches it: run `cmp migrate {quote(app.file)}`."
     if shipped.is_hook:
         return "It is a hook, which the plugin leaves alone: switch it off in the chart."
     return (

@@ -6,15 +6,14 @@ warnings, and say why.
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 
 from cmp.argocd.tracking import AppRef
 from cmp.commands.audit.result import AuditResult
 from cmp.findings import Checks, Problem
 from cmp.kube.crd import plurals
 from cmp.output.wording import listing
-from cmp.policy.model import OwnerRule
-from cmp.policy.patterns import is_literal
+from cmp.policy.model import OwnerRule, Policy
+from cmp.policy.patterns import PatternIndex, is_literal
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import Repository
 
@@ -93,10 +92,11 @@ def owner_does_not_ship(table: ClusterCrds) -> Iterator[Problem]:
 def owner_not_found(audit: AuditResult) -> Iterator[Problem]:
     repository, tables = audit.repository, audit.tables
     apps = list(repository.apps)
-    for rule in _owner_rules(tables, repository):
-        if rule.kind == "external" or any(app.is_named_by(rule) for app in apps):
-            continue
-        if any(rule.is_app(AppRef.parse(failure.app)) for failure in repository.failures):
+    policy = Policy(owners=tuple(_owner_rules(tables, repository)))
+    refs = [*(app.ref for app in apps), *(AppRef.parse(failure.app) for failure in repository.failures)]
+    found = {id(rule) for ref in refs for rule in policy.rules_naming(ref)}
+    for rule in policy.owners:
+        if rule.kind == "external" or id(rule) in found:
             continue
         near = get_close_matches(rule.names[0], [app.name for app in apps], n=1)
         message = (
@@ -122,12 +122,14 @@ def policy_rule_unused(audit: AuditResult) -> Iterator[Problem]:
     }
     namespaces = {entry.name for table in tables for entry in table.namespaces}
     namespaces |= {app.namespace for app in repository.apps}
-    for rule in _owner_rules(tables, repository):
-        for noun, patterns, names in (("CRD", rule.crds, crds), ("Namespace", rule.namespaces, namespaces)):
-            for pattern in patterns:
-                if not any(fnmatchcase(name, pattern) for name in names):
-                    message = f"No app ships or uses a {noun} that matches this pattern. Correct it or remove it."
-                    yield Problem(pattern, message, (), rule.file, rule.line)
+    rules = _owner_rules(tables, repository)
+    for noun, field, names in (("CRD", "crds", crds), ("Namespace", "namespaces", namespaces)):
+        patterns = [(pattern, rule) for rule in rules for pattern in getattr(rule, field)]
+        used = {pattern for pattern, _ in PatternIndex(patterns).matching(*names)}
+        for pattern, rule in patterns:
+            if pattern not in used:
+                message = f"No app ships or uses a {noun} that matches this pattern. Correct it or remove it."
+                yield Problem(pattern, message, (), rule.file, rule.line)
 
 
 def _owner_rules(tables: Sequence[ClusterCrds], repository: Repository | None = None) -> list[OwnerRule]:

@@ -32,6 +32,12 @@ def report_json(audit: AuditResult) -> dict[str, Any]:
             {"change": item.kind, "cluster": item.cluster, "crd": item.crd, "before": item.before, "after": item.after}
             for item in audit.changes
         ]
+    if baseline := audit.baseline:
+        for entry, finding in zip(report["findings"], audit.findings, strict=True):
+            entry["new"] = finding not in baseline.old
+        for entry in report["coverage"]["missed"]:
+            entry["new"] = entry["app"] not in baseline.missed
+        report["fixed"] = [finding.to_json() for finding in baseline.fixed]
     return report
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cmp.commands.audit.report.mermaid import graph
-from cmp.commands.audit.report.table import TableRow, coverage_line, grouped_rows, row
+from cmp.commands.audit.report.table import TableRow, change_line, coverage_line, grouped_rows, has_news, row
 from cmp.commands.audit.result import AuditResult, ClusterAudit
+from cmp.findings import sort_findings
 from cmp.output.escape import markdown_code, markdown_message, markdown_text
 from cmp.output.markdown import findings_markdown, markdown_table
 from cmp.output.wording import listing
@@ -16,24 +17,32 @@ _NAMES_IN_A_STEP = 30
 
 
 def report_markdown(audit: AuditResult) -> str:
-    """The report as a comment. What needs action comes first, since a long comment may be cut short."""
-    blocks = ["# CRD audit", coverage_line(audit.repository)]
-    if audit.repository.failures:
-        rows = [
-            (_code(failure.app), markdown_message(failure.reason, in_table=True))
-            for failure in audit.repository.failures
-        ]
+    """The report as a comment, which with a base holds only what the change adds or fixes.
+
+    What needs action comes first, since a long comment may be cut short.
+    """
+    baseline = audit.baseline
+    if baseline and not has_news(audit, baseline):
+        return f"**CRD audit.** {change_line(audit, baseline)}\n"
+    blocks = ["# CRD audit", change_line(audit, baseline) if baseline else coverage_line(audit.repository)]
+    if failures := audit.new_failures:
+        rows = [(_code(failure.app), markdown_message(failure.reason, in_table=True)) for failure in failures]
         blocks += ["## Not audited", markdown_table(("App", "Reason"), rows)]
-    if audit.changes is not None:
+    if audit.changes:
         changes = [
             (_code(item.crd), markdown_text(item.cluster), item.kind, _names(item.before), _names(item.after))
             for item in audit.changes
         ]
-        table = markdown_table(("CRD", "Cluster", "Change", "Before", "After"), changes)
-        blocks += ["## Changes", table if changes else "No CRD changes."]
-    blocks.append(findings_markdown(audit.findings))
-    for each in audit.clusters:
-        blocks += _cluster(each, grouped_rows(each.table))
+        blocks += ["## Changes", markdown_table(("CRD", "Cluster", "Change", "Before", "After"), changes)]
+    if baseline is None:
+        blocks.append(findings_markdown(audit.findings))
+        return _join(
+            [*blocks, *(block for each in audit.clusters for block in _cluster(each, grouped_rows(each.table)))]
+        )
+    if audit.new_findings:
+        blocks.append(findings_markdown(audit.new_findings, title="New findings"))
+    if fixed := [(_code(each.subject), _code(each.rule)) for each in sort_findings(baseline.fixed)]:
+        blocks += ["## Fixed", markdown_table(("Subject", "Rule"), fixed)]
     return _join(blocks)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from cmp.commands.audit.result import AuditResult, Baseline
+from cmp.output.grouping import tally
 from cmp.output.wording import counted
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import Repository
@@ -57,3 +59,17 @@ def coverage_line(repository: Repository) -> str:
     missed = f"; {len(repository.failures)} missed, so this audit is incomplete" if repository.failures else ""
     clusters = counted(len(repository.clusters), "cluster")
     return f"Rendered {counted(apps, 'app')} with {counted(crds, 'CRD')} on {clusters}{missed}."
+
+
+def has_news(audit: AuditResult, baseline: Baseline) -> bool:
+    return bool(audit.changes or audit.new_findings or audit.new_failures or baseline.fixed)
+
+
+def change_line(audit: AuditResult, baseline: Baseline) -> str:
+    """One line on what a change does, and on what was there before it, which still sets the exit status."""
+    counts = ((len(audit.changes or ()), "CRD change"), (len(audit.new_findings), "new finding"))
+    news = ", ".join(counted(number, noun) for number, noun in counts) + f", {len(baseline.fixed):,} fixed"
+    missed = len(audit.repository.failures) - len(audit.new_failures)
+    old = [tally(list(baseline.old))] * bool(baseline.old) + [f"{counted(missed, 'app')} not audited"] * bool(missed)
+    before = f" As at the base: {', '.join(old)}." if old else ""
+    return f"Since the base: {news if has_news(audit, baseline) else 'no CRD changes and no new findings'}.{before}"

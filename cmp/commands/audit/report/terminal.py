@@ -9,8 +9,9 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from cmp.commands.audit.report.table import TableRow, coverage_line, grouped_rows
+from cmp.commands.audit.report.table import TableRow, change_line, coverage_line, grouped_rows
 from cmp.commands.audit.result import AuditResult, ClusterAudit
+from cmp.findings import Finding, sort_findings
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
 from cmp.output.wording import counted, listing
@@ -22,14 +23,24 @@ _NAMES_IN_A_STEP = 12
 
 
 def report_text(audit: AuditResult, colour: bool, live: str = "") -> str:
+    """With a base, only what the change adds or fixes."""
+    baseline, live = audit.baseline, live.rstrip("\n") + "\n\n" if live else ""
+    if baseline is None:
+        tables = _printed([*(part for each in audit.clusters for part in _cluster(each)), *_failures(audit)], colour)
+        return tables + live + findings_text(audit.findings, colour=colour, notes=[coverage_line(audit.repository)])
+    tables = _printed([*_changes(audit), *_failures(audit), *_fixed(baseline.fixed)], colour)
+    if audit.new_findings:
+        return tables + live + findings_text(audit.new_findings, colour=colour, notes=[change_line(audit, baseline)])
+    return f"{tables}{live}{change_line(audit, baseline)}\n"
+
+
+def _printed(parts: Iterable[RenderableType], colour: bool) -> str:
     width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=colour, color_system="standard" if colour else None)
-    for part in (*(part for each in audit.clusters for part in _cluster(each)), *_changes(audit), *_failures(audit)):
+    for part in parts:
         console.print(part, soft_wrap=isinstance(part, Text))
-    tables = "".join(f"{line.rstrip()}\n" for line in buffer.getvalue().splitlines())
-    findings = findings_text(audit.findings, colour=colour, notes=[coverage_line(audit.repository)])
-    return tables + (live.rstrip("\n") + "\n\n" if live else "") + findings
+    return "".join(f"{line.rstrip()}\n" for line in buffer.getvalue().splitlines())
 
 
 def _cluster(each: ClusterAudit) -> Iterator[RenderableType]:
@@ -56,16 +67,23 @@ def _cells(row: TableRow) -> list[Text]:
 
 
 def _changes(audit: AuditResult) -> Iterator[RenderableType]:
-    if audit.changes is None:
+    if not audit.changes:
         return
-    yield _text(f"Since the base: {counted(len(audit.changes), 'CRD change')}", "bold")
+    yield _text("CRD changes", "bold")
     rows = [(item.crd, item.cluster, item.kind, listing(item.before), listing(item.after)) for item in audit.changes]
     header = ("CRD", "Cluster", "Change", "Before", "After")
-    yield _table(header, ([_text(cell) for cell in row] for row in rows)) if rows else Text()
+    yield _table(header, ([_text(cell) for cell in row] for row in rows))
+
+
+def _fixed(findings: Sequence[Finding]) -> Iterator[RenderableType]:
+    if findings:
+        yield _text("Fixed", "bold green")
+        yield from (_text(f"  {finding.subject}: {finding.rule}") for finding in sort_findings(findings))
+        yield Text()
 
 
 def _failures(audit: AuditResult) -> Iterator[RenderableType]:
-    if failures := audit.repository.failures:
+    if failures := audit.new_failures:
         yield _text("Not audited", "bold yellow")
         for failure in failures:
             place = f"  ({failure.file})" if failure.file and failure.file != failure.app else ""

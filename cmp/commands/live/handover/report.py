@@ -35,6 +35,8 @@ def handover_text(result: HandoverResult, cluster: str) -> str:
         for number, step in enumerate(steps, 1):
             lines += _wrap(f"  {number}. {f'[{step.state}]':<10}", step.text)
         lines.append("")
+    if any(status.backup for status in result.statuses):
+        lines += ["The first line of a backup is the command that restores it.", ""]
     if result.cautions:
         lines += ["Take care:", *(line for caution in result.cautions for line in _wrap("  - ", caution)), ""]
     if result.findings:
@@ -52,12 +54,13 @@ def _status_json(status: HandoverStatus) -> dict[str, Any]:
         "objects": None if isinstance(status.objects, Unknown) else status.objects,
         "holders": [holder.to_json() for holder in status.handover.holders],
         "steps": [{"name": step.name, "state": step.state, "text": step.text} for step in status.steps],
-        "backup": str(status.backup) if status.backup else None,
+        "backup": str(status.backup.path) if status.backup else None,
+        "restore": status.backup.restore_command if status.backup else None,
     }
 
 
 def _row(status: HandoverStatus) -> list[str]:
-    backup = f"backup: {status.backup}" if status.backup else ""
+    backup = f"backup: {status.backup.path}" if status.backup else ""
     return [status.handover.live.subject, f"{objects_text(status.objects)} at stake", backup]
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cmp.clients.cluster import CRDS, NAMESPACES, Cluster, ClusterError
 from cmp.commands.live.applications import LiveArgo, read_argo
-from cmp.commands.live.handover.backup import backup_path, write_backup
+from cmp.commands.live.handover.backup import Backup, current_backup, write_backup
 from cmp.commands.live.handover.selection import new_owner, policy_agrees, select_objects
 from cmp.commands.live.handover.steps import Handover, HandoverStep, assess, cautions_of, steps_of
 from cmp.commands.live.holders import ClusterRecords, defining_managers, read_rbac
@@ -23,7 +24,7 @@ from cmp.commands.live.usage import (
     live_terminating,
 )
 from cmp.findings import Finding, Problem, exit_status, rule, sort_findings
-from cmp.kube.resource import Resource
+from cmp.kube.resource import Resource, ResourceKey
 from cmp.output.progress import Progress
 from cmp.policy.model import Policy
 from cmp.review.compare import compare_crds
@@ -53,7 +54,7 @@ class HandoverStatus:
     handover: Handover
     steps: list[HandoverStep]
     objects: int | Unknown
-    backup: Path | None
+    backup: Backup | None
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def hand_over(cluster: Cluster, request: HandoverRequest, progress: Progress) ->
 
     statuses = []
     for each, count in zip(handovers, _count(cluster, [each.live for each in handovers], progress), strict=True):
-        backup = _existing_backup(each, request)
+        backup = run.backups.get(each.live.key)
         statuses.append(HandoverStatus(each, steps_of(each, bool(backup), bool(request.backups)), count, backup))
         findings += live_terminating(each.live, count)
         if isinstance(count, Unknown):
@@ -168,11 +169,19 @@ class _HandoverRun:
         self._records = records
         self._progress = progress
         self._handovers = {handover.live.key: handover for handover in handovers}
+        # The backups that were up to date as this run began, and those that it has written.
+        self.backups: dict[ResourceKey, Backup] = {}
+        if folder := request.backups:
+            objects = [handover.live for handover in handovers]
+            found = (ask(partial(current_backup, cluster, folder, live)) for live in objects)
+            self.backups = {
+                live.key: each for live, each in zip(objects, found, strict=True) if isinstance(each, Backup)
+            }
 
     def advance(self) -> list[Handover]:
         if folder := self._request.backups:
-            unsaved = self._pending(lambda each: not _existing_backup(each, self._request))
-            self._do(_BACKING_UP, unsaved, lambda each: write_backup(self._cluster, folder, each.live))
+            unsaved = self._pending(lambda each: each.live.key not in self.backups)
+            self._do(_BACKING_UP, unsaved, partial(self._back_up, folder))
         # Protection can only help, so it does not wait for a backup that failed.
         exposed = self._pending(lambda each: bool(each.protection) and not terminating_since(each.live))
         self._do("Protecting", exposed, lambda each: self._write(each, lambda now: now.protection))
@@ -183,8 +192,11 @@ class _HandoverRun:
             self._do("Transferring", released, lambda each: self._write(each, self._transfer))
         return list(self._handovers.values())
 
+    def _back_up(self, folder: Path, handover: Handover) -> None:
+        self.backups[handover.live.key] = write_backup(self._cluster, folder, handover.live)
+
     def _may_transfer(self, handover: Handover) -> bool:
-        is_saved = self._request.backups is None or _existing_backup(handover, self._request) is not None
+        is_saved = self._request.backups is None or handover.live.key in self.backups
         return is_saved and handover.protection is None and handover.is_released
 
     def _transfer(self, handover: Handover) -> dict[str, Any] | None:
@@ -216,11 +228,6 @@ def _read_records(
     if any(manager.tool == "other" for live in objects for manager in defining_managers(live)):
         return ClusterRecords(releases, argo, ask(lambda: read_rbac(cluster)))
     return ClusterRecords(releases, argo)
-
-
-def _existing_backup(handover: Handover, request: HandoverRequest) -> Path | None:
-    path = request.backups and backup_path(request.backups, handover.live)
-    return path if path and path.is_file() else None
 
 
 def _count(cluster: Cluster, objects: Sequence[Resource], progress: Progress) -> list[int | Unknown]:

@@ -6,6 +6,7 @@ run that is killed leaves it either done or not begun.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from shlex import quote
 from typing import Any, Literal
 
 from cmp.argocd import sync
@@ -164,7 +165,8 @@ def _let_go_step(holder: Holder, owner: LiveOwner, is_safe: bool) -> HandoverSte
     if holder.state == "holds":
         return HandoverStep("let-go", "yours" if is_safe else "waiting", f"{text} Now: {holder.evidence}.")
     advice = "Give --argo-context if Argo CD runs elsewhere, or confirm" if holder.kind == "app" else "Then confirm"
-    text += f" Whether it still holds the object is unknown: {holder.evidence}. {advice} with --let-go {holder.name}."
+    text += f" Whether it still holds the object is unknown: {holder.evidence}."
+    text += f" {advice} with --let-go {quote(holder.name)}."
     return HandoverStep("let-go", "unknown" if is_safe else "waiting", text)
 
 
