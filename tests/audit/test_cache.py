@@ -10,7 +10,7 @@ from cmp.repository.load import load_repository
 from cmp.repository.model import RepositoryOptions
 from cmp.repository.render import run
 from cmp.repository.render.cache import toolchain_digest, unpickle
-from tests.harness.parts import PLUGIN, WRITES_CRDS, crd, deployment, rule
+from tests.harness.parts import PLUGIN, WRITES_CRDS, crd, deployment, rule, text_fields
 from tests.harness.repository import Repository, write_files
 
 
@@ -34,3 +34,14 @@ def test_a_data_file_is_part_of_the_toolchain_and_bytecode_is_not(tmp_path):
     first = toolchain_digest(write_files(tmp_path, {"main.py": "", "policy/schema.json": "{}"}))
     assert toolchain_digest(write_files(tmp_path, {"policy/__pycache__/main.pyc": "compiled"})) == first
     assert toolchain_digest(write_files(tmp_path, {"policy/schema.json": "[]"})) != first
+
+
+def test_a_cache_that_takes_no_write_costs_only_time(tmp_path, cmp):
+    repo, env = Repository(tmp_path / "repo"), {"CMP_CACHE_DIR": tmp_path / "cache"}
+    for name in ("colour", "size"):
+        repo.add(name, [crd("example.com", "Widget", spec_schema=text_fields(name))])
+    expected = cmp("audit", cwd=repo.root, env=env).stdout
+    for entry in (tmp_path / "cache/audit").iterdir():
+        entry.unlink()
+        write_files(entry, {"in-the-way": ""})
+    assert "loses 1 field" in expected and cmp("audit", cwd=repo.root, env=env).stdout == expected

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -141,3 +142,34 @@ def test_of_two_sources_with_one_object_the_later_counts(repo, audit):
     repo.write("argocd/shop.yaml", [shop]).write("first/all.yaml", [WIDGET, GADGET]).write("second/all.yaml", [skipped])
     audit()
     assert [each["subject"] for each in audit.result.json()["findings"]] == ["Gadget.other.test"]
+
+
+@pytest.mark.parametrize(
+    ("selected", "joined", "is_refused"),
+    [("red", "Whitelist", False), ("blue", "Whitelist", True), ("red", "Blacklist", True)],
+)
+def test_a_global_project_adds_its_lists_to_those_that_it_selects(selected, joined, is_refused, repo, audit):
+    def project(name, lists, **metadata):
+        spec = {f"namespaceResource{key}": [{"group": "", "kind": kind}] for key, kind in lists.items()}
+        return resource("argoproj.io/v1alpha1", "AppProject", name, spec=spec, **metadata)
+
+    own = project("default", {"Whitelist": "Secret" if joined == "Whitelist" else "*"}, labels={"team": "red"})
+    entry = json.dumps([{"projectName": "common", "labelSelector": {"matchLabels": {"team": selected}}}])
+    settings = resource("v1", "ConfigMap", "argocd-cm", data={"globalProjects": entry})
+    repo.write("projects.yaml", [own, project("common", {joined: "ConfigMap"}), settings])
+    repo.add("shop", [WIDGETS, resource("v1", "Secret", "db")], plugin=PLUGIN)
+    assert ("project-forbids-object" in audit()) == is_refused
+
+
+def test_a_suggested_command_survives_a_shell(repo, audit):
+    repo.add("platform", [WIDGETS]).add("shop", [WIDGETS])
+    (repo.root / "argocd/shop.yaml").rename(repo.root / "argocd/Bob's $shop.yaml")
+    audit(policy=OWNED)
+    command = audit.findings["shipped-by-non-owner"]["message"].split("`")[1]
+    assert shlex.split(command) == ["cmp", "migrate", "argocd/Bob's $shop.yaml"]
+
+
+def test_names_are_utf_8_in_any_locale(repo, audit):
+    repo.add("café", [WIDGETS])
+    audit(env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert audit.result.json()["coverage"] == {"rendered": ["café"], "missed": []}

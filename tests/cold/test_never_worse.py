@@ -4,7 +4,7 @@ import pytest
 
 from tests.cold import made_up, real
 from tests.cold.scenario import assert_stays_as_it_is
-from tests.harness.argocd import App
+from tests.harness.argocd import App, ArgoCD
 from tests.harness.parts import crd, deployment, ingress, resource, service
 
 
@@ -58,3 +58,10 @@ def test_two_apps_that_ship_one_unowned_crd_both_stay_in_sync(tracking, cluster,
     for app in (first, second):
         status = argo.status(app)
         assert (status.sync, status.conditions) == ("Synced", [])
+
+
+def test_a_crd_with_a_stray_field_still_syncs(cluster, sidecar, tmp_path):
+    """Client-side apply lets `readOnly` by, and server-side apply does not."""
+    definition = crd("stray.test", "Widget", spec_schema={"type": "string", "readOnly": True})
+    ArgoCD(cluster, sidecar).sync(App.of(tmp_path, "stray", [definition], plugin=True)).ok()
+    assert "Prune=false" in str(cluster.api.crd("widgets.stray.test")["metadata"]["annotations"])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cmp.clients.cluster import NAMESPACES, ClusterError, connect
+from cmp.clients.cluster import NAMESPACES, ClusterError, ForbiddenError, connect
 from tests.harness.parts import resource
 
 
@@ -48,3 +48,17 @@ def test_a_write_that_meets_another_decides_again(live_crds, monkeypatch):
 
     labels = connect(None).update(NAMESPACES, live_crds.name, "", decide).labels
     assert (seen, labels["ours"], labels["rival"]) == ([None, "yes"], "yes", "yes")
+
+
+def test_the_kubeconfigs_impersonation_is_sent(shared_cluster, tmp_path, monkeypatch):
+    config = json.loads(shared_cluster.kubeconfig.read_text())
+    extra = {"example.com/reason": ["one", "two"]}
+    config["users"][0]["user"] |= {"as": "zoë", "as-uid": "7", "as-groups": ["red", "blue"], "as-user-extra": extra}
+    (tmp_path / "kubeconfig").write_text(json.dumps(config))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+    cluster = connect(None)
+    review = cluster._client.send("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body={})
+    groups = ["red", "blue", "system:authenticated"]
+    assert review["status"]["userInfo"] == {"username": "zoë", "uid": "7", "groups": groups, "extra": extra}
+    with pytest.raises(ForbiddenError):
+        cluster.patch(NAMESPACES, "default", "", {"metadata": {"labels": {"ours": "yes"}}})

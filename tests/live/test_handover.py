@@ -1,12 +1,13 @@
 """Every route keeps every UID, with the command killed after each of its writes."""
 
+import shlex
 import stat
 
 import pytest
 
 from tests.harness import manifests
 from tests.harness.argocd import App, ArgoCD
-from tests.harness.parts import WRITES_CRDS, crd, deployment, resource
+from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, with_metadata
 from tests.live.live_crds import LiveCrds
 
 OWNER = "crd-steward/owner"
@@ -160,3 +161,28 @@ def test_a_read_only_account_gets_unknown_and_never_safe(helm4, live_crds):
     tried = live_crds.handover("platform", "--apply", KUBECONFIG=reader)
     assert (tried.status, live_crds.metadata()) == (2, before)
     assert "handover-failed" in tried.stdout
+
+
+def test_a_backup_is_never_stale_nor_overwritten_and_restores_in_one_run(live_crds):
+    def backup(*flags):
+        report = live_crds.handover("external:bundle", "--format", "json", *flags).json()
+        [status] = [each for each in report["handovers"] if each["name"] == live_crds.names[0]]
+        return status["steps"][0]["state"], status["backup"], status["restore"]
+
+    api, version = live_crds.cluster.api, f"{live_crds.group}/v1"
+    live_crds.kubectl_apply().ok()
+    live_crds.fill()
+    first = backup("--apply")
+    assert backup() == first
+    owner = {"apiVersion": version, "kind": "Widget", "name": "data", "uid": live_crds.identities()["Widget", "data"]}
+    api.apply(with_metadata(resource(version, "Widget", "later", spec={"size": 2}), ownerReferences=[owner]))
+    assert backup() == ("ready", None, None)
+    state, path, restore = backup("--apply")
+    assert (state, path != first[1], (live_crds.folder / first[1]).exists()) == ("done", True, True)
+
+    live_crds.cluster.kubectl("delete", "crd", *live_crds.names).ok()
+    assert (live_crds.folder / path).read_text().startswith(f"# To restore: {restore}\n")
+    for command in restore.split(" && "):
+        live_crds.cluster.kubectl(*shlex.split(command)[1:], cwd=live_crds.folder).ok()
+    restored = [(each.get("spec"), each["metadata"].get("ownerReferences")) for each in api.list(version, "Widget")]
+    assert restored == [(None, None), ({"size": 2}, None)]

@@ -204,6 +204,9 @@ directory-include:
 directory-exclude:
   path: plain
   directory: {recurse: true, include: "*.yaml", exclude: "*/dr?ft.*"}
+directory-any-extension:
+  path: plain
+  directory: {disableExtensionFilter: true, include: "{top.yaml,*.YAML}"}
 directory-beside-a-kustomization:
   path: kustomize/base
   directory: {include: web.yaml}

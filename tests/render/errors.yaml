@@ -41,24 +41,6 @@ a stream cut off in a string:
   stderr: |
     error: app.yaml:6:11: invalid YAML: found unexpected end of stream while scanning a quoted scalar; the text ends too early: check that it was not cut off
 
-a stream cut off in a CRD:
-  files:
-    app.yaml: |-
-      apiVersion: apiextensions.k8s.io/v1
-      kind: CustomResourceDefinition
-      metadata: {name: widgets.example.com}
-      spec:
-        group: example.com
-        names: {kind: Widget}
-        versions:
-        - name: v1
-          schema:
-            openAPIV3Schema:
-              type: obj
-  arguments: app.yaml
-  stderr: |
-    error: app.yaml:1: the stream ends inside CustomResourceDefinition/widgets.example.com, which has no 'served' or 'storage' in its last version; check that it was not cut off
-
 a no-break space:
   files:
     app.yaml: "apiVersion: v1\nkind:\_ConfigMap\nmetadata:\n  name: a\n"

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from cmp.errors import StewardError
-from tests.harness.parts import HOOK, OPTIONS, WAVE, crd, hook, resource, rule, with_metadata
+from tests.harness import manifests
+from tests.harness.parts import HOOK, OPTIONS, WAVE, crd, hook, object_schema, resource, rule, with_metadata
 from tests.harness.rewriting import rewritten
 
 WIDGETS = "CustomResourceDefinition/widgets.example.com"
@@ -19,7 +22,7 @@ def widgets(spec=None, **metadata):
 def test_a_kept_crd_is_protected_and_stamped_only_where_a_rule_names_it():
     source = [widgets(annotations={OPTIONS: "Validate=false,Prune=confirm"}), SETTINGS]
     assert rewritten(source, OURS).annotations(WIDGETS) == {
-        OPTIONS: "Validate=false,Prune=false,ServerSideApply=true,Delete=false",
+        OPTIONS: "Validate=false,Prune=false,Delete=false",
         "crd-steward/owner": "shop",
     }
     assert "crd-steward/owner" not in rewritten(source).annotations(WIDGETS)
@@ -116,6 +119,37 @@ def test_a_kind_that_nobody_provides_is_only_reported():
 def test_a_large_object_is_applied_server_side(value, is_large):
     result = rewritten([resource("v1", "ConfigMap", "large", data={"value": value})])
     assert result.options("ConfigMap/large") == ["ServerSideApply=true"] * is_large
+
+
+@pytest.mark.parametrize("style", [manifests.dump_block, manifests.dump], ids=["block", "json"])
+@pytest.mark.parametrize(
+    "description", ["", "Some words, and a few more. " * 3, "<a> & #b"], ids=["bare", "prose", "marks"]
+)
+@pytest.mark.parametrize("share", [0.3, 0.97, 1.01, 2])
+def test_a_crd_is_applied_server_side_only_if_it_is_too_large(share, description, style):
+    field = {"type": "string", "description": description}
+    each = len(json.dumps({"f00000": field}, separators=(",", ":"))) - 1 + 5 * sum(map(description.count, "<>&"))
+    schema = object_schema(**{f"f{number:05}": field for number in range(int(share * 262_144 / each))})
+    result = rewritten(style([widgets({"spec_schema": schema})]))
+    assert ("ServerSideApply=true" in result.options(WIDGETS)) == (share > 1)
+
+
+def test_the_authors_choice_of_apply_stands():
+    large = resource("v1", "ConfigMap", "large", {OPTIONS: "ServerSideApply=false"}, data={"value": "x" * 262_144})
+    assert rewritten([large]).options("ConfigMap/large") == ["ServerSideApply=false"]
+
+
+def test_a_patch_sees_what_those_before_it_did():
+    patches = [
+        {"target": {"labels": {"late": "yes"}}, "patch": [{"op": "add", "path": "/early", "value": 1}]},
+        {"target": {"name": "set*"}, "patch": [{"op": "add", "path": "/metadata/labels", "value": {"late": "yes"}}]},
+        {"target": {"labels": {"late": "yes"}}, "patch": [{"op": "add", "path": "/late", "value": 1}]},
+    ]
+    result = rewritten([SETTINGS], f"apps: {{shop: {{patches: {json.dumps(patches)}}}}}")
+    assert (result.objects["ConfigMap/settings"].keys() & {"early", "late"}, result.rules) == (
+        {"late"},
+        ["patch-unmatched"],
+    )
 
 
 def test_unowned_fail_names_the_crd():

@@ -72,6 +72,12 @@ def chart_cannot_see_the_policy(repo):
     return migrate(repo.write_policy(OWNED), app, "--no-check --offline")
 
 
+def namesake_of_the_owner(repo):
+    repo.write("admin.yaml", f"version: 1\n{OWNED}").write("all.yaml", [WIDGETS, SETTINGS])
+    repo.env["CMP_POLICY"] = repo.root / "admin.yaml"
+    return repo.render_findings("all.yaml --app team/platform")
+
+
 def app_watches_only_its_folder(repo):
     paths = {"argocd.argoproj.io/manifest-generate-paths": "."}
     app = with_metadata(application("shop", path="shop"), annotations=paths)
@@ -80,6 +86,7 @@ def app_watches_only_its_folder(repo):
 
 CASES = [
     Case("app-unnamed", "platform", ["--app"], render([WIDGETS, SETTINGS], OWNED, app="")),
+    Case("owner-in-other-namespace", "platform", ["team/platform"], namesake_of_the_owner),
     Case("policy-overruled", NAME, ["platform", "greedy"], two_policies_disagree),
     Case(
         "hook-crd",

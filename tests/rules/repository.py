@@ -153,6 +153,24 @@ CASES = [
         ["shop", "cmp handover"],
         change({"shop": [with_metadata(WIDGETS, namespace="apps")]}, {"shop": [SETTINGS]}),
     ),
+    Case(
+        "change-removes-provider",
+        NAME,
+        ["platform", "shop"],
+        change({"platform": [WIDGETS], "shop": [WIDGET], "lost": None}, {"platform": [SETTINGS]}),
+    ),
+    Case(
+        "change-breaks-cold-start",
+        "shop",
+        ["platform"],
+        change({"shop": [WIDGETS, WIDGET]}, {"shop": [WIDGET], "platform": [WIDGETS]}),
+    ),
+    Case(
+        "migrate-refused",
+        "argocd/lost.yaml",
+        ["apps/lost", "cmp proxy"],
+        lambda repo: repo.add("lost", None).findings("migrate argocd"),
+    ),
     Case("change-not-compared", "shop", ["apps/shop"], change({"shop": None}, {"shop": [SETTINGS]})),
     Case(
         "ownership-stale",

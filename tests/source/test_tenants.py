@@ -8,7 +8,7 @@ import pytest
 from tests.harness import manifests
 from tests.harness.parts import chart, crd, resource
 from tests.harness.repository import write_files
-from tests.harness.tools import require
+from tests.harness.tools import path_with, require
 
 PRIVATE = "only-for-the-administrator"
 OUTSIDE = manifests.dump([resource("v1", "ConfigMap", PRIVATE)])
@@ -133,3 +133,20 @@ def test_a_crd_source_is_verified_retried_and_fetched_once(generate, web):
     for _ in range(2):
         assert "widgets.example.com" in render(hashlib.sha256(text.encode()).hexdigest()).ok().stdout
     assert web.requests == ["/crds.yaml"] * 2
+
+
+def test_kustomize_gets_the_build_and_git_credentials_and_nothing_else(generate, tmp_path):
+    stub = tmp_path / "bin/kustomize"
+    write_files(tmp_path, {"bin/kustomize": f"#!/bin/sh\nenv >{tmp_path}/seen\ncat all.yaml\n"})
+    stub.chmod(0o755)
+    given = {"GIT_ASKPASS": "argocd", "ARGOCD_GIT_ASKPASS_NONCE": "1", "ARGOCD_ASK_PASS_SOCK": "/run/ask.sock"}
+    files = {"kustomization.yaml": "resources: [all.yaml]", "all.yaml": manifests.dump([resource("v1", "Secret", "a")])}
+    generate(files, PATH=path_with(stub), **given).ok()
+    seen = dict(line.split("=", 1) for line in (tmp_path / "seen").read_text().splitlines())
+    assert seen.items() >= {**given, "ARGOCD_APP_NAME": "web", "ARGOCD_APP_SOURCE_PATH": "app"}.items()
+    assert "TOKEN" not in seen and seen["PATH"].endswith(":/var/run/argocd")
+
+
+def test_a_remote_bases_ref_cannot_be_a_flag(generate, web):
+    result = generate({"kustomization.yaml": f"resources: ['{web.url}/base?ref=--help']"}, CMP_ALLOWED_URLS=web.url)
+    assert (result.status, "for a flag" in result.stderr, web.requests) == (2, True, [])

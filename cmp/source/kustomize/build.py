@@ -177,6 +177,8 @@ def _copy_inputs(copy: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> 
         for chart in dict.fromkeys(missing):
             reference = ChartReference(chart.repository, chart.name, chart.version)
             unpack(chart_archive(puller, reference), copy.path(chart.directory), str(reference), strip=1)
+            if request.mapped(chart.repository):  # kustomize reads this file, which a stand-in may lack
+                copy.path(chart.directory / "values.yaml").touch()
 
 
 def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:
