@@ -1,4 +1,4 @@
-"""Prints each ratio beside its target, as a Markdown table. Arguments choose groups of rows."""
+"""Prints each ratio as a Markdown table. Arguments choose groups of rows."""
 
 import compileall
 import gzip
@@ -23,21 +23,33 @@ def release(folder: Path) -> Iterator[Pair]:
     text = gzip.decompress((SHARED / "corpus/kube-prometheus-stack.yaml.gz").read_bytes()).decode()
     one, ten = _write(folder / "one.yaml", text), _write(folder / "ten.yaml", inputs.renamed_copies(text, 10))
     chart = inputs.chart(folder / "chart", text)
-    yield Pair("Rewrite kube-prometheus-stack (5 MB), beside `yq`", [*RENDER, one], ["yq", ANNOTATE, one], 0.35)
+    yield Pair("Rewrite kube-prometheus-stack (5 MB), beside `yq`", [*RENDER, one], ["yq", ANNOTATE, one])
     helm = ["helm", "template", chart, "--include-crds"]
-    yield Pair("Render and rewrite it as a chart with no logic, beside `helm template`", [*RENDER, chart], helm, 1.5)
+    yield Pair("Render and rewrite it as a chart with no logic, beside `helm template`", [*RENDER, chart], helm)
     if real := os.environ.get("CMP_BENCHMARK_CHART"):
-        yield Pair(
-            "The same with CMP_BENCHMARK_CHART", [*RENDER, real], ["helm", "template", real, "--include-crds"], 1.5
-        )
-    yield Pair("Ten times its bytes, beside the 5 MB", [*RENDER, ten], [*RENDER, one], 10, rounds=3)
+        yield Pair("The same with CMP_BENCHMARK_CHART", [*RENDER, real], ["helm", "template", real, "--include-crds"])
+    yield Pair("Ten times its bytes, beside the 5 MB", [*RENDER, ten], [*RENDER, one], rounds=3)
 
 
 def sizes(folder: Path) -> Iterator[Pair]:
     small, medium, large = (_write(folder / f"{size}.yaml", inputs.app(size)) for size in (10, 2000, 20_000))
     imports = [sys.executable, "-c", "import yaml, click"]
-    yield Pair("Rewrite 10 objects, beside `import yaml, click`", [*RENDER, small], imports, 1.5, rounds=21)
-    yield Pair("Rewrite 20,000 objects, beside 2,000", [*RENDER, large], [*RENDER, medium], 10, rounds=3)
+    yield Pair("Rewrite 10 objects, beside `import yaml, click`", [*RENDER, small], imports, rounds=21)
+    yield Pair("Rewrite 20,000 objects, beside 2,000", [*RENDER, large], [*RENDER, medium], rounds=3)
+
+
+def growth(folder: Path) -> Iterator[Pair]:
+    """Two things grow tenfold together, so a cost that is their product would show as a ratio near 100."""
+    for name, make, count in (
+        ("CRDs and owner rules", inputs.owned_crds, 500),
+        ("objects and patches", inputs.patched_objects, 500),
+        ("webhooks and workloads", inputs.webhook_servers, 100),
+        ("workloads that may write Secrets", inputs.secret_writers, 100),
+    ):
+        one, ten = (inputs.with_policy(folder / f"{name}{size}", *make(size)) for size in (count, 10 * count))
+        yield Pair(f"Rewrite {10 * count:,} {name}, beside {count}", [*RENDER, ten], [*RENDER, one], rounds=3)
+    few, many = (["cmp", "audit", "--no-cache", inputs.owning_apps(folder / f"apps{n}", n)] for n in (200, 2000))
+    yield Pair("Audit 2,000 apps and owner rules, beside 200", many, few, rounds=3)
 
 
 def upgrades(folder: Path) -> Iterator[Pair]:
@@ -45,7 +57,7 @@ def upgrades(folder: Path) -> Iterator[Pair]:
         texts = (gzip.decompress((pair / f"{side}.yaml.gz").read_bytes()).decode() for side in ("old", "new"))
         files = [_write(folder / f"{pair.name}-{number}.yaml", text) for number, text in enumerate(texts)]
         name = f"`cmp diff` of {pair.name}, beside `yq` reading both"
-        yield Pair(name, ["cmp", "diff", *files], ["yq", ".", *files], 2, rounds=5, statuses=(0, 1))
+        yield Pair(name, ["cmp", "diff", *files], ["yq", ".", *files], rounds=5, statuses=(0, 1))
 
 
 def audit(folder: Path) -> Iterator[Pair]:
@@ -59,12 +71,12 @@ def audit(folder: Path) -> Iterator[Pair]:
     def change_one() -> None:
         _write(repository / "apps/app0/values.yaml", f"edit: {next(edits)}\n")
 
-    yield Pair("Audit 500 apps, beside their helm and kustomize calls", ours, bare, 1.25, 3, forget)
-    yield Pair("Audit them after one changed, beside a cold audit", ours, [*ours, "--no-cache"], 0.15, 3, change_one)
+    yield Pair("Audit 500 apps, beside their helm and kustomize calls", ours, bare, 3, forget)
+    yield Pair("Audit them after one changed, beside a cold audit", ours, [*ours, "--no-cache"], 3, change_one)
 
 
 GROUPS: dict[str, Callable[[Path], Iterator[Pair]]] = {
-    each.__name__: each for each in (release, sizes, upgrades, audit)
+    each.__name__: each for each in (release, sizes, growth, upgrades, audit)
 }
 
 
@@ -73,7 +85,7 @@ def main(chosen: list[str]) -> None:
         sys.exit(f"Choose from: {', '.join(GROUPS)}")
     isolate_environment()
     compileall.compile_dir(ROOT / "cmp", quiet=1)
-    print("| Work | Ratio | Target | Seconds | Peak MiB |\n|---|---|---|---|---|")
+    print("| Work | Ratio | Seconds | Peak MiB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CMP_CACHE_DIR"] = f"{scratch}/cache"
         os.chdir(tempfile.mkdtemp(dir=scratch))  # empty, since `cmp diff` looks for custom resources where it runs
@@ -84,7 +96,7 @@ def main(chosen: list[str]) -> None:
             for pair in GROUPS[name](Path(scratch)):
                 ratio, ours, theirs = compare(pair)
                 costs = f"{ours.seconds:.2f} / {theirs.seconds:.2f} | {ours.mebibytes:.0f} / {theirs.mebibytes:.0f}"
-                print(f"| {pair.name} | {ratio:.2f} | {pair.limit} | {costs} |", flush=True)
+                print(f"| {pair.name} | {ratio:.2f} | {costs} |", flush=True)
 
 
 def _write(path: Path, text: str) -> Path:

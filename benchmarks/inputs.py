@@ -6,7 +6,18 @@ from pathlib import Path
 
 import yaml
 
-from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, rule, service
+from tests.harness.parts import (
+    PLUGIN,
+    WRITES_CRDS,
+    WRITES_SECRETS,
+    config_map,
+    crd,
+    deployment,
+    resource,
+    rule,
+    service,
+    webhook,
+)
 from tests.harness.repository import Repository, write_files
 
 
@@ -18,6 +29,55 @@ def app(objects: int) -> str:
         settings = resource("v1", "ConfigMap", name, data={"mode": "fast"})
         items += [resource("example.com/v1", "Widget", name, spec={}), *deployment(name), service(name), settings]
     return _dump(items[:objects])
+
+
+def owned_crds(count: int) -> tuple[list[dict], dict]:
+    """CRDs, and a policy with a rule for each."""
+    owners = [{"crds": [f"*.g{number}.example.com"], "app": "bench"} for number in range(count)]
+    return [crd(f"g{number}.example.com", "Widget") for number in range(count)], {"owners": owners}
+
+
+def patched_objects(count: int) -> tuple[list[dict], dict]:
+    """Objects, and a policy with a patch for each."""
+    objects, edit = (
+        [config_map(f"m{number}", mode="fast") for number in range(count)],
+        {"op": "remove", "path": "/data"},
+    )
+    patches = [{"target": {"kind": "ConfigMap", "name": f"m{number}"}, "patch": [edit]} for number in range(count)]
+    return objects, {"apps": {"bench": {"patches": patches}}}
+
+
+def webhook_servers(count: int) -> tuple[list[dict], dict]:
+    """Workloads that each serve a webhook for a kind of their own, with one object of it."""
+    objects = []
+    for name, group in ((f"hook{number}", f"g{number}.example.com") for number in range(count)):
+        objects += [*deployment(name), *webhook(name, group, "widgets"), crd(group, "Widget")]
+        objects.append(resource(f"{group}/v1", "Widget", name))
+    return objects, {}
+
+
+def secret_writers(count: int) -> tuple[list[dict], dict]:
+    """Workloads that may each write any Secret and mount one that is not rendered, beside a webhook that needs one."""
+    objects = [*webhook("web0", "example.com", "widgets"), crd("example.com", "Widget")]
+    objects += (each for n in range(count) for each in deployment(f"web{n}", WRITES_SECRETS, secret=f"tls{n}"))
+    return [*objects, resource("example.com/v1", "Widget", "first")], {}
+
+
+def with_policy(folder: Path, objects: list[dict], policy: dict) -> Path:
+    """A file of the objects, with the policy beside it."""
+    return (
+        write_files(folder, {"all.yaml": _dump(objects), ".cmp.yaml": _dump([{"version": 1, **policy}])}) / "all.yaml"
+    )
+
+
+def owning_apps(folder: Path, apps: int) -> Path:
+    """A repository of plugin apps that each own a CRD by a rule of their own, and use their neighbour's."""
+    repo, owners = Repository(folder), []
+    for number in range(apps):
+        name, used = f"app{number}", resource(f"g{max(number - 1, 0)}.example.com/v1", "Widget", f"w{number}")
+        repo.add(name, _dump([crd(f"g{number}.example.com", "Widget"), config_map(name), used]), plugin=PLUGIN)
+        owners.append({"crds": [f"*.g{number}.example.com"], "app": name})
+    return repo.write_policy(_dump([{"owners": owners}])).root
 
 
 def renamed_copies(text: str, copies: int) -> str:

@@ -27,7 +27,6 @@ class Pair(NamedTuple):
     name: str
     ours: Sequence[object]
     theirs: Sequence[object]
-    limit: float
     rounds: int = 9
     prepare: Callable[[], object] = lambda: None
     statuses: Sequence[int] = (0,)

@@ -65,7 +65,8 @@ def _size_range(text: bytes) -> tuple[int, int]:
     comments = sum(map(len, _COMMENT.findall(text)))
     members = len(lines) + text.count(b",")
     escapes = len(text) - len(text.translate(None, b'<>&"\\'))
-    return written - comments - members, written + _PUNCTUATION * members + 5 * escapes
+    spaces = max(text.count(b": ") - len(lines), 0)  # of flow style, which has many keys on a line
+    return written - comments - members - spaces, written + _PUNCTUATION * members + 5 * escapes
 
 
 def _stored_size(resource: Resource) -> int:

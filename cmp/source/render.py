@@ -56,7 +56,7 @@ def _read_stream(path: str, build: BuildEnvironment, parameters: ParameterValues
     resources = read_manifests(data, "stdin" if path == "-" else path, strict=parameters.get("strict", False))
     # A pipe, such as a shell's <(...), lies nowhere: like stdin, it takes the working directory's policy.
     is_file = path != "-" and Path(path).is_file() and not path.startswith("/dev/")
-    if resources and not is_file:
+    if resources and not Path("/dev/stdin" if path == "-" else path).is_file():
         check_not_cut_off(resources[-1])
     directory = real_path(Path(path).parent if is_file else ".")
     return Rendered(

@@ -163,14 +163,14 @@ def test_a_read_only_account_gets_unknown_and_never_safe(helm4, live_crds):
     assert "handover-failed" in tried.stdout
 
 
-def test_a_backup_is_never_stale_nor_overwritten_and_restores_in_one_run(live_crds):
+def test_a_backup_is_never_stale_nor_overwritten_and_restores_in_one_run(helm4, live_crds):
     def backup(*flags):
         report = live_crds.handover("external:bundle", "--format", "json", *flags).json()
         [status] = [each for each in report["handovers"] if each["name"] == live_crds.names[0]]
         return status["steps"][0]["state"], status["backup"], status["restore"]
 
     api, version = live_crds.cluster.api, f"{live_crds.group}/v1"
-    live_crds.kubectl_apply().ok()
+    live_crds.release().ok()
     live_crds.fill()
     first = backup("--apply")
     assert backup() == first

@@ -188,7 +188,7 @@ a tie between owners:
         - {crds: ['*.example.com'], app: b}
   arguments: app.yaml
   stderr: |
-    error: .cmp.yaml:4: a tie over *.example.com: this rule gives it to the app b, and .cmp.yaml:3 to the app a; remove one rule or make its pattern more specific
+    error: .cmp.yaml:4: two equally specific rules name different owners for *.example.com: this one gives it to the app b, and .cmp.yaml:3 to the app a; remove one rule or make its pattern more specific
 
 a required policy that is lost:
   files:

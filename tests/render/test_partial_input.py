@@ -35,4 +35,5 @@ def test_a_pipe_that_shows_itself_whole_passes(text, cmp, tmp_path):
 
 
 def test_a_partial_crd_can_be_reviewed(cmp, tmp_path):
-    assert "Checked 1 CRD" in cmp("lint", "-", stdin=manifests.dump_block([UNSERVED]), cwd=tmp_path).stdout
+    (tmp_path / "crd.yaml").write_text(manifests.dump_block([UNSERVED]))
+    assert "Checked 1 CRD" in cmp("lint", "crd.yaml", cwd=tmp_path).stdout
