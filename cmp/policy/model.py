@@ -9,8 +9,8 @@ from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
 from cmp.kube.crd import plurals
-from cmp.policy.patterns import PatternIndex, once_for_each, specificity
 from cmp.policy.kinds import KindEntry, KindTable
+from cmp.policy.patterns import PatternIndex, once_for_each, specificity
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
 OwnerKind = Literal["app", "operator", "external"]
