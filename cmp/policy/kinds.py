@@ -16,6 +16,8 @@ TABLE_FILE = Path(__file__).with_name("kinds.yaml")
 
 KindEntry = Mapping[str, Any]
 _NumberedByGroup = dict[str, list[tuple[int, KindEntry]]]
+# The keys whose field has another name.
+_FIELDS = {"degradedAtFirst": "degraded_at_first", "waitsFor": "waits_for"}
 # The number of a policy's first entry.
 _AFTER_SHIPPED = 1_000_000
 
@@ -28,6 +30,7 @@ class KindFacts(NamedTuple):
     secrets: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     health: bool = False
+    degraded_at_first: bool = False
     waits_for: str = ""
     when: Mapping[str, Any] = {}
     shared: bool = False
@@ -53,9 +56,9 @@ class KindTable:
         if kind not in self._facts:
             facts = KindFacts()
             for number, entry in self._entries(*kind):
-                values = {key: value for key, value in entry.items() if key not in ("group", "kinds")}
-                if "waitsFor" in values:
-                    values = {"when": {}, "waits_for": values.pop("waitsFor"), **values}
+                values = {_FIELDS.get(key, key): value for key, value in entry.items() if key not in ("group", "kinds")}
+                if "waits_for" in values:
+                    values.setdefault("when", {})
                 for key, value in values.items():
                     if isinstance(value, list):
                         values[key] = (*getattr(facts, key), *value) if value else ()

@@ -26,6 +26,7 @@ kinds:
       - apiextensions.crossplane.io/ManagedResourceActivationPolicy
     waitsFor: an active revision
     when: {spec.revisionActivationPolicy: Manual}
+  - {group: pkg.crossplane.io, kinds: [Provider], degradedAtFirst: true}
 
   # Resources that make their operator install more.
   - {group: fluxcd.controlplane.io, kinds: [FluxInstance], installs: ["*.toolkit.fluxcd.io", source.extensions.fluxcd.io]}

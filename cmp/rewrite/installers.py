@@ -214,11 +214,15 @@ def _assumed(
 
 
 def _may_bring(installer: Resource, group: str, general: Sequence[Resource], crds: AppCrds, kinds: KindTable) -> bool:
-    """Whether a resource that installs any CRD could install this group, which it must not need in order to exist."""
-    rank = kinds.of(installer.group_kind).rank
-    above = (each.group for each in general if kinds.of(each.group_kind).rank <= rank)
+    """Whether a resource that installs any CRD could install this group, which it must not need in order to work.
+
+    Where waiting for it can fail a sync, it is not taken to install a group that many share.
+    """
+    facts = kinds.of(installer.group_kind)
+    above = (each.group for each in general if kinds.of(each.group_kind).rank <= facts.rank)
     its_source = (each.key.group for each in crds.installers if each.is_known_for(*installer.group_kind))
-    return group not in (*above, *its_source)
+    needed = (name.partition("/")[0] for name in facts.needs)
+    return group not in (*above, *its_source, *needed) and not (facts.degraded_at_first and kinds.is_shared(group))
 
 
 def _may_install(

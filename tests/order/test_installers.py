@@ -98,6 +98,12 @@ def test_installers_chain_to_any_depth():
     assert result.wave("DeploymentRuntimeConfig/small") <= result.wave("Provider/toys")
 
 
+@pytest.mark.parametrize("kind", ["external-secrets.io/ExternalSecret", "apiextensions.crossplane.io/Composition"])
+def test_a_provider_is_not_awaited_for_a_kind_that_it_is_unlikely_to_bring(kind):
+    result = rewritten([PROVIDER, of_kind(kind, "first"), *deployment("web")])
+    assert (result.lead("Provider/toys"), result.rules) == (0, ["unknown-kind"])
+
+
 def test_only_an_installer_that_comes_in_time_counts():
     later = in_wave(2, with_metadata(SUBSCRIPTION, name="later"))
     result = rewritten([SUBSCRIPTION, in_wave(1, WIDGET), later, *deployment("web")])
@@ -105,10 +111,10 @@ def test_only_an_installer_that_comes_in_time_counts():
 
 
 def test_what_an_installer_needs_is_never_behind_it():
-    token = resource("external-secrets.io/v1", "ExternalSecret", "token")
+    token = resource("bitnami.com/v1alpha1", "SealedSecret", "token")
     provider = PROVIDER | {"spec": {"packagePullSecrets": [{"name": "token"}]}}
     result = rewritten([token, provider, WIDGET, *deployment("web")])
-    assert result.wave("ExternalSecret/token") <= result.wave("Provider/toys") < result.wave("Widget/first")
+    assert result.wave("SealedSecret/token") <= result.wave("Provider/toys") < result.wave("Widget/first")
 
 
 @pytest.mark.parametrize("policy", ["", "owners: [{crds: [widgets.toys.test], operator: shop}]"])

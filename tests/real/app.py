@@ -76,7 +76,7 @@ class Sync:
         return max((sum(seconds for _, seconds in group) for waiting, group in stretches if waiting), default=0.0)
 
     def ok(self) -> "Sync":
-        assert self.phase == "Succeeded", str(self)
+        assert self.phase == "Succeeded", f"{self}\n{self.errors}"
         return self
 
     def __str__(self) -> str:

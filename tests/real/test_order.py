@@ -1,13 +1,17 @@
 """Installers, injectors, hooks and deletion: each goes wrong without the plugin, and right with it."""
 
 import base64
+import re
 
 import pytest
+import yaml
 
 from tests.harness import corpus, manifests, parts
 from tests.harness.parts import ADMISSION, HOOK, NAMESPACE, WEBHOOK_PORT, crd, resource, rule
 from tests.harness.processes import wait_for
+from tests.harness.tools import ROOT
 from tests.real import checks
+from tests.real.app import DEFAULT_RETRY
 from tests.real.operators import CERT_MANAGER, CROSSPLANE
 from tests.real.reset import reset
 from tests.real.widgets import Widgets, certificate, python, running
@@ -34,8 +38,18 @@ def cert_manager(new_app, cold):
     new_app("cert-manager", CERT_MANAGER.namespace).commit(CERT_MANAGER.load(cold)).sync().ok()
 
 
+@pytest.fixture(params=[False, True], ids=["with-retries", "with-the-manuals-health-check"])
+def has_health_check(request, cold):
+    """Argo CD's own calls a Provider Degraded while it starts."""
+    [block] = re.findall(r"```text\n(.*?)```", (ROOT / "docs/kinds.md").read_text(), re.DOTALL)
+    settings, check = resource("v1", "ConfigMap", "argocd-cm", namespace="argocd"), yaml.safe_load(block)
+    cold.api.patch(settings, {"data": check if request.param else {}})
+    yield request.param
+    cold.api.patch(settings, {"data": dict.fromkeys(check)})
+
+
 @sweep
-def test_crossplane_then_its_provider_then_the_providers_resource(new_app, cold):
+def test_crossplane_then_its_provider_then_the_providers_resource(has_health_check, new_app, cold):
     """Crossplane's init container installs the CRD of Provider, and its package manager that of ProviderConfig."""
     group, trust = "toys.example.com", certificate("registry", ".cluster.local")
     package = [resource("meta.pkg.crossplane.io/v1", "Provider", "toys", spec={}), crd(group, "ProviderConfig")]
@@ -68,7 +82,7 @@ def test_crossplane_then_its_provider_then_the_providers_resource(new_app, cold)
     registry.sync().ok()
     registry.settled()
     app = new_app("crossplane", CROSSPLANE.namespace).commit(objects)
-    print(app.sync().ok())
+    print(app.sync(retry=None if has_health_check else DEFAULT_RETRY).ok())
     app.settled()
     assert cold.api.get(f"{group}/v1", "ProviderConfig", "default")
 

@@ -164,6 +164,12 @@ CASES = [
         ["Widget/first"],
         render([WIDGETS, *deployment("operator", rule("toys.test", "widgets/finalizers")), in_wave(-1, WIDGET)]),
     ),
+    Case(
+        "degraded-at-first",
+        "Provider/toys",
+        ["retry", "argocd-cm"],
+        render([resource("pkg.crossplane.io/v1", "Provider", "toys"), SETTINGS, WIDGET]),
+    ),
     Case("wave-blocked", "Ingress/web", ["wave"], render([in_wave(-1, ingress("web")), SETTINGS])),
     Case("claim-before-consumer", "PersistentVolumeClaim/state", ["wave 0"], render([in_wave(-1, CLAIM), *CLAIM_USER])),
     Case("pre-delete-hook", "Job/uninstall", ["3.3"], render([SETTINGS, *hook("uninstall", "pre-delete")])),

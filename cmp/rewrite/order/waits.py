@@ -152,6 +152,25 @@ def operator_deleted_first(schedule: Schedule) -> Iterator[Problem]:
             )
 
 
+@SCHEDULE_CHECKS.rule(
+    "degraded-at-first",
+    "warning",
+    "Argo CD waits for an object that its health check calls Degraded while it is being installed.",
+    joins=True,
+)
+def degraded_at_first(schedule: Schedule) -> Iterator[Problem]:
+    app, last = schedule.app, max(schedule.steps.values(), default=None)
+    for kind in app.index.custom_kinds:
+        for each in app.index.by_kind[kind]:
+            if schedule.steps[each] != last and app.kinds.of(kind).degraded_at_first:
+                yield Problem(
+                    each.subject,
+                    "A later wave waits for it, and Argo CD calls it Degraded while it is being installed or upgraded, "
+                    "which fails that attempt. Give the Application a retry policy, or give argocd-cm a health check "
+                    f"for {kind[0]}/{kind[1]} that says Progressing.",
+                )
+
+
 def _unstartable(schedule: Schedule) -> Iterator[tuple[Resource, list[Resource]]]:
     """Each awaited object that needs others from a later step, with those in the order of the sync."""
     app, prerequisites, last = schedule.app, schedule.prerequisites, max(schedule.steps.values(), default=None)
