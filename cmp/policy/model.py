@@ -61,12 +61,14 @@ class Waiver(NamedTuple):
     def covers(self, finding: Finding) -> bool:
         return (
             finding.rule == self.rule
-            and (finding.subject in self.subject.split(", ") or self._matches(finding.subject))
+            and any(fnmatchcase(finding.subject, pattern) for pattern in self.patterns)
             and any(AppRef.parse(app).matches(self.app) for app in finding.apps or ("",))
         )
 
-    def _matches(self, subject: str) -> bool:
-        return subject == self.subject or fnmatchcase(subject, self.subject)
+    @property
+    def patterns(self) -> set[str]:
+        """Its subject as a glob and as plain text, and each part of it, as copied from a finding that lists several."""
+        return {self.subject, *map(escape, (self.subject, *self.subject.split(", ")))}
 
 
 class Release(NamedTuple):
@@ -160,7 +162,7 @@ def _entries_by_app(entries: tuple[AppEntry, ...]) -> PatternIndex[AppEntry]:
 
 @once_for_each
 def _by_subject(waivers: tuple[Waiver, ...]) -> PatternIndex[Waiver]:
-    return PatternIndex((pattern, each) for each in waivers for pattern in {each.subject, escape(each.subject)})
+    return PatternIndex((pattern, each) for each in waivers for pattern in each.patterns)
 
 
 def _near(index: PatternIndex[T], app: AppRef) -> Iterable[T]:
