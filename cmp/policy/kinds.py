@@ -15,11 +15,9 @@ from cmp.yamltext import loader
 TABLE_FILE = Path(__file__).with_name("kinds.yaml")
 
 KindEntry = Mapping[str, Any]
-_NumberedByGroup = dict[str, list[tuple[int, KindEntry]]]
+_ENTRY = re.compile(rb'(?m)^  - \{?group: "?([^",\n]*).*(?:\n    .*)*')
 # The keys whose field has another name.
 _FIELDS = {"degradedAtFirst": "degraded_at_first", "waitsFor": "waits_for"}
-# The number of a policy's first entry.
-_AFTER_SHIPPED = 1_000_000
 
 
 class KindFacts(NamedTuple):
@@ -40,7 +38,7 @@ class KindFacts(NamedTuple):
 
 
 class KindTable:
-    """The file is read at the first question, which many renders never ask."""
+    """Only the entries for the groups that are asked about are parsed, as a render has few milliseconds to spare."""
 
     def __init__(self, entries: Sequence[KindEntry] = ()) -> None:
         self._own = entries
@@ -48,8 +46,8 @@ class KindTable:
 
     @staticmethod
     def shipped() -> list[KindEntry]:
-        """The entries of the file. A test checks it against the schema, so that a render need not."""
-        return list(loader.parse(TABLE_FILE.read_bytes(), TABLE_FILE.name)[0]["kinds"])
+        """All the entries of the file. A test checks it against the schema, so that a render need not."""
+        return [_parsed(text) for _, text in _shipped_texts()]
 
     def of(self, kind: GroupKind) -> KindFacts:
         """Lists add up, and an empty one clears. For any other value the later entry wins."""
@@ -94,25 +92,34 @@ class KindTable:
                 yield group, kind, plural
 
     def _entries(self, group: str, kind: str) -> list[tuple[int, KindEntry]]:
-        literal, globs = _by_group()
-        shipped = [*literal.get(group, ()), *(it for glob in globs if fnmatchcase(group, glob) for it in globs[glob])]
-        own = (each for each in enumerate(self._own, _AFTER_SHIPPED) if fnmatchcase(group, each[1]["group"]))
-        found = sorted([*shipped, *own], key=lambda each: each[0])
+        own = enumerate(self._own, len(_shipped_texts()))
+        found = [*_shipped_for(group), *(each for each in own if _matches(group, each[1]["group"]))]
         return [each for each in found if any(_matches(kind, pattern) for pattern in each[1]["kinds"])]
 
 
 @functools.cache
-def _by_group() -> tuple[_NumberedByGroup, _NumberedByGroup]:
-    """The shipped entries whose group is a name, and those whose group is a glob."""
-    literal: _NumberedByGroup = {}
-    globs: _NumberedByGroup = {}
-    for number, entry in enumerate(KindTable.shipped()):
-        (literal if is_literal(entry["group"]) else globs).setdefault(entry["group"], []).append((number, entry))
-    return literal, globs
+def _shipped_texts() -> list[tuple[str, bytes]]:
+    """The group and the text of each entry."""
+    return [(found[1].decode(), found[0]) for found in _ENTRY.finditer(TABLE_FILE.read_bytes())]
+
+
+@functools.lru_cache(maxsize=1024)
+def _shipped_for(group: str) -> list[tuple[int, KindEntry]]:
+    return [(number, _parsed(text)) for number, (its, text) in enumerate(_shipped_texts()) if _matches(group, its)]
+
+
+@functools.cache
+def _parsed(text: bytes) -> KindEntry:
+    entry: KindEntry = loader.parse(text, TABLE_FILE.name)[0][0]
+    return entry
 
 
 def _matches(name: str, pattern: str) -> bool:
-    return name == pattern if is_literal(pattern) else fnmatchcase(name, pattern)
+    """As `fnmatchcase`, which compiles each pattern. Nearly all are a name, or a star and an ending."""
+    ending = pattern.removeprefix("*")
+    if not is_literal(ending):
+        return fnmatchcase(name, pattern)
+    return name == pattern or (ending != pattern and name.endswith(ending))
 
 
 def _filled(template: str, resource: Resource) -> str:

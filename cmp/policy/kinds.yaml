@@ -1,4 +1,5 @@
 # What is known about kinds. This is a policy, and your own extends it under the same key: see docs/kinds.md.
+# Each entry starts with its group, by which it is found without parsing the others.
 version: 1
 kinds:
   # Installers that may bring any CRD. One can install those below it, and not those above.
@@ -92,7 +93,9 @@ kinds:
   - {group: kafka.strimzi.io, kinds: [KafkaUser], secrets: ["{metadata.name}"]}
 
   # What a pod may need in order to be admitted, or to reach and be reached.
-  - {group: apps, kinds: ["*"], needs: &pods [
+  - group: "*"
+    kinds: [DaemonSet, Deployment, Job, Pod, ReplicaSet, StatefulSet]
+    needs: [
       cilium.io/CiliumNetworkPolicy, cilium.io/CiliumClusterwideNetworkPolicy,
       projectcalico.org/NetworkPolicy, projectcalico.org/GlobalNetworkPolicy,
       crd.projectcalico.org/NetworkPolicy, crd.projectcalico.org/GlobalNetworkPolicy,
@@ -100,8 +103,7 @@ kinds:
       security.istio.io/AuthorizationPolicy, security.istio.io/PeerAuthentication, networking.istio.io/ServiceEntry,
       policy.linkerd.io/Server, policy.linkerd.io/ServerAuthorization, policy.linkerd.io/AuthorizationPolicy,
       policy.linkerd.io/NetworkAuthentication, policy.linkerd.io/MeshTLSAuthentication,
-      security.openshift.io/SecurityContextConstraints, kyverno.io/PolicyException]}
-  - {group: batch, kinds: [Job], needs: *pods}
+      security.openshift.io/SecurityContextConstraints, kyverno.io/PolicyException]
 
   # Objects whose health depends on something that no wave provides.
   - {group: "", kinds: [Service], waitsFor: an address, when: {spec.type: LoadBalancer}}

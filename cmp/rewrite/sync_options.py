@@ -60,8 +60,8 @@ def _is_large(resource: Resource) -> bool:
 
 def _size_range(text: bytes) -> tuple[int, int]:
     """About the least and the most that a CRD takes as JSON. It spares parsing a schema that is far from the limit."""
-    lines = [line.lstrip() for line in text.splitlines()]
-    written = sum(map(len, lines))
+    lines = text.splitlines()
+    written = sum(map(len, map(bytes.lstrip, lines)))
     comments = sum(map(len, _COMMENT.findall(text)))
     members = len(lines) + text.count(b",")
     escapes = len(text) - len(text.translate(None, b'<>&"\\'))

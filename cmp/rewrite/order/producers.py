@@ -30,12 +30,11 @@ class Producers:
         """For want of a certain producer: the resources that name it, or else the workloads that may write any."""
         if not self.is_unfilled(kind, namespace, name):
             return ()
-        named = (
-            [] if self._index.find("", kind, namespace, name) else _reaching(self._mentions.get(name, []), namespace)
-        )
         writers = self._writers(kind, namespace, name).others
-        # A PreSync Job has made it by the time that any wave starts.
-        return tuple(named) or (() if any(each in writers for each in self._pre_sync) else writers)
+        if any(each in writers for each in self._pre_sync):
+            return ()  # a PreSync Job has made it by the time that any wave starts
+        is_rendered = self._index.find("", kind, namespace, name)
+        return tuple(() if is_rendered else _reaching(self._mentions.get(name, []), namespace)) or writers
 
     def is_unfilled(self, kind: str, namespace: str, name: str) -> bool:
         rendered = self._index.find("", kind, namespace, name)
