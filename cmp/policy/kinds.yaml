@@ -130,6 +130,9 @@ kinds:
   - {group: monitoring.coreos.com, kinds: [PodMonitor, PrometheusRule, Probe, ServiceMonitor], stateless: true}
   - {group: security.openshift.io, kinds: [SecurityContextConstraints], stateless: true}
 
+  # Argo CD has no check for an Application, but most installations add one.
+  - {group: argoproj.io, kinds: [Application], health: true}
+
   # The kinds that Argo CD 3.6 has a health check for. A test compares these lines with its source.
   - {group: "", health: true, kinds: [PersistentVolumeClaim, Pod, Service]}
   - {group: "*.cnrm.cloud.google.com", health: true, kinds: ["*"]}

@@ -4,6 +4,7 @@ import pytest
 
 from tests.harness.parts import (
     ADMISSION,
+    HOOK,
     OPTIONS,
     WRITES_CRDS,
     config_map,
@@ -41,6 +42,8 @@ def lead(item: dict, *others: dict, policy="") -> int:
         (resource("policy/v1", "PodDisruptionBudget", "it"), False),
         (resource(f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding", "it"), False),
         (resource("v1", "ConfigMap", "it", namespace="made-later"), False),
+        (resource("argoproj.io/v1alpha1", "Application", "it"), False),
+        (resource("other.test/v1", "LoadTest", "it", {HOOK: "Sync"}), False),
         (ingress("it"), False),
     ],
     ids=lambda value: value["kind"] if isinstance(value, dict) else "",

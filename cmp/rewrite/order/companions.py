@@ -31,8 +31,12 @@ def companions(candidates: Iterable[Resource], moved: Collection[Resource], app:
 
 
 def _cannot_block(resource: Resource, app: RenderedApp) -> bool:
-    """A webhook or an admission policy has no health check, but could refuse the very objects that moved."""
-    return resource.group != ADMISSION and not app.kinds.has_health_check(resource)
+    """A webhook or an admission policy has no health check, but could refuse the very objects that moved.
+
+    A custom resource that is a hook is there to run at its own time.
+    """
+    is_task = resource.group_kind in app.providers and sync.is_hook(resource)
+    return resource.group != ADMISSION and not is_task and not app.kinds.has_health_check(resource)
 
 
 def _is_served(resource: Resource, moved_groups: Collection[str], app: RenderedApp) -> bool:
