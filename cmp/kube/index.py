@@ -55,6 +55,10 @@ class ResourceIndex:
         found = keys.get(ResourceKey(group, kind, namespace, name)) or keys.get(ResourceKey(group, kind, "", name))
         return found[0] if found else None
 
+    def named(self, name: str) -> list[Resource]:
+        """The objects of any kind and namespace that have this name."""
+        return self._by_name.get(name, [])
+
     def with_key(self, key: ResourceKey) -> list[Resource]:
         """The objects whose own key this is. There are several where hooks share a name or a `generateName`."""
         namespace = "" if is_cluster_scoped(key.group, key.kind) else key.namespace or self.default_namespace
@@ -109,6 +113,13 @@ class ResourceIndex:
     def servers(self, client: Mapping[str, Any]) -> list[Resource]:
         """The workloads that answer a webhook's `clientConfig`, or an APIService's `spec`."""
         return self.backends(self.service(client))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Resource]]:
+        found: dict[str, list[Resource]] = {}
+        for each in self.resources:
+            found.setdefault(each.name, []).append(each)
+        return found
 
     @cached_property
     def _kinds_by_group(self) -> dict[str, list[GroupKind]]:

@@ -91,6 +91,10 @@ class Rbac:
             if namespace == workload.namespace or not namespace or not workload.namespace
         ]
 
+    def role_of(self, binding: Resource) -> Resource | None:
+        kind, name = string(binding.data, "roleRef", "kind"), string(binding.data, "roleRef", "name")
+        return self._roles.get((kind, self._namespace_of(binding), name)) or self._roles.get((kind, "", name))
+
     def allowing(self, workload: Workload, verbs: Collection[str], group: str, resource: str) -> list[Grant]:
         return [grant for grant in self.grants(workload) if grant.allows(verbs, group, resource)]
 
@@ -136,8 +140,7 @@ class Rbac:
 
     def _bound_by(self, binding: Resource) -> Iterator[Grant]:
         namespace = self._namespace_of(binding)
-        kind, name = string(binding.data, "roleRef", "kind"), string(binding.data, "roleRef", "name")
-        role = self._roles.get((kind, namespace, name)) or self._roles.get((kind, "", name))
+        role, name = self.role_of(binding), string(binding.data, "roleRef", "name")
         rules = self._rules(role) if role else [_EVERYTHING] if name == "cluster-admin" else []
         # A RoleBinding never reaches beyond one namespace, even when which one is not known.
         scope = namespace or ("?" if binding.kind == "RoleBinding" else "")

@@ -17,7 +17,7 @@ TABLE_FILE = Path(__file__).with_name("kinds.yaml")
 KindEntry = Mapping[str, Any]
 _ENTRY = re.compile(rb'(?m)^  - \{?group: "?([^",\n]*).*(?:\n    .*)*')
 # The keys whose field has another name.
-_FIELDS = {"degradedAtFirst": "degraded_at_first", "waitsFor": "waits_for"}
+_FIELDS = {"approvedBy": "approved_by", "degradedAtFirst": "degraded_at_first", "waitsFor": "waits_for"}
 
 
 class KindFacts(NamedTuple):
@@ -31,6 +31,7 @@ class KindFacts(NamedTuple):
     degraded_at_first: bool = False
     waits_for: str = ""
     when: Mapping[str, Any] = {}
+    approved_by: str = ""
     shared: bool = False
     stateless: bool = False
     # The position of the entry that made it an installer.

@@ -9,6 +9,7 @@ kinds:
     needs: [operators.coreos.com/OperatorGroup, operators.coreos.com/CatalogSource]
     waitsFor: an approval
     when: {spec.installPlanApproval: Manual}
+    approvedBy: operators.coreos.com/installplans
   - group: olm.operatorframework.io
     kinds: [ClusterExtension]
     installs: ["*"]
@@ -63,6 +64,10 @@ kinds:
       - snapshot.kubevirt.io
   - {group: cdi.kubevirt.io, kinds: [CDI], installs: [cdi.kubevirt.io]}
   - {group: hco.kubevirt.io, kinds: [HyperConverged], installs: [kubevirt.io, "*.kubevirt.io"]}
+  - {group: maistra.io, kinds: [ServiceMeshControlPlane], installs: ["*.istio.io"]}
+  - group: operator.open-cluster-management.io
+    kinds: [MultiClusterHub]
+    installs: ["*.open-cluster-management.io", hive.openshift.io]
   - {group: install.istio.io, kinds: [IstioOperator], installs: ["*.istio.io"]}
   - {group: operator.tigera.io, kinds: [APIServer], installs: [projectcalico.org], needs: [operator.tigera.io/Installation]}
   - group: operator.tigera.io
@@ -91,6 +96,8 @@ kinds:
   - {group: onepassword.com, kinds: [OnePasswordItem], secrets: ["{metadata.name}"], stateless: true}
   - {group: postgresql.cnpg.io, kinds: [Cluster], secrets: ["{metadata.name}-app", "{metadata.name}-superuser"]}
   - {group: kafka.strimzi.io, kinds: [KafkaUser], secrets: ["{metadata.name}"]}
+  - {group: kafka.strimzi.io, kinds: [KafkaTopic, KafkaUser], needs: [kafka.strimzi.io/Kafka]}
+  - {group: kafka.strimzi.io, kinds: [Kafka], needs: [kafka.strimzi.io/KafkaNodePool]}
 
   # What a pod may need in order to be admitted, or to reach and be reached.
   - group: "*"
@@ -121,6 +128,7 @@ kinds:
   - {group: "*.storage.k8s.io", kinds: ["*"], shared: true}
   - {group: monitoring.coreos.com, kinds: ["*"], shared: true}
   - {group: external-secrets.io, kinds: ["*"], shared: true}
+  - {group: keda.sh, kinds: ["*"], shared: true}
   - {group: "*.istio.io", kinds: ["*"], shared: true}
   - {group: "*.openshift.io", kinds: ["*"], shared: true}
 

@@ -51,6 +51,17 @@ class RenderedApp:
         """Whether it holds our report or gate. Our own waves must not lead to other guesses the second time."""
         return self.has_our("", "ConfigMap") or self.has_our("batch", "Job")
 
+    def waits_for(self, resource: Resource) -> str:
+        """What its health waits for that neither a wave nor a workload of this app provides in time; or ""."""
+        what = self.kinds.waits_for(resource)
+        return "" if what and any(sync.step(it) <= sync.step(resource) for it in self.approvers(resource)) else what
+
+    def approvers(self, resource: Resource) -> list[Resource]:
+        """The workloads whose rights let them give it what it waits for."""
+        group, _, plural = self.kinds.of(resource.group_kind).approved_by.partition("/")
+        able = self.index.rbac.who_can(CHANGE, group, plural) if plural and self.kinds.waits_for(resource) else ()
+        return list(dict.fromkeys(workload.resource for workload, grant in able if group in grant.groups))
+
     def installers(self, provider: CrdProvider) -> tuple[Resource, ...]:
         """The rendered objects that make a kind exist."""
         return tuple(each for key in provider.installers for each in self.index.with_key(key))

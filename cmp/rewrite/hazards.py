@@ -68,11 +68,11 @@ def hook_writes_crds(app: RenderedApp) -> Iterator[Problem]:
     for hook, workload in app.index.workloads.items():
         rights = app.index.rbac.allowing(workload, CREATE, *CRDS) if sync.is_hook(hook) else ()
         if hook.key not in app.installer_keys and any(not each.namespace for each in rights):
-            yield Problem(
-                hook.subject,
-                "This hook may create and update CRDs on every sync, also those that the policy gives to another "
-                "owner. If it applies those, turn it off in the chart's values.",
-            )
+            advice = "If it applies those, turn it off in the chart's values."
+            if sync.step(hook).phase == sync.POST_SYNC and any(it.source == "unknown" for it in app.providers.values()):
+                advice = f"If it installs a kind that this app uses, add {hook.key} to 'order.intoSync' in the policy."
+            message = "This hook may create and update CRDs on every sync, also those that the policy gives to another"
+            yield Problem(hook.subject, f"{message} owner. {advice}")
 
 
 @HAZARDS.rule("hook-deletes-state", "warning", "A stateful object is a hook, so each sync deletes it.")
@@ -127,10 +127,11 @@ def wave_blocked(app: RenderedApp) -> Iterator[Problem]:
     has_post_sync = any("PostSync" in sync.phases(resource) for resource in app.index.resources)
     for resource in ordinary:
         is_early = sync.wave(resource) < last
-        if (is_early or has_post_sync) and (what := app.kinds.waits_for(resource)):
+        if (is_early or has_post_sync) and (what := app.waits_for(resource)):
             waiting, fix = (
                 ("a later wave", "move it to the last wave") if is_early else ("PostSync", "turn the hooks off")
             )
+            fix = next((f"run {each.key} in its wave" for each in app.approvers(resource)), fix)
             yield Problem(
                 resource.subject,
                 f"It is healthy only once it has {what}, and {waiting} waits for that. If it cannot get one on a cold "
@@ -156,17 +157,17 @@ def blocked_across_sources(sources: Sequence[Sequence[Placement]], kinds: KindTa
 )
 def claim_before_consumer(app: RenderedApp) -> Iterator[Problem]:
     index = app.index
-    first_use: dict[Resource, int] = {}
+    users: dict[Resource, list[Resource]] = {}
     for user, workload in index.workloads.items() if index.of_kind("", "PersistentVolumeClaim") else ():
-        for kind, name, _ in workload.references() if sync.in_sync_phase(user) else ():
+        for kind, name, _ in workload.references():
             if kind == "PersistentVolumeClaim" and (claim := index.find("", kind, workload.namespace, name)):
-                first_use[claim] = min(sync.wave(user), first_use.get(claim, sync.wave(user)))
-    for claim, wave in first_use.items():
-        if "PreSync" in sync.phases(claim) or sync.wave(claim) < wave:
+                users.setdefault(claim, []).append(user)
+    for claim, found in users.items():
+        if sync.step(claim) < sync.step(first := min(found, key=sync.step)):
             yield Problem(
                 claim.subject,
-                f"If its class binds on first use, it stays Pending and the sync hangs. Move it to wave {wave}, "
-                "with its first pod.",
+                "If its class binds on first use, it stays Pending and the sync hangs. Move it to the phase of its "
+                f"first pod, {first.key}, and to wave {sync.wave(first)}.",
             )
 
 

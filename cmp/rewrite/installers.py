@@ -25,7 +25,9 @@ from cmp.policy.model import Policy
 INSTALLS_CRDS = "crd-steward/installs-crds"
 
 _ANY = "*"
-_INSTALLING = re.compile(r"crd|apply|install|bootstrap", re.IGNORECASE)
+_CRDS = re.compile(r"crd|customresourcedefinition", re.IGNORECASE)
+_INSTALLING = re.compile(r"(?<!pre-)(?<!post-)\binstall", re.IGNORECASE)
+_WAITING = re.compile(r"\b(wait|until|while|sleep)\b", re.IGNORECASE)
 
 
 class Operator(NamedTuple):
@@ -180,16 +182,18 @@ def _own_groups(grants: Sequence[Grant], named: frozenset[str], kinds: KindTable
     It is a client of a group that it only reads, of one that many share, and of one whose status alone it updates
     while it has another to itself.
     """
-    candidates = {group for group in named if not kinds.is_shared(group)} or named
+    candidates = {group for group in named if not kinds.is_shared(group)}
     written = [
         (group, resource)
         for grant in grants
         if grant.has_verb(WRITE)
-        for group in candidates.intersection(grant.groups)
+        for group in (candidates or named).intersection(grant.groups)
         for resource in grant.resources
     ]
     objects = frozenset(group for group, resource in written if "/" not in resource)
     status = frozenset(group for group, resource in written if resource == _ANY or resource.endswith("/status"))
+    if not candidates:
+        return objects & status  # it is the controller of a shared group, and knows no other
     return objects if objects & status else objects | status
 
 
@@ -237,10 +241,12 @@ def _may_install(
     if resource.kind in ("Job", "Pod"):
         if sync.step(resource) < used:
             return True
-        # It may be there to wait for a Subscription, so it never moves ahead of one.
-        is_installers = any(each.key.group == group for each in crds.installers)
-        says_so = rbac.naming(workload, CRDS[0]) or _INSTALLING.search(" ".join((resource.name, *workload.words())))
-        return bool(says_so) and not is_installers
+        words = " ".join((resource.name, *workload.words()))
+        if any(each.key.group == group for each in crds.installers):
+            return False  # it may be there to wait for a Subscription, so it never moves ahead of one
+        # Many a Job applies something once a resource is ready, and would then wait for what waits for it.
+        installs = _INSTALLING.search(words) or ("apply" in workload.words() and not crds.installers)
+        return bool(rbac.naming(workload, CRDS[0]) or _CRDS.search(words) or (installs and not _WAITING.search(words)))
     has_rights = any(grant.has_verb(WRITE) and {group, _ANY} & {*grant.groups} for grant in rbac.grants(workload))
     triggers = (
         each

@@ -36,3 +36,23 @@ def test_the_operator_outlives_its_resources_at_the_cost_of_no_gate(objects, lea
 def test_a_written_order_that_deletes_the_operator_first_is_kept_and_reported():
     result = rewritten(release(realm=in_wave(-1, REALM)))
     assert (result.lead("Deployment/operator"), result.rules) == (0, ["operator-deleted-first"])
+
+
+@pytest.mark.parametrize(
+    ("container", "maker"),
+    [
+        (
+            {"envFrom": [{"secretRef": {"name": "mq-default-user"}}]},
+            resource("rabbitmq.com/v1", "RabbitmqCluster", "mq"),
+        ),
+        (
+            {"envFrom": [{"configMapRef": {"name": "any"}}]},
+            resource("objectbucket.io/v1", "ObjectBucketClaim", "bucket"),
+        ),
+        ({"env": [{"name": "DB_HOST", "value": "pg-rw"}]}, resource("postgresql.cnpg.io/v1", "Cluster", "pg")),
+    ],
+    ids=["named-after", "unexplained", "calls"],
+)
+def test_nothing_moves_if_the_operator_may_need_what_a_resource_makes(container, maker):
+    result = rewritten([*release(container=container), maker])
+    assert (result.lead("Deployment/operator"), "operator-deleted-first" in result.rules) == (0, True)

@@ -23,6 +23,7 @@ USES_SECRET = {"container": {"envFrom": [{"secretRef": {"name": "db"}}]}}
 EXTERNAL = resource("external-secrets.io/v1", "ExternalSecret", "db")
 OWNED = "owners: [{crds: ['*.external-secrets.io'], external: platform}]\n"
 # What a Job needs: the objects, the fields of the Job, and the object that a finding must name.
+DATABASE = [service("pg"), *deployment("pg")]
 NEEDS = {
     "config-map": (
         [config_map("db", a="b")],
@@ -66,6 +67,36 @@ def test_an_awaited_wave_is_checked_too(needed, fields, name):
     early = [in_wave(-1, each) for each in deployment("web", **fields)]
     assert name in message(rewritten([*needed, *early], OWNED), "wave-needs-later-object")
     assert rewritten([*(in_wave(-1, each) for each in needed), *early, config_map("last")], OWNED).rules == []
+
+
+@pytest.mark.parametrize(
+    ("needed", "fields", "name"),
+    [
+        (DATABASE, {"container": {"env": [{"name": "PGHOST", "value": "pg"}]}}, "Deployment/pg"),
+        ([*DATABASE, resource("v1", "Secret", "db", data={"URL": "cGc6NTQzMg=="})], USES_SECRET, "Deployment/pg"),
+        ([resource("postgresql.cnpg.io/v1", "Cluster", "pg")], {"container": {"args": ["pg-rw:5432"]}}, "Cluster/pg"),
+        ([resource("v1", "Secret", "pull")], {"imagePullSecrets": [{"name": "pull"}]}, "Secret/pull"),
+    ],
+    ids=["variable", "in-a-secret", "an-operators-service", "pull-secret"],
+)
+def test_so_is_what_a_job_calls(needed, fields, name):
+    objects = [*needed, *job("migrate", annotations=PRE_SYNC, is_all_hooks=True, **fields), *deployment("web")]
+    assert name in message(rewritten(objects), "hook-needs-sync-object")
+    wave = rewritten(objects, into_sync("Job/migrate")).wave
+    assert wave(name) <= wave("Job/migrate") < wave("Deployment/web")
+
+
+def test_a_database_that_stops_being_a_hook_stays_ahead_of_its_migration():
+    database = resource("postgresql.cnpg.io/v1", "Cluster", "pg", PRE_SYNC | {WAVE: "-5"})
+    objects = [database, *job("migrate", annotations=PRE_SYNC, is_all_hooks=True), *deployment("web")]
+    wave = rewritten(objects, into_sync("Cluster/pg")).wave
+    assert wave("Cluster/pg") < wave("Job/migrate") < wave("Deployment/web")
+
+
+def test_an_account_comes_forward_so_that_the_hook_stays_ahead_of_an_early_wave():
+    objects = [*job("keys", WRITES_SECRETS, annotations=PRE_SYNC), *(in_wave(-1, each) for each in deployment("db"))]
+    wave = rewritten([*objects, config_map("last")], into_sync("Job/keys")).wave
+    assert max(wave("ServiceAccount/keys"), wave("ClusterRole/keys")) <= wave("Job/keys") < wave("Deployment/db")
 
 
 def test_rights_that_come_later_are_reported():

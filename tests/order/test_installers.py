@@ -38,6 +38,8 @@ INSTALLED = {
     "kubevirt.io/KubeVirt": "kubevirt.io/VirtualMachine",
     "cdi.kubevirt.io/CDI": "cdi.kubevirt.io/DataVolume",
     "hco.kubevirt.io/HyperConverged": "kubevirt.io/VirtualMachine",
+    "maistra.io/ServiceMeshControlPlane": "networking.istio.io/VirtualService",
+    "operator.open-cluster-management.io/MultiClusterHub": "cluster.open-cluster-management.io/ManagedClusterSet",
     "install.istio.io/IstioOperator": "networking.istio.io/VirtualService",
     "operator.tigera.io/APIServer": "projectcalico.org/GlobalNetworkPolicy",
     "operator.tigera.io/GatewayAPI": "gateway.networking.k8s.io/HTTPRoute",
@@ -88,6 +90,18 @@ def test_a_subscription_that_waits_for_approval_stays_last():
     result = rewritten([GROUP, manual, WIDGET, *deployment("web")])
     assert (result.lead("Subscription/toys"), result.gates, result.options("Widget/first")) == (0, [], [SKIP])
     assert "cannot-move" in result.rules
+
+
+def test_a_job_that_may_approve_it_goes_with_it():
+    manual = SUBSCRIPTION | {"spec": {"installPlanApproval": "Manual"}}
+    approver = job("approver", rule("operators.coreos.com", "installplans", "list patch"), annotations={HOOK: "Sync"})
+    assert_behind(rewritten([GROUP, manual, *approver, WIDGET]), "Widget/first", "Subscription/toys", "Job/approver")
+
+
+def test_of_a_subscriptions_kinds_those_of_an_operator_group_come_first():
+    result = rewritten([GROUP, SUBSCRIPTION, of_kind("operator.toys.test/Setup", "main"), WIDGET, *deployment("web")])
+    assert_behind(result, "Setup/main", "Subscription/toys")
+    assert_behind(result, "Widget/first", "Setup/main")
 
 
 def test_installers_chain_to_any_depth():
@@ -153,10 +167,12 @@ def test_no_gate_goes_ahead_of_a_trigger_at_postsync_and_the_advice_cures_it():
         (job("setup", WRITES_CRDS, annotations={HOOK: "Sync"}), True),
         ([in_wave(-1, each) for each in job("setup", EVERYTHING)], True),
         (job("report", EVERYTHING), False),
+        (job("post-install-setup", EVERYTHING), False),
+        (job("setup", EVERYTHING, container={"args": ["kubectl wait widget --all && kubectl apply -f /more"]}), False),
         (job("install-toys", EVERYTHING, annotations={HOOK: "PostSync"}), False),
         (job("install-others", WRITES_CRDS | {"resourceNames": ["others.other.test"]}), False),
     ],
-    ids=["by-name", "by-command", "by-role", "earlier", "no-sign", "too-late", "other-crds"],
+    ids=["by-name", "by-command", "by-role", "earlier", "no-sign", "a-phase", "waits", "too-late", "other-crds"],
 )
 def test_a_job_that_may_apply_crds(installer, is_behind):
     result = rewritten([*installer, WIDGET])
@@ -168,9 +184,9 @@ def test_a_job_that_may_apply_crds(installer, is_behind):
 
 
 def test_a_job_never_moves_ahead_of_a_subscription_or_of_what_it_names():
-    waits = job("install", EVERYTHING, container={"command": ["kubectl", "wait", "deployment/web"]})
+    waits = job("crds", EVERYTHING, container={"command": ["kubectl", "wait", "deployment/web"]})
     wave = rewritten([GROUP, SUBSCRIPTION, *deployment("web"), *waits, WIDGET]).wave
-    assert wave("Subscription/toys") == wave("Deployment/web") == wave("Job/install") < wave("Widget/first")
+    assert wave("Subscription/toys") == wave("Deployment/web") == wave("Job/crds") < wave("Widget/first")
 
 
 def test_an_operator_rule_never_gates_behind_a_guessed_deployment():
@@ -191,8 +207,9 @@ UPDATES_OWN = WRITES_CRDS | {"verbs": ["update"], "resourceNames": ["things.own.
         ("toys.test", [WRITES_CRDS, OWN, rule("toys.test", "widgets/status")]),
         ("toys.test", [CREATES, UPDATES_OWN, OWN, rule("toys.test", "widgets widgets/status")]),
         ("gateway.networking.k8s.io", [WRITES_CRDS, OWN, rule("gateway.networking.k8s.io", "widgets widgets/status")]),
+        ("monitoring.coreos.com", [WRITES_CRDS, rule("monitoring.coreos.com", "widgets", "get create")]),
     ],
-    ids=["reads", "updates-status", "names-its-crds", "shared-group"],
+    ids=["reads", "updates-status", "names-its-crds", "shared-group", "shared-group-alone"],
 )
 def test_a_client_is_no_installer(group, rules):
     result = rewritten([*deployment("agent", *rules), resource(f"{group}/v1", "Widget", "first")])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.parts import NAMESPACE, WRITES_WEBHOOKS, client_config, deployment, resource, webhook
+from tests.harness.parts import NAMESPACE, WRITES_WEBHOOKS, client_config, deployment, job, resource, service, webhook
 from tests.harness.rewriting import rewritten
 from tests.harness.standin.authority import Authority
 
@@ -47,6 +47,19 @@ def test_a_rendered_namespaces_labels_select_its_pods():
     workload["metadata"]["namespace"] = "meshed"
     objects = [meshed, *injector(namespaceSelector={"matchLabels": {"mesh": "on"}}), *account, workload]
     assert rewritten(objects).lead(CONFIGURATION) == 1
+
+
+def test_a_namespace_can_ask_for_injection_by_an_annotation():
+    meshed = resource("v1", "Namespace", NAMESPACE, {"mesh.test/inject": "enabled"})
+    assert rewritten([meshed, *injector(**FAILS_OPEN), *web()]).lead(CONFIGURATION) == 1
+
+
+def test_nothing_moves_if_the_injector_calls_a_server_that_a_job_sets_up():
+    calls = {"env": [{"name": "VAULT_ADDR", "value": "http://vault:8200"}]}
+    vault, objects = deployment("vault")[-1] | {"kind": "StatefulSet"}, injector(**ASKED)
+    objects[1]["spec"]["template"]["spec"]["containers"][0] |= calls
+    result = rewritten([*objects, service("vault"), vault, *job("unseal", container=calls), *web()])
+    assert (result.lead("StatefulSet/vault"), result.rules) == (0, ["cannot-move"])
 
 
 def test_a_webhook_on_its_own_pods_is_registered_after_its_server_and_before_other_pods():

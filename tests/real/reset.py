@@ -15,6 +15,8 @@ KINDS = (
     *((RBAC, kind) for kind in ("ClusterRoleBinding", "RoleBinding", "ClusterRole", "Role")),
     *((ADMISSION, f"{kind}WebhookConfiguration") for kind in ("Mutating", "Validating")),
     *((ADMISSION, kind) for kind in ("ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy")),
+    # One that has lost its server keeps every namespace from going.
+    ("apiregistration.k8s.io/v1", "APIService"),
     ("v1", "Namespace"),
     ("apps/v1", "Deployment"),
     ("apps/v1", "DaemonSet"),

@@ -156,7 +156,7 @@ CASES = [
         "webhook-blocks-itself",
         "ValidatingWebhookConfiguration/guard",
         ["Deployment/guard"],
-        render([*deployment("guard"), *webhook("guard", "", "pods")]),
+        render([*deployment("guard", WRITES_WEBHOOKS), *webhook("guard", "", "pods")]),
     ),
     Case(
         "operator-deleted-first",

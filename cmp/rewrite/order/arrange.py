@@ -52,7 +52,9 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     converted = prerequisites.converted
     first = _unplaced(_without(resources, converted), stages) if app.settings.order.crds else []
     written = {each: sync.wave(each) for each in _without(resources, first)}
-    written |= waves_of_moved({it: moved_hooks[it] for it in written if it in moved_hooks}, written, prerequisites)
+    written |= waves_of_moved(
+        {it: moved_hooks[it] for it in written if it in moved_hooks}, written, prerequisites, app.kinds
+    )
     dependencies = find_dependencies(app, prerequisites)
 
     # Where our own waves would hang the sync, do less: first only what is required, and then nothing.
@@ -109,7 +111,7 @@ def _plan(
     for resource, stage in stages.items():
         if stage == "bootstrap":
             planner.bootstrap(resource)
-    planner.run_first(pre_sync_turns(moved_hooks, app.index.workloads), "was a PreSync hook")
+    planner.run_first(pre_sync_turns(moved_hooks, app.kinds), "was a PreSync hook")
     return met
 
 

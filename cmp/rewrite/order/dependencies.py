@@ -88,6 +88,10 @@ def _triggers(provider: CrdProvider, app: RenderedApp) -> Iterator[Resource]:
 
     One with a health check could wait for the very kind in question, so it counts only on good evidence.
     """
+    # By convention, the kinds that set an operator up are in a group of their own.
+    for kind, other in app.providers.items() if provider.is_assumed else ():
+        if other.installers == provider.installers and [_sets_up(it) for it in (other, provider)] == [True, False]:
+            yield from (each for each in app.index.by_kind[kind] if not app.kinds.has_health_check(each))
     for operator in filter(app.index.workloads.__contains__, app.installers(provider)):
         workload, rbac = app.index.workloads[operator], app.index.rbac
         for each in app.controlled_by(operator):
@@ -100,6 +104,10 @@ def _triggers(provider: CrdProvider, app: RenderedApp) -> Iterator[Resource]:
                 # It installs both kinds. The one that it is the controller of comes first.
                 controls = [rbac.writes_status(workload, it.group) for it in (other, provider)]
                 yield from [each] if controls == [True, False] else ()
+
+
+def _sets_up(provider: CrdProvider) -> bool:
+    return provider.group.startswith("operator.")
 
 
 def _aggregated_kinds(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
@@ -145,7 +153,15 @@ def _injectors(app: RenderedApp, prerequisites: Prerequisites) -> Iterator[Depen
                 reason = f"changes the pods of {dependents[0].key}"
                 # Kubernetes tries a refused pod again, but never one that was let through.
                 race = "it fails open" if webhook.get("failurePolicy") == "Ignore" else ""
-                yield Dependency("injection", (*servers, configuration), dependents, reason, race=race)
+                first = (*servers, configuration, *_injection_settings(servers, dependents, app))
+                yield Dependency("injection", first, dependents, reason, race=race)
+
+
+def _injection_settings(servers: list[Resource], injected: tuple[Resource, ...], app: RenderedApp) -> list[Resource]:
+    """The injector's own resources, if the pods ask for something by an annotation of their group."""
+    own = [each for server in servers for each in app.controlled_by(server) if not app.kinds.has_health_check(each)]
+    domains = {name.partition("/")[0] for each in injected if own for name in app.index.workloads[each].annotations}
+    return [each for each in own if any(domain.endswith(each.group) for domain in domains)]
 
 
 def _conversion_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:

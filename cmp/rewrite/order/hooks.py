@@ -4,7 +4,7 @@ The other way round would lose data: an object that is made a hook is deleted an
 """
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from cmp.argocd import sync
 from cmp.kube.kinds import is_builtin
@@ -28,12 +28,22 @@ def is_stateful(resource: Resource, kinds: KindTable) -> bool:
 def hooks_to_move(
     resources: Sequence[Resource], selectors: Sequence[str], destination: str
 ) -> dict[Resource, sync.Step]:
-    """The selected hooks, and the PreSync pods that ran after one of them, each with the step that it had."""
+    """The selected hooks, and those that must follow to keep the order, each with the step that it had."""
     candidates = resources if selectors else ()
-    hooks = [each for each in candidates if sync.is_hook(each) and sync.is_applied(each) and not each.is_crd]
-    chosen = {each: sync.step(each) for each in hooks if selects(selectors, each, destination)}
-    pods = {it: sync.step(it) for it in hooks if it.group_kind in WORKLOADS and sync.step(it).phase == sync.PRE_SYNC}
-    return chosen | {each: step for each, step in pods.items() if chosen and step >= min(chosen.values())}
+    hooks = {it: sync.step(it) for it in candidates if sync.is_hook(it) and sync.is_applied(it) and not it.is_crd}
+    chosen = {each: step for each, step in hooks.items() if selects(selectors, each, destination)}
+    if not chosen:
+        return {}
+    earliest, latest = min(chosen.values()), max(chosen.values())
+
+    def follows(hook: Resource, step: sync.Step) -> bool:
+        if hook.group_kind in WORKLOADS:
+            return step.phase == sync.PRE_SYNC and step >= earliest
+        if step.phase == sync.PRE_SYNC:
+            return step > earliest and not is_builtin(hook.group)
+        return step.phase == sync.POST_SYNC and step <= latest and is_builtin(hook.group)
+
+    return chosen | {each: step for each, step in hooks.items() if follows(each, step)}
 
 
 def into_sync(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> Iterator[Change]:
@@ -49,29 +59,39 @@ def into_sync(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> Iterator
 
 
 def waves_of_moved(
-    hooks: Mapping[Resource, sync.Step], written: Mapping[Resource, int], prerequisites: Prerequisites
+    hooks: Mapping[Resource, sync.Step], written: Mapping[Resource, int], prerequisites: Prerequisites, kinds: KindTable
 ) -> dict[Resource, int]:
-    """The author's wave that each moved hook joins: the first that has what it needs, and keeps the hooks' order.
+    """The author's wave that each moved hook joins, and each object that is brought forward for one.
 
-    One from PreSync starts from the earliest wave, and one from PostSync from wave 0.
+    One from PreSync starts from the earliest wave, and one from PostSync from wave 0. What it needs comes forward if
+    that cannot block a wave. For anything else, the hook and those after it go later.
     """
     others = {each: wave for each, wave in written.items() if each not in hooks}
     waves: dict[Resource, int] = {}
     floor = min(others.values(), default=0)
     for step, turn in _turns(hooks):
         floor = max(floor, 0) if step.phase == sync.POST_SYNC else floor
-        needed = (
-            min(others.get(it, floor) for it in each.resources) for hook in turn for each in prerequisites.of(hook)
-        )
-        floor = max([floor, *needed])
+        plain: list[Resource] = []
+        for each in (it for hook in turn for it in prerequisites.of(hook) if not it.doubt):
+            if any(_runs(it, kinds) for it in each.resources):
+                floor = max(floor, min(others.get(it, floor) for it in each.resources))
+            else:
+                plain += each.resources
+        waves = {**{each: floor for each in plain if others.get(each, floor) > floor}, **waves}
         waves |= dict.fromkeys(turn, floor)
     return waves
 
 
-def pre_sync_turns(hooks: Mapping[Resource, sync.Step], pods: Collection[Resource]) -> list[list[Resource]]:
-    """The `pods` among the hooks that came from PreSync, in the order of their waves there."""
-    turns = ([each for each in turn if each in pods] for step, turn in _turns(hooks) if step.phase == sync.PRE_SYNC)
-    return list(filter(None, turns))
+def pre_sync_turns(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> list[list[Resource]]:
+    """The hooks from PreSync that do something, in the order of their waves there. A claim goes with its pod."""
+    turns = (turn for step, turn in _turns(hooks) if step.phase == sync.PRE_SYNC)
+    awaited = ([it for it in turn if it.kind != "PersistentVolumeClaim" and _runs(it, kinds)] for turn in turns)
+    return list(filter(None, awaited))
+
+
+def _runs(resource: Resource, kinds: KindTable) -> bool:
+    """Whether something has to act on it before it is of any use."""
+    return not is_builtin(resource.group) or kinds.has_health_check(resource)
 
 
 def _turns(hooks: Mapping[Resource, sync.Step]) -> Iterator[tuple[sync.Step, list[Resource]]]:

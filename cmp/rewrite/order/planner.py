@@ -159,7 +159,7 @@ class WavePlanner:
         for each in reached:
             if not self._may_move(each):
                 return f"{each.key} is held in the main stage"
-            if is_cautious and (what := self._app.kinds.waits_for(each)):
+            if is_cautious and (what := self._app.waits_for(each)):
                 return f"{each.key} waits for {what}, and must stay in the last wave"
         free.update(seen)
         return ""

@@ -1,18 +1,18 @@
 """What an object needs in order to turn healthy. Argo CD waits for an early wave, so all of it must move along."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from cmp.argocd import sync
 from cmp.kube.crd import conversion_client, group_of
-from cmp.kube.fields import fields_of, mapping, mappings, string
-from cmp.kube.rbac import CRDS, CREATE, RBAC
+from cmp.kube.fields import fields_of, mappings, string
+from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import GroupKind, Resource
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order import webhooks
+from cmp.rewrite.order.addresses import Addresses, stems
 from cmp.rewrite.order.companions import may_lack_namespace, namespace_creators
 from cmp.rewrite.order.producers import Producers
 
@@ -22,8 +22,6 @@ _CLASSES = {
 }
 _CA_FROM_CERTIFICATE = "cert-manager.io/inject-ca-from"
 _CA_FROM_SECRET = "cert-manager.io/inject-ca-from-secret"
-# The first label of an address: //name, name:port or name.namespace.svc.
-_HOST = re.compile(r"(?<=//)[a-z][a-z0-9-]*|(?<![\w.-])[a-z][a-z0-9-]*(?=:\d|\.[a-z0-9-]+\.svc)")
 
 
 class Prerequisite(NamedTuple):
@@ -49,6 +47,7 @@ class Prerequisites:
         self._app = app
         self._index = app.index
         self.producers = Producers(app)
+        self._addresses = Addresses(app)
         self._known: dict[Resource, list[Prerequisite]] = {}
         self._of_kind: dict[GroupKind, tuple[Resource, ...]] = {}
 
@@ -78,6 +77,18 @@ class Prerequisites:
             bindings := tuple(filter(self._can_apply, index.rbac.bindings(workload)))
         ):
             yield Prerequisite(bindings, f"gives {user} its rights")
+            if roles := tuple(filter(None, map(index.rbac.role_of, bindings))):
+                yield Prerequisite(roles, f"gives {user} its rights")
+
+    def to_finish(self, job: Workload) -> Iterator[Prerequisite]:
+        """What a Job most likely needs besides: its pull Secrets, what it calls, and what makes its Secrets."""
+        pull_secrets = (string(each, "name") for each in mappings(job.pod, "imagePullSecrets"))
+        for found in filter(None, (self._index.find("", "Secret", job.namespace, name) for name in pull_secrets)):
+            yield Prerequisite(tuple(self._index.with_key(found.key)), f"is used by {job.resource.key}")
+        # A Job that makes a certificate names the hosts that it is for.
+        hosts = [] if self._index.rbac.allowing(job, CREATE, "", "secrets") else self._addresses.hosts(job)
+        called = (each for host in hosts for each in self._addresses.behind(host, job) if each.kind != "Service")
+        yield from (Prerequisite(each, f"is called by {job.resource.key}") for each in (*called, *self._namesakes(job)))
 
     def to_reconcile(self, resource: Resource) -> Iterator[Prerequisite]:
         """Of the kinds that a custom resource `needs`, the objects that it names or that share its namespace."""
@@ -109,7 +120,9 @@ class Prerequisites:
     @cached_property
     def self_blocking(self) -> dict[Resource, webhooks.SelfBlock]:
         """The webhook configurations that would refuse something that their own server needs."""
-        found = ((each, webhooks.self_block(each, self._app, self.producers)) for each in self.configurations)
+        found = (
+            (it, webhooks.self_block(it, self._app, self.producers, self._addresses)) for it in self.configurations
+        )
         return {configuration: block for configuration, block in found if block}
 
     def _can_apply(self, resource: Resource) -> bool:
@@ -127,16 +140,12 @@ class Prerequisites:
             yield from self._likely_references(workload)
             yield from self._storage(workload)
             yield from self._objects_it_names(workload)
+            yield from self._unseen_needs(workload)
             yield from self._webhooks_it_serves(workload)
             yield from () if workload.on_host_network else self.pod_network
         elif resource.is_crd or resource.kind in ("APIService", *webhooks.CONFIGURATIONS):
             yield from self._servers(resource)
             yield from self._ca(resource)
-        elif resource.kind == "RoleBinding":
-            role = self._index.find(
-                RBAC, "Role", self._index.namespace_of(resource), string(resource.data, "roleRef", "name")
-            )
-            yield from [Prerequisite(role, f"is bound by {resource.key}")] if role else ()
         elif resource.group_kind in self._app.providers:
             yield from self._of_custom_resource(resource)
 
@@ -211,29 +220,57 @@ class Prerequisites:
                 if found and (what := self._app.kinds.waits_for(found)):
                     doubt = f"{user} names {found.key}, which waits for {what} and must stay in the last wave"
                     yield Prerequisite(found, "", doubt=doubt)
-        for word in dict.fromkeys((*words, *self._hosts_in_config_maps(workload))):
-            for service in self._by_name.get(word, ()):
-                if service.group_kind == ("", "Service") and not self._app.kinds.waits_for(service):
-                    namespace = index.namespace_of(service)
-                    if namespace in (workload.namespace, "") or namespace in words or not workload.namespace:
-                        yield Prerequisite((service, *index.backends(service)), f"is called by {user}")
+        yield from (Prerequisite(each, f"is called by {user}") for each in self._addresses.called_by(workload))
         for word in words if workload.resource.kind == "Job" else ():
-            for each in self._by_name.get(word, ()):
+            for each in index.named(word):
                 is_awaited = each in index.workloads or (each.group_kind in self._app.providers)
                 if is_awaited and not self._acts_on(workload, each):
                     yield Prerequisite(each, f"is named by {user}")
 
-    def _hosts_in_config_maps(self, workload: Workload) -> Iterator[str]:
-        for kind, name, _ in workload.references():
-            if kind == "ConfigMap" and (found := self._index.find("", kind, workload.namespace, name)):
-                yield from (host for text in mapping(found.data, "data").values() for host in _HOST.findall(str(text)))
+    def _unseen_needs(self, workload: Workload) -> Iterator[Prerequisite]:
+        """What it may well need, and what may need more in turn. Only an object that must move takes these along."""
+        user, is_stateful = workload.resource.key, workload.resource.kind == "StatefulSet"
+        # Vault and many databases are not ready until a Job has set them up.
+        for each in (
+            *self._namesakes(workload),
+            *(self._addresses.jobs_calling.get(workload.resource, ()) if is_stateful else ()),
+        ):
+            yield Prerequisite(each, "", doubt=f"{user} may need {each.key}, which may itself need anything")
+            yield Prerequisite(each, f"may be needed by {user}")
+        for kind, name in self._unexplained(workload):
+            if not self.producers.guessed(kind, workload.namespace, name):
+                doubt = f"{user} needs the {kind} {name}, which a custom resource of this render may make"
+                yield Prerequisite(self._awaited_strangers, "", doubt=doubt)
+
+    def _unexplained(self, workload: Workload) -> Iterator[tuple[str, str]]:
+        """The Secrets and ConfigMaps that it needs, which are not rendered and have no certain producer."""
+        for kind, name, is_optional in dict.fromkeys(workload.references()):
+            place = (kind, workload.namespace, name)
+            is_absent = kind in ("ConfigMap", "Secret") and not is_optional and not self._index.find("", *place)
+            if is_absent and self.producers.is_unfilled(*place) and not self.producers.certain(*place):
+                yield kind, name
+
+    def _namesakes(self, workload: Workload) -> list[Resource]:
+        """The resources that its missing Secrets, ConfigMaps and hosts are named after, as `pg-rw` is after `pg`."""
+        if not self._app.providers:
+            return []
+        called = (host for host in self._addresses.hosts(workload) if not any(self._addresses.behind(host, workload)))
+        names = (*(name for _, name in self._unexplained(workload)), *called)
+        found = (each for name in names for stem in stems(name) for each in self._index.named(stem))
+        custom = dict.fromkeys(each for each in found if each.group_kind in self._app.providers)
+        kinds = self._app.kinds
+        return [
+            it
+            for it in custom
+            if kinds.has_health_check(it) and not kinds.waits_for(it) and not self._acts_on(workload, it)
+        ]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Resource]]:
-        found: dict[str, list[Resource]] = {}
-        for each in self._index.resources:
-            found.setdefault(each.name, []).append(each)
-        return found
+    def _awaited_strangers(self) -> tuple[Resource, ...]:
+        """The custom resources that stay behind for their health check, and whose operator is in another app."""
+        app = self._app
+        foreign = (each for kind in app.providers if not app.controllers(kind[0]) for each in self._index.by_kind[kind])
+        return tuple(each for each in foreign if app.kinds.has_health_check(each) and not app.kinds.secrets(each))
 
     def _webhooks_it_serves(self, workload: Workload) -> Iterator[Prerequisite]:
         """Its webhook configurations and converted CRDs. An operator writes its CA into them, or stops without them."""
@@ -293,6 +330,7 @@ class Prerequisites:
         """
         reason = f"is used by {resource.key}"
         is_strict = self._app.kinds.has_health_check(resource)
+        yield from (Prerequisite(each, f"approves {resource.key}") for each in self._app.approvers(resource))
         controllers = self._app.controllers(resource.group)
         yield from (Prerequisite(each, f"reconciles {resource.key}") for each in controllers)
         # A controller in another app needs the pod network as much as one in this.
@@ -316,7 +354,7 @@ class Prerequisites:
         """The objects that a reference may mean. With no kind, `profileRef` means a kind with "profile" in its name."""
         # A cluster-scoped resource is filed under the default namespace, as the index does not know its scope.
         places = (string(reference, "namespace"), self._index.namespace_of(resource), self._index.default_namespace, "")
-        named = [each for each in self._by_name.get(name, ()) if self._index.namespace_of(each) in places]
+        named = [each for each in self._index.named(name) if self._index.namespace_of(each) in places]
         if kind := string(reference, "kind"):
             return [each for each in named if each.kind == kind]
         word = key.rpartition("Ref")[0].lower()

@@ -1,6 +1,6 @@
 """Walks a sync step by step, and finds the waits that cannot end: our own, and the author's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
@@ -34,7 +34,7 @@ def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, prerequisit
     """
     latest: dict[tuple[int, int], Resource | None] = {}
     for resource, level in levels.items():
-        if level.depth and (what := app.kinds.waits_for(resource)):
+        if level.depth and (what := app.waits_for(resource)):
             return Problem(resource.subject, f"it waits for {what}")
         if level.depth and may_lack_namespace(resource, app) and (maker := _later_maker(level, levels, app)):
             return Problem(resource.subject, f"its namespace may be one that {maker.key} creates later")
@@ -176,7 +176,8 @@ def _unstartable(schedule: Schedule) -> Iterator[tuple[Resource, list[Resource]]
     app, prerequisites, last = schedule.app, schedule.prerequisites, max(schedule.steps.values(), default=None)
     for resource in (each for each, step in schedule.steps.items() if step != last):
         if workload := app.index.workloads.get(resource):
-            certain = prerequisites.to_start(workload)
+            likely = prerequisites.to_finish(workload) if resource.kind == "Job" else ()
+            certain: Iterable[Prerequisite] = (*prerequisites.to_start(workload), *likely)
         elif resource.group_kind in app.providers and app.kinds.has_health_check(resource):
             certain = prerequisites.to_reconcile(resource)
         else:

@@ -14,6 +14,7 @@ from cmp.kube.resource import Resource
 from cmp.kube.selectors import labels_match
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.order.addresses import Addresses
 from cmp.rewrite.order.producers import Producers
 
 _NO = ("false", "disabled", False)
@@ -72,19 +73,28 @@ def injected(webhook: dict[str, Any], app: RenderedApp) -> Iterator[Resource]:
         return
     sees_all = all(labels_match(webhook.get(name), {}) for name in ("objectSelector", "namespaceSelector"))
     for workload in app.index.selected(webhook.get("objectSelector")):
-        asks = any("inject" in name and value not in _NO for name, value in workload.annotations.items())
+        namespace = app.index.find("", "Namespace", "", workload.namespace)
+        annotations = (namespace.annotations if namespace else {}) | workload.annotations
+        asks = any("inject" in name and value not in _NO for name, value in annotations.items())
         is_needed = asks or not sees_all or webhook.get("failurePolicy") != "Ignore"
         if is_needed and intercepts_pods(webhook, workload, app):
             yield workload.resource
 
 
-def self_block(configuration: Resource, app: RenderedApp, producers: Producers) -> SelfBlock | None:
+def self_block(
+    configuration: Resource, app: RenderedApp, producers: Producers, addresses: Addresses
+) -> SelfBlock | None:
     """How a configuration would keep its own server from starting, if it would."""
     index, own = app.index, servers(configuration, app.index)
     found = ca_injectors(configuration, index) if own and lacks_ca(configuration) else Writers([], ())
     for webhook in fail_closed(configuration) if own else ():
-        injectors = (*found.naming_it, *found.others) if _rules(webhook, "", "Pod", app, "CREATE") else ()
-        pods = [it for it in (*own, *injectors) if intercepts_pods(webhook, index.workloads[it], app)]
+        needed = []
+        if _rules(webhook, "", "Pod", app, "CREATE"):
+            backends = (
+                it for server in own for it in addresses.called_by(index.workloads[server]) if it in index.workloads
+            )
+            needed = [*own, *found.naming_it, *found.others, *backends]
+        pods = [each for each in needed if intercepts_pods(webhook, index.workloads[each], app)]
         secrets = (
             name for server in own for name in _refused_secrets(webhook, index.workloads[server], app, producers)
         )
