@@ -9,6 +9,7 @@ from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
 from cmp.kube.crd import plurals
+from cmp.policy.kinds import KindEntry, KindTable
 from cmp.policy.patterns import PatternIndex, once_for_each, specificity
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
@@ -60,9 +61,14 @@ class Waiver(NamedTuple):
     def covers(self, finding: Finding) -> bool:
         return (
             finding.rule == self.rule
-            and (finding.subject == self.subject or fnmatchcase(finding.subject, self.subject))
+            and any(fnmatchcase(finding.subject, pattern) for pattern in self.patterns)
             and any(AppRef.parse(app).matches(self.app) for app in finding.apps or ("",))
         )
+
+    @property
+    def patterns(self) -> set[str]:
+        """Its subject as a glob and as plain text, and each part of it, as copied from a finding that lists several."""
+        return {self.subject, *map(escape, (self.subject, *self.subject.split(", ")))}
 
 
 class Release(NamedTuple):
@@ -82,6 +88,7 @@ class Policy(NamedTuple):
     strip: str = "auto"
     tracking: str = ""
     apps: tuple[AppEntry, ...] = ()
+    kinds: tuple[KindEntry, ...] = ()
     severities: tuple[tuple[str, Severity | None], ...] = ()
     waivers: tuple[Waiver, ...] = ()
     releases: tuple[Release, ...] = ()
@@ -112,6 +119,9 @@ class Policy(NamedTuple):
 
     def settings_for(self, app: AppRef) -> AppSettings:
         return combine(entry for entry in _near(_entries_by_app(self.apps), app) if app.matches(entry.pattern))
+
+    def kind_table(self) -> KindTable:
+        return KindTable(self.kinds)
 
     def review(self, findings: Iterable[Finding]) -> list[Finding]:
         """Apply `rules:` and `waivers:`. A waived finding stays, as info, so that the reason is seen."""
@@ -152,7 +162,7 @@ def _entries_by_app(entries: tuple[AppEntry, ...]) -> PatternIndex[AppEntry]:
 
 @once_for_each
 def _by_subject(waivers: tuple[Waiver, ...]) -> PatternIndex[Waiver]:
-    return PatternIndex((pattern, each) for each in waivers for pattern in {each.subject, escape(each.subject)})
+    return PatternIndex((pattern, each) for each in waivers for pattern in each.patterns)
 
 
 def _near(index: PatternIndex[T], app: AppRef) -> Iterable[T]:
