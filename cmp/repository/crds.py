@@ -6,9 +6,10 @@ decided by `find_provider`, as it is in a render.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
-from cmp.kube.crd import name_among
+from cmp.kube.crd import name_among, plurals
 from cmp.kube.resource import GroupKind
 from cmp.policy.model import OwnerRule, Policy
 from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, KindUse, Repository
@@ -140,7 +141,8 @@ def _crds(cluster: ClusterApps, names: Mapping[GroupKind, str]) -> list[Ownershi
 def _unrendered(cluster: ClusterApps, app: App, use: KindUse, name: str | None) -> OwnershipEntry:
     """The entry for a kind that `app` uses, and whose CRD no app renders for this cluster."""
     group, kind = use.group, use.kind
-    policies = (app.policy, *cluster.policies)
+    is_assigned = cluster.assigns(name or "", *(f"{plural}.{group}" for plural in plurals(kind)))
+    policies = chain([app.policy], cluster.policies) if is_assigned else ()
     rules = (policy.owner_of_crd(name) if name else policy.owner_of_kind(group, kind) for policy in policies)
     rule = next(filter(None, rules), None)
     name = name or name_among(rule.crds if rule else (), group, kind) or f"{kind}.{group}"

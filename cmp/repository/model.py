@@ -18,6 +18,7 @@ from cmp.findings import Finding
 from cmp.kube.fields import strings
 from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy
+from cmp.policy.patterns import PatternIndex
 from cmp.review.copies import Loss
 from cmp.rewrite.installers import AppCrds
 from cmp.rewrite.ownership import Action
@@ -207,11 +208,21 @@ class ClusterApps:
         return named
 
     def owner_of_crd(self, name: str) -> OwnerRule | None:
-        return self._owner(self.crds.get(name, []), lambda policy: policy.owner_of_crd(name))
+        copies = self.crds.get(name, [])
+        return self._owner(copies, lambda policy: policy.owner_of_crd(name)) if self.assigns(name) else None
+
+    def assigns(self, *names: str) -> bool:
+        """Whether any of `policies` has a rule for one of these CRDs or Namespaces. It spares asking each in turn."""
+        return bool(self._patterns.matching(*names))
+
+    @cached_property
+    def _patterns(self) -> PatternIndex[None]:
+        rules = (rule for policy in self.policies for rule in policy.owners)
+        return PatternIndex({(pattern, None) for rule in rules for pattern in (*rule.crds, *rule.namespaces)})
 
     def owner_of_namespace(self, name: str) -> OwnerRule | None:
         copies = self.copies.get(ResourceKey("", "Namespace", "", name), [])
-        return self._owner(copies, lambda policy: policy.owner_of_namespace(name))
+        return self._owner(copies, lambda policy: policy.owner_of_namespace(name)) if self.assigns(name) else None
 
     def _owner(self, copies: list[Copy], ask: Callable[[Policy], OwnerRule | None]) -> OwnerRule | None:
         # The shippers' policies come first: a deeper .cmp.yaml may be more specific than the root's.

@@ -193,7 +193,8 @@ def owner_in_other_namespace(ownership: Ownership) -> Iterator[Problem]:
         if rule and not rule.is_app(app) and rule.is_app(AppRef(app.name)):
             message = (
                 f"This Application is in the namespace {app.namespace}, not in Argo CD's own, so it is not that owner. "
-                f"If it should be, ask the administrator to write {app.namespace}/{app.name}."
+                f"If it should be, ask the administrator to write {app.namespace}/{app.name}. If Argo CD does run "
+                "there, set CMP_ARGOCD_NAMESPACE."
             )
             yield Problem(rule.label, message)
 

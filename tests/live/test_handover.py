@@ -7,7 +7,8 @@ import pytest
 
 from tests.harness import manifests
 from tests.harness.argocd import App, ArgoCD
-from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, with_metadata
+from tests.harness.command import run_cmp
+from tests.harness.parts import WRITES_CRDS, crd, deployment, resource, tracked_to, with_metadata
 from tests.live.live_crds import LiveCrds
 
 OWNER = "crd-steward/owner"
@@ -186,3 +187,13 @@ def test_a_backup_is_never_stale_nor_overwritten_and_restores_in_one_run(helm4, 
         live_crds.cluster.kubectl(*shlex.split(command)[1:], cwd=live_crds.folder).ok()
     restored = [(each.get("spec"), each["metadata"].get("ownerReferences")) for each in api.list(version, "Widget")]
     assert restored == [(None, None), ({"size": 2}, None)]
+
+
+def test_a_tenants_app_of_the_owners_name_is_a_former_holder(live_crds):
+    live_crds.definitions = [tracked_to("team_platform", each) for each in live_crds.definitions]
+    live_crds.cluster.api.apply(*live_crds.definitions, manager="argocd-controller")
+    policy = live_crds.folder / "admin.yaml"
+    policy.write_text(f"version: 1\nowners: [{{crds: ['*.{live_crds.group}'], app: platform}}]")
+    arguments = ("handover", live_crds.names[0], "--format", "json")
+    [status] = run_cmp(*arguments, env=live_crds.env | {"CMP_POLICY": policy}, cwd=live_crds.folder).json()["handovers"]
+    assert ["team_platform" in step["text"] for step in status["steps"] if step["name"] == "let-go"] == [True]

@@ -37,6 +37,13 @@ def change(before, after):
     return run
 
 
+def overlay_sets_helm_values(repo):
+    patch = "{target: {kind: Application}, patch: '[{op: add, path: /spec/source/helm, value: {}}]'}"
+    repo.add("shop", [SETTINGS]).write("argocd/kustomization.yaml", "resources: [shop.yaml]")
+    repo.write("production/kustomization.yaml", f"resources: [../argocd]\npatches: [{patch}]")
+    return repo.findings("migrate argocd/shop.yaml")
+
+
 def init(**apps):
     return lambda repo: add(repo, apps).findings("init --dry-run --allow-incomplete")
 
@@ -171,6 +178,7 @@ CASES = [
         ["apps/lost", "cmp proxy"],
         lambda repo: repo.add("lost", None).findings("migrate argocd"),
     ),
+    Case("migrate-overlay", "argocd/shop.yaml", ["production/kustomization.yaml"], overlay_sets_helm_values),
     Case("change-not-compared", "shop", ["apps/shop"], change({"shop": None}, {"shop": [SETTINGS]})),
     Case(
         "ownership-stale",

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.plugin import BUNDLE_LABEL
-from cmp.argocd.tracking import AppRef
 from cmp.clients.urls import redact
 from cmp.commands.bundle.record import BundleEntry, BundleOptions, BundleRecord, BundleSource
 from cmp.errors import StewardError, suggestion
@@ -202,7 +201,7 @@ def _chosen(
     patterns = sorted(options.selection.choices, key=lambda pattern: (pattern != name, -len(pattern), pattern))
     wanted = [options.selection.choices[pattern] for pattern in patterns if fnmatchcase(name, pattern)]
     if owner and owner.kind == "app":
-        owned = [copy for copy in copies if owner.is_app(AppRef.parse(copy.app.name))]
+        owned = [copy for copy in copies if copy.app.is_named_by(owner)]
         if owned and not any(copy.app.name in wanted for copy in copies):
             return owned
     if previous and previous.is_chosen:

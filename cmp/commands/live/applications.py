@@ -47,6 +47,10 @@ class LiveArgo:
     def apps_here(self) -> list[LiveApp]:
         return [app for app in self.apps if app.deploys_here]
 
+    def has(self, ref: AppRef) -> bool:
+        """Whether there is an Application of just this name and namespace."""
+        return any(app.ref == ref for app in self.apps)
+
     def find(self, ref: AppRef) -> LiveApp | None:
         matches = [app for app in self.apps if app.ref.may_be(ref)]
         return min(matches, key=lambda app: (app.ref != ref, not app.deploys_here), default=None)

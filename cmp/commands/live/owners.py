@@ -31,6 +31,8 @@ class LiveOwner:
     namespace: str = ""
     # The field manager that it applies with, if the user gave one.
     manager: str = ""
+    # Whether a name with no namespace is known to mean the app in Argo CD's own, and so no tenant's of that name.
+    is_exact: bool = False
 
     def __str__(self) -> str:
         if self.kind == "helm":
@@ -47,7 +49,9 @@ class LiveOwner:
         return AppRef.parse(self.name)
 
     def is_app(self, app: AppRef | None) -> bool:
-        return self.kind == "app" and app is not None and self.ref.may_be(app)
+        if self.kind != "app" or app is None:
+            return False
+        return self.ref == app if self.is_exact and app.namespace else self.ref.may_be(app)
 
     def is_holder(self, holder: Holder, live: Resource) -> bool:
         """Whether this holder of the object is the owner."""
@@ -106,7 +110,8 @@ def declared_owners(rule: OwnerRule, policy: Policy, apps: Iterable[AppRef]) -> 
     names = seen or [name for name in rule.names if _NAME.fullmatch(name)]
     if rule.kind == "operator":
         return [LiveOwner("operator", name) for name in names or rule.names]
-    return [release_in_policy(name, policy) or LiveOwner("app", name) for name in names]
+    is_exact = rule.from_administrator
+    return [release_in_policy(name, policy) or LiveOwner("app", name, is_exact=is_exact) for name in names]
 
 
 def release_in_policy(name: str, policy: Policy) -> LiveOwner | None:

@@ -11,6 +11,7 @@ from cmp.clients.files import read_bytes, scratch_directory, write_atomic
 from cmp.commands.migrate.check import AppRenderer, cannot_compare, check, differs
 from cmp.commands.migrate.convert import CONVERSION_CHECKS, ConversionOptions, convert
 from cmp.commands.migrate.obstacles import refuse_obstacles
+from cmp.commands.migrate.overlays import patched_by_overlay
 from cmp.commands.migrate.text import replace_source
 from cmp.commands.migrate.values import WrapperChart
 from cmp.errors import StewardError
@@ -91,6 +92,8 @@ def migrate(
                 raise StewardError(f"{resource.place}: {resource.kind} {resource.name}: {error}. {_PROXY}") from error
     if len(result.wrappers) > 1:
         raise StewardError(f"{origin} needs a wrapper for each of several charts; migrate one app at a time with --app")
+    if result.migrated:
+        result.findings.extend(patched_by_overlay(Path(origin), options.repositories.checkout))
     return result._replace(text=write_manifests(resources))
 
 

@@ -45,7 +45,7 @@ class ScanResult(NamedTuple):
 def scan(root: Path, files: Sequence[str]) -> ScanResult:
     """Sort the files that mention Argo CD's objects into plain files, charts, kustomizations and Helm values."""
     charts = {posixpath.dirname(name) for name in files if posixpath.basename(name) == "Chart.yaml"}
-    users = _kustomization_users(root, files)
+    users = kustomization_users(root, files)
     result = ScanResult(ArgoObjects(), [], [], [], [], {})
     plain = []
     for name in files:
@@ -154,7 +154,7 @@ def _has_apps(value: Any, depth: int) -> bool:
     return any(_has_apps(item, depth - 1) for item in (value.values() if isinstance(value, dict) else value))
 
 
-def _kustomization_users(root: Path, files: Sequence[str]) -> dict[str, set[str]]:
+def kustomization_users(root: Path, files: Sequence[str]) -> dict[str, set[str]]:
     """For each file or directory that a kustomization names, the directories of those that do."""
     users: dict[str, set[str]] = {}
     for name in files:
@@ -167,10 +167,16 @@ def _kustomization_users(root: Path, files: Sequence[str]) -> dict[str, set[str]
 
 def _topmost(name: str, users: dict[str, set[str]]) -> set[str]:
     """The kustomizations that include a file, directly or not, and that no other includes."""
+    seen = includers(name, users)
+    return {folder for folder in seen if folder not in users} or seen
+
+
+def includers(name: str, users: dict[str, set[str]]) -> set[str]:
+    """The kustomizations that include a file, directly or not."""
     seen: set[str] = set()
     pending = [name]
     while pending:
         fresh = users.get(pending.pop(), set()) - seen
         seen |= fresh
         pending += fresh
-    return {folder for folder in seen if folder not in users} or seen
+    return seen

@@ -98,7 +98,10 @@ def owner_not_found(audit: AuditResult) -> Iterator[Problem]:
     for rule in policy.owners:
         if rule.kind == "external" or id(rule) in found:
             continue
-        near = get_close_matches(rule.names[0], [app.name for app in apps], n=1)
+        names = [f"{app.ref.namespace}/{app.ref.name}".lstrip("/") for app in apps]
+        near = [app for app in names if app.endswith(f"/{rule.names[0]}")] or get_close_matches(
+            rule.names[0], names, n=1
+        )
         message = (
             f"The policy gives {listing((*rule.crds, *rule.namespaces), 3)} to {rule.title}, but there is no such "
             f"app or release. {f'Did you mean {near[0]}? ' if near else ''}Correct the name, or use `external`."

@@ -8,6 +8,7 @@ from cmp.argocd.plugin import OWNER
 from cmp.argocd.tracking import TRACKING_ID, AppRef, PruneRisk, Tracking, app_in_tracking_id, prune_risk
 from cmp.commands.live.holders import ClusterRecords, Holder, holders_of
 from cmp.commands.live.metadata import annotated_owner, metadata_patch, protective_annotation
+from cmp.commands.live.owners import LiveOwner
 from cmp.commands.live.releases import annotated_release
 from cmp.kube.compare import SET_BY_SERVER
 from cmp.kube.fields import strings
@@ -42,12 +43,13 @@ class AdoptingApp:
 
 def other_holders(live: Resource, app: AdoptingApp, records: ClusterRecords) -> list[Holder]:
     """The other apps and releases that may hold the object. One that is gone counts: its records may be elsewhere."""
+    itself = LiveOwner("app", app.ref.instance, is_exact=records.argo.has(app.ref))
     others = [
         holder
         for holder in holders_of(live, records)
         if holder.kind in ("helm", "app")
         and not holder.is_anonymous
-        and not (holder.app and holder.app.may_be(app.ref))
+        and not itself.is_app(holder.app)
         and (holder.state != "released" or holder.is_gone)
     ]
     owner = annotated_owner(live)

@@ -42,7 +42,8 @@ def new_owner(live: Resource, given: LiveOwner | None, policy: Policy, argo: Liv
     if len(candidates) != 1:
         problem = "allows several owners for" if rule_for(live, policy) else "gives no owner to"
         raise StewardError(f"the policy {problem} {live.subject}; name the new one with --to")
-    return replace(candidates[0], manager=manager)
+    [owner] = candidates
+    return replace(owner, manager=manager, is_exact=owner.is_exact or argo.has(owner.ref))
 
 
 def _owners_in_policy(live: Resource, policy: Policy, argo: LiveArgo) -> list[LiveOwner]:
