@@ -7,6 +7,14 @@ class StewardError(Exception):
     """The job could not be done. The command line prints the message and exits with status 2."""
 
 
+def internal_error(error: Exception) -> str:
+    """What a server says of a fault of ours: its type and its place. Its own text could quote a Secret."""
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"internal error ({type(error).__name__} in {place.name}, line {place.lineno}); please report it"
+
+
 def suggestion(word: str, valid: Iterable[str]) -> str:
     """The end of a message about a mistyped `word`: the nearest valid one, or all of them when none is near."""
     import difflib

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: crd-steward
-description: The policy, configuration and sidecar of the crd-steward plugin for Argo CD, with an optional audit
+description: The policy and configuration of crd-steward's proxy and plugin for Argo CD, with an optional audit
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -1,5 +1,8 @@
 # Install this chart in Argo CD's namespace. docs/install.md has the steps.
 
+# What to attach to Argo CD's repo server: [proxy], [plugin] or [proxy, plugin].
+sidecars: [plugin]
+
 image:
   # No image is published: build the Dockerfile and push it to a registry of yours.
   repository: registry.example.com/crd-steward
@@ -7,23 +10,36 @@ image:
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
-# Names of Secrets for pulling that image.
+# Names of Secrets for pulling that image. In the argo-cd chart they replace global.imagePullSecrets for the repo server,
+# so list those here too.
 imagePullSecrets: []
 
 # The administrator's policy, in the format of .cmp.yaml: a mapping, or text (--set-file policy=FILE).
-# No repository can take what it assigns. Hard-refresh your Applications after changing it.
+# No repository can take what it assigns. Its key `proxy` selects the apps that the proxy rewrites.
+# The proxy follows a change by itself. For the plugin, hard-refresh your Applications.
 policy: null
 
 # The Argo CD release, such as v3.5.1. The default is the tag of the running repo server's image, which `helm template`
 # cannot see. For 3.0 to 3.5 the chart sets order.wakeUps in a policy that is not given as text.
 argoCdVersion: ""
 
+proxy:
+  # The start of the label app.kubernetes.io/name on Argo CD's pods: the argo-cd chart's nameOverride.
+  argoCdName: argocd
+  # Admits to the proxy whom Argo CD's own NetworkPolicy admits to the repo server. It also repeats that policy, since
+  # any policy that selects a pod shuts all its other ports. Switch it off if you have written a stricter one.
+  networkPolicy: true
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+
 # Merged into the spec of plugin.yaml. Restart the repo server after changing it.
 plugin:
   preserveFileMode: false
   provideGitCreds: false
 
-# The plugin's environment. Restart the repo server after changing it.
+# The sidecars' environment. Restart the repo server after changing it.
 settings:
   # Prefixes of the URLs that the plugin may fetch for an Application, such as value files and CRD sources.
   allowedURLs: []
@@ -42,6 +58,7 @@ helmCredentials:
   # A Secret of type kubernetes.io/dockerconfigjson.
   registrySecret: ""
 
+# The plugin's sidecar. The proxy shares all of this but the resources.
 sidecar:
   resources:
     requests:

@@ -51,6 +51,10 @@ class ApplicationSource(NamedTuple):
         return self.repo_url if "://" in self.repo_url else f"oci://{self.repo_url}"
 
     @property
+    def is_git(self) -> bool:
+        return not self.chart and not self.repo_url.startswith("oci://")
+
+    @property
     def renders(self) -> bool:
         """False for a source that is there only for its `ref`."""
         return bool(self.path or self.chart or not self.ref or self.repo_url.startswith("oci://"))

@@ -20,6 +20,7 @@ HELM_HOOK_DELETE_POLICY = "helm.sh/hook-delete-policy"
 HELM_RESOURCE_POLICY = "helm.sh/resource-policy"
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 SERVER_SIDE_APPLY = "ServerSideApply=true"
+IGNORE_EXTRANEOUS = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
 
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
 _ORDINARY = frozenset({"Sync"})

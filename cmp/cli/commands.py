@@ -26,6 +26,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "lint": "Check CRDs against API conventions.",
     },
     "Set up Argo CD": {
+        "proxy": "Rewrite whatever Argo CD's repo server renders, with no app changed.",
         "migrate": "Turn a native Application into one that uses the plugin.",
         "parameters": "Print the plugin's parameters, as Argo CD asks for them.",
     },

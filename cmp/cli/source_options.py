@@ -105,6 +105,7 @@ def _render_in_sidecar(path: str, options: Options, parameters: ParameterValues)
 
 
 def _render_application(options: Options, parameters: ParameterValues) -> Rendered:
+    from cmp.policy.layers import administrators_policy
     from cmp.source.application import read_application, render_application
     from cmp.source.repositories import Repositories, parse_repo_map
 
@@ -120,4 +121,5 @@ def _render_application(options: Options, parameters: ParameterValues) -> Render
         api_versions=api_versions(options),
         parameters=parameters,
         flags=_flags(options),
+        proxied=bool(administrators_policy().proxy.mode_for(app.ref)),
     )

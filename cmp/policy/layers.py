@@ -23,18 +23,21 @@ def load_policy(
     *,
     explicit: Path | None = None,
     inline: str = "",
-    admin: Path | None = None,
+    admin: Path | Policy | None = None,
 ) -> Policy:
     """`explicit` stands in for the files from `root` down to `directory`. `admin` defaults to $CMP_POLICY."""
-    if admin is None and os.environ.get(ADMINISTRATOR_VARIABLE):
-        admin = Path(os.environ[ADMINISTRATOR_VARIABLE])
     if explicit:
         layers = [_read_file(explicit)]
     else:
         layers = [_read_file(path, root or directory) for path in repository_files(directory, root)]
     if inline.strip():
         layers.append(_read(inline.encode(errors="replace"), INLINE_ORIGIN, directory or Path(), root or directory))
-    return join(_read_file(admin) if admin else Policy(), layers)
+    return join(admin if isinstance(admin, Policy) else administrators_policy(admin), layers)
+
+
+def administrators_policy(path: Path | None = None) -> Policy:
+    name = path or os.environ.get(ADMINISTRATOR_VARIABLE)
+    return _read_file(Path(name)) if name else Policy()
 
 
 def repository_files(directory: Path | None, root: Path | None) -> Iterator[Path]:

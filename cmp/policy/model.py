@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
-from cmp.argocd.tracking import AppRef
+from cmp.argocd.tracking import INSTANCE_LABELS, AppRef
 from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
 from cmp.kube.crd import covers_kind
@@ -12,6 +12,8 @@ from cmp.policy import patterns
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
 OwnerKind = Literal["app", "operator", "external"]
+# Empty for an app that the proxy passes on.
+ProxyMode = Literal["rewrite", "observe", ""]
 
 
 class OwnerRule(NamedTuple):
@@ -65,6 +67,16 @@ class Release(NamedTuple):
     line: int
 
 
+class ProxySettings(NamedTuple):
+    apps: tuple[str, ...] = ()
+    excepted: tuple[str, ...] = ()
+    mode: ProxyMode = "rewrite"
+
+    def mode_for(self, app: AppRef) -> ProxyMode:
+        is_selected = bool(app.name) and any(map(app.matches, self.apps)) and not any(map(app.matches, self.excepted))
+        return self.mode if is_selected else ""
+
+
 class OwnerTie(StewardError):
     """Two rules are equally specific and name different owners."""
 
@@ -75,6 +87,9 @@ class Policy(NamedTuple):
     unowned: str = "keep"
     strip: str = "auto"
     tracking: str = ""
+    # The labels that Argo CD may track by. No file gives these, but the proxy is told the real one.
+    label_keys: tuple[str, ...] = INSTANCE_LABELS
+    proxy: ProxySettings = ProxySettings()
     apps: tuple[AppEntry, ...] = ()
     severities: tuple[tuple[str, Severity | None], ...] = ()
     waivers: tuple[Waiver, ...] = ()

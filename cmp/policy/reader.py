@@ -8,7 +8,7 @@ from cmp.errors import StewardError
 from cmp.kube.paths import path_text
 from cmp.limits import MAX_POLICY_BYTES, MIB
 from cmp.policy import patterns
-from cmp.policy.model import OwnerKind, OwnerRule, Policy, Release, Waiver, tie
+from cmp.policy.model import OwnerKind, OwnerRule, Policy, ProxySettings, Release, Waiver, tie
 from cmp.policy.schema import Place, Violation, problems
 from cmp.policy.settings import AppEntry, CrdSource, UserPatch
 from cmp.yamltext import loader, spans, stream
@@ -57,6 +57,7 @@ def read_policy(data: bytes, origin: str, base: Path | None = None, root: Path |
         files=(origin,),
         owners=owners,
         apps=tuple(_app(name, entry or {}, file, base or Path(origin).parent, root) for name, entry in apps),
+        proxy=_proxy(values.get("proxy", {})),
         # YAML reads a bare `off` as false.
         severities=tuple(
             (rule, None if to in ("off", False) else to) for rule, to in (values.get("rules") or {}).items()
@@ -110,6 +111,10 @@ def _owner(item: dict[str, Any], file: _File, index: int) -> OwnerRule:
     names = (item[kind],) if isinstance(item[kind], str) else tuple(item[kind])
     crds, namespaces = tuple(item.get("crds", ())), tuple(item.get("namespaces", ()))
     return OwnerRule(kind, names, crds, namespaces, file.origin, file.line("owners", index))
+
+
+def _proxy(item: dict[str, Any]) -> ProxySettings:
+    return ProxySettings(tuple(item.get("apps", ())), tuple(item.get("except", ())), item.get("mode", "rewrite"))
 
 
 def _refuse_repeated_patterns(owners: tuple[OwnerRule, ...]) -> None:

@@ -126,6 +126,8 @@ def _cluster(
             name = f"{name} ({definition.file}:{definition.line})"
         is_application = definition.kind == "Application"
         mode: AppMode = "plugin" if any(origin.is_plugin for origin in result.origins) else "native"
+        if any(origin.proxy_mode == "rewrite" for origin in result.origins):
+            mode = "proxy"
         apps[name] = App(
             name=name,
             ref=ref,

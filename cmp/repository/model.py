@@ -15,12 +15,12 @@ from cmp.argocd.tracking import AppRef, PruneRisk
 from cmp.findings import Finding
 from cmp.kube.fields import strings
 from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
-from cmp.policy.model import OwnerRule, Policy
+from cmp.policy.model import OwnerRule, Policy, ProxyMode
 from cmp.review.copies import Loss
 from cmp.rewrite.installers import AppCrds
 from cmp.rewrite.ownership import Action
 
-AppMode = Literal["native", "plugin", "release", "rendered"]
+AppMode = Literal["native", "plugin", "proxy", "release", "rendered"]
 
 # The sorted digests of the differing copies of one CRD.
 ConflictingCopies = tuple[str, ...]
@@ -39,6 +39,11 @@ class AppSource(NamedTuple):
     sees_repository_policy: bool = False  # false for a chart or another repository: no .cmp.yaml of ours reaches it
     is_local: bool = False  # in this repository
     is_pinned: bool = True  # false when it can change with no commit here: a branch, a range of versions
+    proxy_mode: ProxyMode = ""
+
+    @property
+    def is_rewritten(self) -> bool:
+        return self.is_plugin or self.proxy_mode == "rewrite"
 
 
 class ShippedResource(NamedTuple):

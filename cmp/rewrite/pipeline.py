@@ -18,7 +18,9 @@ from cmp.rewrite.result import Rewrite, crd_records, with_summary
 from cmp.rewrite.sync_options import apply_large_server_side, skip_dry_runs
 from cmp.rewrite.user_edits import apply_user_patches, skip_unselected
 
-_ALLOW_EMPTY = "If that is meant, pass --allow-empty or set the plugin parameter allow-empty"
+_ALLOW_EMPTY = (
+    "If that is meant, pass --allow-empty or set the plugin parameter allow-empty, or allowEmpty in the policy"
+)
 
 
 def rewrite(

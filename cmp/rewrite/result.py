@@ -68,9 +68,13 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str) -> Rewrite:
     if namespace:
         metadata["namespace"] = namespace
     metadata["labels"] = {MANAGED_BY: PLUGIN_NAME}
+    # A suffix can change, and where pruning is off the old summary must not leave the app OutOfSync.
+    annotations = dict(sync.IGNORE_EXTRANEOUS) if suffix else {}
     # It joins the last wave, as one of its own would make Argo CD wait for the wave before.
     if wave := max((placement.wave for placement in result.placements), default=0):
-        metadata["annotations"] = {sync.SYNC_WAVE: str(wave)}
+        annotations[sync.SYNC_WAVE] = str(wave)
+    if annotations:
+        metadata["annotations"] = annotations
     summary = Resource.from_object(
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": _data(result)}
     )

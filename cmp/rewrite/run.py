@@ -17,16 +17,27 @@ from cmp.rewrite.result import Rewrite
 from cmp.source.rendered import Rendered
 
 
-def rewrite_rendered(rendered: Rendered, policy_file: Path | None = None, *, offline: bool = False) -> Rewrite:
-    """Rewrite a render. Argo CD hands an app's sources to the plugin one at a time, so each is rewritten on its own."""
+def rewrite_rendered(
+    rendered: Rendered, policy_file: Path | None = None, *, offline: bool = False, administrator: Policy | None = None
+) -> Rewrite:
+    """Rewrite a render. Argo CD renders an app's sources one at a time, so each is rewritten on its own.
+
+    `administrator` stands in for the file that CMP_POLICY names.
+    """
     steward, app = rendered.steward, rendered.app
     if rendered.parts:
         parts = [
-            rewrite_rendered(part, policy_file, offline=offline) if part.plugin else _untouched(part.resources, app)
+            rewrite_rendered(part, policy_file, offline=offline)
+            if part.is_rewritten
+            else _untouched(part.resources, app)
             for part in rendered.parts
         ]
         return _join(parts, rendered.namespace)
-    policy = load_policy(rendered.directory, rendered.root, explicit=policy_file, inline=steward.policy)
+    if rendered.proxied and not rendered.is_rewritten:
+        return _untouched(rendered.resources, app)
+    policy = load_policy(
+        rendered.directory, rendered.root, explicit=policy_file, inline=steward.policy, admin=administrator
+    )
     if steward.require_policy and not policy.has_own_layer:
         raise StewardError(
             f"this app requires a policy, and no {FILE_NAME} with content lies between the repository's root and "
@@ -56,7 +67,7 @@ def _sourced_crds(policy: Policy, app: AppRef, rendered: Rendered, offline: bool
 
 
 def _untouched(resources: Sequence[Resource], app: AppRef) -> Rewrite:
-    """The result for a source that does not name the plugin."""
+    """The result for a source that is not rewritten."""
     placed = [Placement(each, "main", sync.wave(each)) for each in resources if sync.in_sync_phase(each)]
     return Rewrite(app, Policy(), list(resources), [], [], [], [], placed, [])
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from cmp.argocd.application import Application, ApplicationSource, read_applications
+from cmp.argocd.proxied import policy_folder, source_suffix
 from cmp.argocd.sync import merge_sources
 from cmp.argocd.tracking import AppRef
 from cmp.clients.files import read_bytes, read_stdin
@@ -48,14 +49,19 @@ def render_application(
     api_versions: Sequence[str] = (),
     parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
+    proxied: bool = False,
 ) -> Rendered:
-    """All the app's sources as one render. `parameters` and `flags` override each source's own."""
+    """All the app's sources as one render. `parameters` and `flags` override each source's own.
+
+    `proxied` says that the administrator's policy selects the app for the proxy.
+    """
     render = partial(
         render_source, kube_version=kube_version, api_versions=api_versions, parameters=parameters, flags=flags
     )
     sources = (source for source in app.sources if source.renders or len(app.sources) == 1)
     try:
-        return combine([render(app, source, repositories) for source in sources])
+        parts = ((source, render(app, source, repositories)) for source in sources)
+        return combine([as_proxied(part, app, source, repositories) if proxied else part for source, part in parts])
     except StewardError as error:
         raise StewardError(f"{app.origin}: Application {app.name}: {error}") from error
 
@@ -110,11 +116,29 @@ def combine(parts: Sequence[Rendered]) -> Rendered:
     located = next((part for part in parts if part.directory), parts[0])
     return located._replace(
         resources=merge_sources((part.resources for part in parts), parts[0].namespace),
-        parts=tuple(parts) if any(part.plugin for part in parts) else (),
+        parts=tuple(parts) if any(part.plugin or part.proxied for part in parts) else (),
         plugin=all(part.plugin for part in parts),
         inputs=tuple(sorted({path for part in parts for path in part.inputs})),
         pinned=all(part.pinned for part in parts),
     )
+
+
+def as_proxied(rendered: Rendered, app: Application, source: ApplicationSource, repositories: Repositories) -> Rendered:
+    """The render with the suffix that the proxy gives it, and the place where the proxy looks for its policy."""
+    if rendered.plugin:
+        return rendered
+    if dig(app.data, "spec", "sources"):
+        suffix = source_suffix(source, rendered.resources)
+        rendered = rendered._replace(steward=rendered.steward._replace(suffix=suffix))
+    if source.is_git:
+        return rendered._replace(proxied=True)
+    refs = {f"${other.ref}": other for other in app.sources if other.ref and other.is_git}
+    ref, folder = policy_folder(source, refs)
+    if not ref:
+        return rendered._replace(proxied=True, directory=None, root=None)
+    checkout = repositories.locate(refs[ref].repo_url, refs[ref].revision)
+    pinned = rendered.pinned and bool(checkout.local or re.fullmatch(FULL_COMMIT, refs[ref].revision))
+    return rendered._replace(proxied=True, directory=checkout.root / folder, root=checkout.root, pinned=pinned)
 
 
 def _prepare(

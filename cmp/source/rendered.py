@@ -20,6 +20,12 @@ class Rendered(NamedTuple):
     in_sidecar: bool = False
     tool: str = "file"
     plugin: bool = False  # Whether the source already names this plugin.
+    proxied: bool = False  # Whether it does not, and the proxy rewrites it.
     inputs: tuple[Path, ...] = ()  # Files and whole trees that were read, and paths whose absence mattered.
     parts: tuple["Rendered", ...] = ()  # Each source's own result, where the plugin would see them one at a time.
     pinned: bool = True  # False when the result can change while `inputs` stay the same.
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether Argo CD gets the rewrite of it. The proxy passes an empty source on."""
+        return self.plugin or (self.proxied and bool(self.resources))

@@ -19,6 +19,11 @@ labels:
   {{- include "crd-steward.labels" $root | nindent 2 }}
 {{- end }}
 
+{{/* Not empty if `sidecars` has the name. `helm upgrade --reuse-values` from a chart without that value leaves it unset. */}}
+{{- define "crd-steward.has" -}}
+{{- if has (index . 1) ((index . 0).Values.sidecars | default (list "plugin")) }}true{{ end }}
+{{- end }}
+
 {{- define "crd-steward.image" -}}
 {{- with .Values.image -}}
 image: {{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
@@ -65,12 +70,16 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- define "crd-steward.volumes" -}}
-- name: crd-steward-tmp
-  emptyDir: {}
+{{- define "crd-steward.policyVolume" -}}
 - name: crd-steward-policy
   configMap:
     name: crd-steward-policy
+{{- end }}
+
+{{- define "crd-steward.volumes" -}}
+- name: crd-steward-tmp
+  emptyDir: {}
+{{ include "crd-steward.policyVolume" . }}
 {{- with .Values.helmCredentials.repositoriesSecret }}
 - name: crd-steward-repositories
   secret:

@@ -1,6 +1,15 @@
-{{/* The sidecar, and the two forms in which it is attached to the repo server. */}}
+{{/* The sidecars, and the two forms in which they are attached to the repo server. */}}
 
-{{- define "crd-steward.sidecar" -}}
+{{- define "crd-steward.sidecars" -}}
+{{- if include "crd-steward.has" (list . "proxy") }}
+{{ include "crd-steward.proxy" . }}
+{{- end }}
+{{- if include "crd-steward.has" (list . "plugin") }}
+{{ include "crd-steward.plugin" . }}
+{{- end }}
+{{- end }}
+
+{{- define "crd-steward.plugin" -}}
 - name: crd-steward
   {{- include "crd-steward.image" . | nindent 2 }}
   command: [/var/run/argocd/argocd-cmp-server]
@@ -31,10 +40,17 @@
 {{- end }}
 
 {{- define "crd-steward.sidecarVolumes" -}}
+{{- if include "crd-steward.has" (list . "proxy") }}
+{{ include "crd-steward.proxyVolumes" . }}
+{{- end }}
+{{- if include "crd-steward.has" (list . "plugin") }}
 - name: crd-steward-plugin
   configMap:
     name: crd-steward-plugin
 {{ include "crd-steward.volumes" . }}
+{{- else }}
+{{ include "crd-steward.policyVolume" . }}
+{{- end }}
 {{- with .Values.sidecar.extraVolumes }}
 {{ toYaml . }}
 {{- end }}
@@ -43,14 +59,20 @@
 {{- define "crd-steward.argoCDValues" -}}
 # Values for the official argo-cd chart. They need the ConfigMaps of the crd-steward chart.
 # Helm replaces lists: if your values already set one of these, add these items to it.
+{{- if include "crd-steward.has" (list . "proxy") }}
+configs:
+  params:
+    repo.server: crd-steward-proxy:8091
+{{- end }}
 repoServer:
   {{- if .Values.imagePullSecrets }}
+  # For the repo server these replace global.imagePullSecrets.
   {{- include "crd-steward.imagePullSecrets" . | nindent 2 }}
   {{- end }}
   extraContainers:
-    {{- include "crd-steward.sidecar" . | nindent 4 }}
+    {{- include "crd-steward.sidecars" . | trim | nindent 4 }}
   volumes:
-    {{- include "crd-steward.sidecarVolumes" . | nindent 4 }}
+    {{- include "crd-steward.sidecarVolumes" . | trim | nindent 4 }}
 {{- end }}
 
 {{- define "crd-steward.repoServerPatch" -}}
@@ -68,7 +90,7 @@ spec:
       containers:
         # Naming the repo server keeps it first, and so the default of kubectl logs and exec.
         - name: argocd-repo-server
-        {{- include "crd-steward.sidecar" . | nindent 8 }}
+        {{- include "crd-steward.sidecars" . | trim | nindent 8 }}
       volumes:
-        {{- include "crd-steward.sidecarVolumes" . | nindent 8 }}
+        {{- include "crd-steward.sidecarVolumes" . | trim | nindent 8 }}
 {{- end }}

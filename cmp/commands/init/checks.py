@@ -50,8 +50,8 @@ def owners_overlap(proposal: Proposal) -> Iterator[Problem]:
 @PROPOSAL_CHECKS.rule(
     "needs-migration",
     "warning",
-    "A native app ships an object that the policy gives to another, and only plugin apps obey the policy. Run "
-    "`cmp migrate` on it. For a Helm release outside Argo CD, turn the object off in its values.",
+    "A native app ships an object that the policy gives to another, and only the proxy and the plugin obey the "
+    "policy. Put it behind one of them. For a Helm release outside Argo CD, turn the object off in its values.",
 )
 def needs_migration(proposal: Proposal) -> Iterator[Problem]:
     for non_owner in proposal.non_owners:
@@ -61,13 +61,17 @@ def needs_migration(proposal: Proposal) -> Iterator[Problem]:
             )
         elif non_owner.needs_migration:
             yield _still_ships(non_owner, "and only plugin apps obey the policy. Run `cmp migrate` on it.")
+        elif non_owner.is_only_observed:
+            yield _still_ships(
+                non_owner, "and the proxy only observes it. Set `proxy.mode: rewrite` when you are ready."
+            )
 
 
 @PROPOSAL_CHECKS.rule(
     "policy-out-of-reach",
     "warning",
-    "A plugin app ships an object that the policy gives to another, from a chart or repository where no `.cmp.yaml` "
-    "of this one reaches it. Pass the policy as the `policy` parameter, or mount it as the administrator's file.",
+    "A rewritten app ships an object that the policy gives to another, from a chart or repository where no `.cmp.yaml` "
+    "of this one reaches it. Mount the policy as the administrator's file, or pass it to the app.",
 )
 def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
     for non_owner in proposal.non_owners:
@@ -76,6 +80,12 @@ def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
                 non_owner,
                 "from a source that this repository's .cmp.yaml does not reach. Pass the policy as its `policy` "
                 "parameter, or mount it as the administrator's file (CMP_POLICY).",
+            )
+        elif non_owner.app.mode == "proxy" and not non_owner.sees_policy:
+            yield _still_ships(
+                non_owner,
+                "from a source that this repository's .cmp.yaml does not reach. Mount the policy as the "
+                "administrator's file (CMP_POLICY), or give a chart this repository as a `ref` source.",
             )
 
 

@@ -67,9 +67,12 @@ class NonOwner(NamedTuple):
 
     @property
     def needs_migration(self) -> bool:
-        return self.app.mode in ("native", "rendered") or (
-            self.app.mode == "plugin" and not all(copy.shipped.origin.is_plugin for copy in self.copies)
-        )
+        origins = (copy.shipped.origin for copy in self.copies)
+        return self.app.mode != "release" and not all(each.is_plugin or each.proxy_mode for each in origins)
+
+    @property
+    def is_only_observed(self) -> bool:
+        return any(copy.shipped.origin.proxy_mode == "observe" for copy in self.copies)
 
     @property
     def sees_policy(self) -> bool:

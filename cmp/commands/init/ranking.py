@@ -80,7 +80,7 @@ class Ranker:
                 -group_size[group],
                 not lives_there,
                 app.mode != "release",  # nothing can strip a release's copy
-                app.mode == "plugin",  # a native owner is one app fewer to migrate
+                app.mode in ("plugin", "proxy"),  # a native owner is one app fewer to migrate
                 app.name,
             )
 

@@ -1,4 +1,4 @@
-"""Renders one Application or ApplicationSet as Argo CD would. Only a source that names the plugin is rewritten."""
+"""Renders one Application or ApplicationSet as Argo CD would. Only the plugin and the proxy rewrite it."""
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +13,8 @@ from cmp.clients.files import read_bytes
 from cmp.kube.fields import dig, strings
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
-from cmp.policy.layers import FILE_NAME, load_policy
-from cmp.policy.model import Policy
+from cmp.policy.layers import FILE_NAME, administrators_policy, load_policy
+from cmp.policy.model import Policy, ProxyMode
 from cmp.repository.application_sets import helm_template, open_tree
 from cmp.repository.definitions import (
     ArgoObjects,
@@ -28,7 +28,7 @@ from cmp.repository.model import AppSource, RenderSummary
 from cmp.repository.render.context import RenderContext
 from cmp.repository.render.summary import AppTarget, RenderedSource, helm_source, summarise
 from cmp.rewrite.run import rewrite_rendered
-from cmp.source.application import render_source
+from cmp.source.application import as_proxied, render_source
 from cmp.source.parameters import from_plugin_parameters, rewrite_parameters
 from cmp.source.rendered import Rendered
 
@@ -42,12 +42,14 @@ def render_application(context: RenderContext, task: RenderTask) -> tuple[Render
     application = Application.from_object(definition.manifest, definition.file or definition.name, definition.line)
     renders = _from_files(context, application, task.manifests) if task.manifests else _render(context, application)
     sources, found, inputs = [], [], set[str]()
-    for source, rendered in renders:
-        sources.append(done := _rewrite(context, source, rendered))
+    proxy_mode = administrators_policy().proxy.mode_for(application.ref) if definition.kind == "Application" else ""
+    for source, plain in renders:
+        rendered = as_proxied(plain, application, source, context.repositories) if proxy_mode == "rewrite" else plain
+        sources.append(done := _rewrite(context, source, rendered, "" if rendered.plugin else proxy_mode))
         found.append(find_argo_objects(done.output, partial(_place, context, rendered)))
         inputs.update(map(context.relative, (*rendered.inputs, *_policy_inputs(rendered, done.policy))))
 
-    policy = max(sources, key=lambda each: each.origin.is_plugin).policy if sources else Policy()
+    policy = max(sources, key=lambda each: each.origin.is_rewritten).policy if sources else Policy()
     target = AppTarget(
         application.ref,
         application.destination_namespace,
@@ -121,22 +123,27 @@ def _from_files(
     )
 
 
-def _rewrite(context: RenderContext, source: ApplicationSource, rendered: Rendered) -> RenderedSource:
+def _rewrite(
+    context: RenderContext, source: ApplicationSource, rendered: Rendered, proxy_mode: ProxyMode
+) -> RenderedSource:
     """The source's objects after the rewrite, which leaves a native source as it is."""
     is_local = not source.chart and rendered.root == context.root
+    # The proxy reads a chart's policy from a ref source.
+    has_ref_here = rendered.proxied and rendered.root == context.root
     origin = AppSource(
         source.repo_url,
         source.path,
         source.chart,
         source.revision,
         rendered.plugin,
-        is_local,
+        is_local or has_ref_here,
         is_local,
         rendered.pinned,
+        proxy_mode,
     )
     # --policy stands for the repository's .cmp.yaml, which never reaches the render of a remote chart.
-    policy_file = None if source.chart else context.options.policy_file
-    if not rendered.plugin:
+    policy_file = None if source.chart and not has_ref_here else context.options.policy_file
+    if not rendered.is_rewritten:
         policy = load_policy(rendered.directory, rendered.root, explicit=policy_file) if is_local else Policy()
         return RenderedSource(origin, policy, rendered.resources, rendered.resources)
     rewrite = rewrite_rendered(rendered, policy_file, offline=context.options.offline)

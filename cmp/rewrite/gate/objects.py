@@ -28,7 +28,7 @@ _OURS = {MANAGED_BY: PLUGIN_NAME}
 _GATE_POD = {**_OURS, "app.kubernetes.io/component": "gate"}
 _JOB_LABEL = "crd-steward/gate"
 # Where pruning is off, a replaced gate stays. It must not leave the app OutOfSync, nor Degraded if it failed.
-_ORDINARY = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
+_ORDINARY = sync.IGNORE_EXTRANEOUS
 _NO_HEALTH = {"argocd.argoproj.io/ignore-healthcheck": "true"}
 _DURING_SYNC = {sync.HOOK: "Sync", sync.HOOK_DELETE_POLICY: "BeforeHookCreation,HookSucceeded,HookFailed"}
 _NETWORKING = "networking.k8s.io"

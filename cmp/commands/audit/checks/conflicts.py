@@ -1,6 +1,6 @@
 """Finds objects that more than one app, operator or hook writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cmp.commands.audit.result import ClusterAudit
 from cmp.findings import Checks, Problem
@@ -16,7 +16,7 @@ CONFLICT_CHECKS: Checks[[ClusterAudit], Problem] = Checks()
     "crd-multiple-owners",
     "error",
     "Several apps apply one CRD to a cluster, and the last to sync overwrites the others with no warning. "
-    "Name one owner in the policy and move the other apps to the plugin.",
+    "Name one owner in the policy and put the other apps behind the proxy or the plugin.",
 )
 def crd_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     for entry in audit.table.crds:
@@ -28,7 +28,7 @@ def crd_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     "namespace-multiple-owners",
     "error",
     "Several apps apply one Namespace, so pruning or deleting any of them can delete it with all that it holds. "
-    "Name one owner in the policy and move the other apps to the plugin.",
+    "Name one owner in the policy and put the other apps behind the proxy or the plugin.",
 )
 def namespace_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     for entry in audit.table.namespaces:
@@ -59,9 +59,16 @@ def _what_each_loses(entry: OwnershipEntry, losses: Losses) -> str:
     return " ".join(f"If {listing(apps, 2)} wins, the cluster loses {lost}." for lost, apps in apps_by_loss.items())
 
 
+def _are_covered(apps: Iterable[App]) -> bool:
+    """Whether the proxy selects some of the apps, and none is left that `cmp migrate` would help."""
+    origins = [origin for app in apps if app.mode != "release" for origin in app.origins]
+    return any(each.proxy_mode for each in origins) and all(each.is_plugin or each.proxy_mode for each in origins)
+
+
 def _how_to_get_one_owner(entry: OwnershipEntry) -> str:
     if entry.rule is None:
-        return "Name one owner in .cmp.yaml (`cmp init` proposes one), then `cmp migrate` the other apps."
+        then = "" if _are_covered(entry.shippers) else ", then `cmp migrate` the other apps"
+        return f"Name one owner in .cmp.yaml (`cmp init` proposes one){then}."
     others = [app.name for app in entry.shippers if not app.is_named_by(entry.rule)]
     if not others:
         return f"The policy's `{entry.rule.title}` matches all of them: narrow it to one app on each cluster."
@@ -95,7 +102,8 @@ def object_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
         names = [app.name for app in apps]
         fix = "Switch it off, or rename it, in all but one."
         if subject in companions:
-            fix = f"It follows the owner of {listing(companions[subject], 1)}: name one, and `cmp migrate` the others."
+            then = "" if _are_covered(apps) else ", and `cmp migrate` the others"
+            fix = f"It follows the owner of {listing(companions[subject], 1)}: name one{then}."
         message = f"Applied to {table.cluster.name} by {listing(names)}, which take it from each other. {fix}"
         yield Problem(subject, message, names, apps[-1].file, apps[-1].line)
 
@@ -104,7 +112,7 @@ def object_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     "shipped-by-non-owner",
     "error",
     "An app applies a CRD or Namespace that the policy gives to someone else, because it is native or cannot see "
-    "that policy. Run `cmp migrate` on it, or pass it the policy.",
+    "that policy. Put it behind the proxy or the plugin, or pass it the policy.",
 )
 def shipped_by_non_owner(audit: ClusterAudit) -> Iterator[Problem]:
     table = audit.table
@@ -123,10 +131,17 @@ def _how_to_stop_applying(copy: Copy) -> str:
     app, shipped = copy
     if app.mode == "release":
         return f"Helm installs that release itself: run `cmp handover {shipped.name}`, then take it out of the chart."
-    if not shipped.origin.is_plugin:
+    if shipped.origin.proxy_mode == "observe":
+        return "The proxy only observes the app: set `proxy.mode: rewrite` in the administrator's policy."
+    if not shipped.origin.is_rewritten:
         return f"The app is native, so no policy reaches it: run `cmp migrate {app.file}`."
     if shipped.is_hook:
         return "It is a hook, which the plugin leaves alone: switch it off in the chart."
+    if shipped.origin.proxy_mode:
+        return (
+            "The proxy does not see that rule from this app's source: put the rule in the administrator's policy, "
+            "or in a .cmp.yaml above the app's directory or, for a chart, above its values file in a `ref` source."
+        )
     return (
         "The plugin does not see that rule from this app's source: put the rule in the administrator's policy, "
         "in a .cmp.yaml above the app's directory, or in the app's `policy` parameter."

@@ -1,0 +1,170 @@
+"""Decides what becomes of one GenerateManifest call, and gathers what its rewrite needs."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import NamedTuple, TypeVar
+
+import grpc
+from google.protobuf.json_format import MessageToDict
+
+from cmp.argocd.application import ApplicationSource
+from cmp.argocd.proxied import policy_folder
+from cmp.argocd.tracking import AppRef, Tracking
+from cmp.clients.deadline import Deadline
+from cmp.clients.urls import redact
+from cmp.commands.proxy import splices, task
+from cmp.commands.proxy.git_files import GitFiles
+from cmp.commands.proxy.memo import Memo
+from cmp.commands.proxy.messages import (
+    GENERATE_MANIFEST,
+    GET_GIT_FILES,
+    GitFilesRequest,
+    ManifestRequest,
+    ManifestResponse,
+    Message,
+)
+from cmp.commands.proxy.policy_file import PolicyFile
+from cmp.commands.proxy.telemetry import FINDINGS, RENDERS, REWRITE_SECONDS, log
+from cmp.commands.proxy.upstream import Failed, Upstream, when_ended
+from cmp.commands.proxy.workers import Workers
+from cmp.errors import StewardError, internal_error
+from cmp.limits import MIB
+from cmp.policy.model import Policy, ProxyMode
+
+T = TypeVar("T")
+
+# A render up to this size takes some milliseconds, and never queues behind a larger one.
+_SMALL_BYTES = MIB // 4
+# Observing must not make a call miss its deadline.
+_OBSERVE_SECONDS = 5.0
+
+
+class _Call(NamedTuple):
+    """A call for an app that the policy selects."""
+
+    request: Message
+    source: ApplicationSource
+    mode: ProxyMode
+    policy: Policy
+    policy_version: int
+    context: grpc.ServicerContext
+    deadline: Deadline
+
+
+class Renders:
+    def __init__(self, upstream: Upstream, policy: PolicyFile) -> None:
+        self._upstream, self._policy = upstream, policy
+        self._seconds = Deadline.from_environment(in_sidecar=True).seconds
+        self._quick, self._slow = Workers(2, self._seconds), Workers(1, self._seconds)
+        self._outcomes, self._files = Memo("rewrites", 32 * MIB), Memo("git", 8 * MIB)
+        # We share the repo server's checkouts, so we must make them as it does.
+        self._submodules = os.environ.get("ARGOCD_GIT_MODULES_ENABLED", "").lower() != "false"
+        for workers in (self._quick, self._slow):
+            workers.submit(task.Outcome, None, [])  # starts one, and has it import the rewrite
+
+    def answer(self, data: bytes, context: grpc.ServicerContext) -> bytes:
+        [reply] = self._upstream.relay(GENERATE_MANIFEST, iter([data]), context)
+        request = ManifestRequest.FromString(data)
+        mode: ProxyMode = "rewrite"  # until a policy says otherwise, a failure fails the call
+        try:
+            policy, version = self._policy.current()
+            mode = policy.proxy.mode_for(AppRef.parse(request.appName))
+            source = ApplicationSource.from_spec(MessageToDict(request.applicationSource))
+            if not mode or source.uses_steward:
+                return reply
+            seconds = self._seconds if mode == "rewrite" else min(_OBSERVE_SECONDS, context.time_remaining() / 2)
+            with REWRITE_SECONDS.time():
+                return self._rewritten(reply, _Call(request, source, mode, policy, version, context, Deadline(seconds)))
+        except Failed as error:
+            # Its code is kept, so that Argo CD tries again if the repo server is just stopping.
+            failure = Failed(error.code, f"cannot read the policy from Git: {redact(error.details)}")
+        except StewardError as error:
+            failure = Failed(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+        except Exception as error:
+            failure = Failed(grpc.StatusCode.INTERNAL, internal_error(error))
+        RENDERS.labels(mode, "failed").inc()
+        log("error", "the rewrite failed", app=request.appName, mode=mode, error=failure.details)
+        if mode == "observe":
+            return reply
+        raise Failed(failure.code, f"crd-steward: {failure.details}")
+
+    def _rewritten(self, reply: bytes, call: _Call) -> bytes:
+        response = ManifestResponse.FromString(reply)
+        manifests = list(response.manifests)
+        if not manifests:
+            return reply
+        job = self._task(call, response)
+
+        def rewrite() -> task.Outcome:
+            outcome, report = self._run(call, job, len(reply), task.rewrite, manifests)
+            if report:
+                message = "rewrote a render" if call.mode == "rewrite" else "would rewrite a render"
+                place = {"app": call.request.appName, "source": job.source.chart or job.source.path}
+                log("info", message, **place, revision=response.revision, **report)
+            return outcome
+
+        outcome = self._outcomes.get([ascii((call.policy_version, job)).encode(), *manifests], rewrite)
+        RENDERS.labels(call.mode, "unchanged" if outcome.splices is None else "changed").inc()
+        for finding in outcome.findings:
+            FINDINGS.labels(*finding).inc()
+        if call.mode == "observe" or outcome.splices is None:
+            return reply
+        del response.manifests[:]
+        response.manifests.extend(splices.applied(outcome.splices, manifests))
+        return bytes(response.SerializeToString())
+
+    def _task(self, call: _Call, response: Message) -> task.Task:
+        request = call.request
+        git, folder = self._repository(call, response.revision)
+        label_keys = (request.appLabelKey,) if request.appLabelKey else ()  # with none, Argo CD tracks nothing
+        job = task.Task(
+            AppRef.parse(request.appName),
+            request.namespace,
+            call.source,
+            request.hasMultipleSources,
+            response.sourceType == "Plugin",
+            Tracking(request.trackingMethod, label_keys, request.installationID),
+            git.policies(folder) if git else {},
+            folder,
+        )
+        if not git or not _names_crd_sources(job):
+            return job
+        key = [b"paths", ascii((call.policy_version, job)).encode()]
+        files = dict(job.files)
+        for path in self._outcomes.get(key, lambda: self._run(call, job, 0, task.crd_source_paths)):
+            files |= git.under(path)
+        return job._replace(files=dict(sorted(files.items())))
+
+    def _repository(self, call: _Call, revision: str) -> tuple[GitFiles | None, str]:
+        """Where the source's policy files are: at the commit that was rendered, or for a chart in a ref source."""
+        refs = {
+            entry.key: entry.value
+            for entry in call.request.refSources
+            if not entry.value.chart and not entry.value.repo.repo.startswith("oci://")
+        }
+        ref, folder = policy_folder(call.source, refs)
+        if not ref and not call.source.is_git:
+            return None, ""
+        repo, revision = (refs[ref].repo, refs[ref].targetRevision) if ref else (call.request.repo, revision)
+        query = GitFilesRequest(repo=repo, revision=revision, submoduleEnabled=self._submodules)
+        ask = functools.partial(self._upstream.ask, GET_GIT_FILES, context=call.context, seconds=call.deadline.left)
+        return GitFiles(ask, self._files, query, was_rendered=not ref), folder
+
+    def _run(self, call: _Call, job: task.Task, size: int, function: Callable[..., T], *args: object) -> T:
+        """Call `function(job, policy, *args)` in a worker. One with CRD sources may have to wait for a download."""
+        has_sources = _names_crd_sources(job) or call.policy.settings_for(job.app).crd_sources
+        is_slow = has_sources or size + sum(map(len, job.files.values())) > _SMALL_BYTES
+        future = (self._slow if is_slow else self._quick).submit(function, job, call.policy, *args)
+        when_ended(call.context, future.cancel)
+        try:
+            return future.result(call.deadline.left)
+        except TimeoutError:
+            raise call.deadline.error("rewriting the app") from None
+        except CancelledError:
+            raise StewardError("the call ended while its rewrite waited for a worker") from None
+
+
+def _names_crd_sources(job: task.Task) -> bool:
+    return any(b"crdSources" in text for text in job.files.values())

@@ -1,0 +1,44 @@
+# All that the proxy needs, with no chart. List this folder under `components`, beside Argo CD's manifests, and add:
+#
+#   images:
+#     - name: registry.example.com/crd-steward
+#       newName: YOUR_REGISTRY/crd-steward
+#   configMapGenerator:
+#     - name: crd-steward-policy
+#       behavior: replace
+#       files: [policy.yaml]
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - network.yaml
+configMapGenerator:
+  # With a hash in its name, each change of policy would restart the repo server.
+  - name: crd-steward-policy
+    files: [policy.yaml]
+    options: {disableNameSuffixHash: true}
+  - name: crd-steward-settings
+    literals: [CMP_CACHE_DIR=/tmp/crd-steward-cache]
+    options: {disableNameSuffixHash: true}
+patches:
+  - path: repo-server-patch.yaml
+  - patch: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: argocd-cmd-params-cm
+      data:
+        repo.server: crd-steward-proxy:8091
+  # These read repo.server only as they start. The annotation restarts them, now and when the component is removed.
+  - target:
+      kind: Deployment|StatefulSet
+      name: argocd-(application-controller|applicationset-controller|server)
+    patch: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: any
+      spec:
+        template:
+          metadata:
+            annotations:
+              crd-steward/repo-server: crd-steward-proxy:8091

@@ -1,0 +1,4 @@
+version: 1
+proxy:
+  apps: ["*"]
+  mode: observe
