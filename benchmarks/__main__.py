@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.measure import Pair, compare
+from benchmarks.measure import Pair, Row, compare
+from benchmarks.proxy import rows as proxy_rows
 from tests.harness.corpus import SHARED
 from tests.harness.tools import ROOT, isolate_environment
 
@@ -20,7 +21,7 @@ RENDER = ("cmp", "render", "--app", "bench", "--namespace", "operator-system")
 
 
 def release(folder: Path) -> Iterator[Pair]:
-    text = gzip.decompress((SHARED / "corpus/kube-prometheus-stack.yaml.gz").read_bytes()).decode()
+    text = _large_release()
     one, ten = _write(folder / "one.yaml", text), _write(folder / "ten.yaml", inputs.renamed_copies(text, 10))
     chart = inputs.chart(folder / "chart", text)
     yield Pair("Rewrite kube-prometheus-stack (5 MB), beside `yq`", [*RENDER, one], ["yq", ANNOTATE, one], 0.35)
@@ -63,8 +64,12 @@ def audit(folder: Path) -> Iterator[Pair]:
     yield Pair("Audit them after one changed, beside a cold audit", ours, [*ours, "--no-cache"], 0.15, 3, change_one)
 
 
-GROUPS: dict[str, Callable[[Path], Iterator[Pair]]] = {
-    each.__name__: each for each in (release, sizes, upgrades, audit)
+def proxy(folder: Path) -> Iterator[Row]:
+    return proxy_rows(folder, _large_release())
+
+
+GROUPS: dict[str, Callable[[Path], Iterator[Pair | Row]]] = {
+    each.__name__: each for each in (release, sizes, upgrades, audit, proxy)
 }
 
 
@@ -78,13 +83,15 @@ def main(chosen: list[str]) -> None:
         os.environ["CMP_CACHE_DIR"] = f"{scratch}/cache"
         os.chdir(tempfile.mkdtemp(dir=scratch))  # empty, since `cmp diff` looks for custom resources where it runs
         for name in chosen or GROUPS:
-            if name in ("release", "upgrades") and not SHARED.exists():
+            if name in ("release", "upgrades", "proxy") and not SHARED.exists():
                 print(f"Skipping {name}: set CMP_SHARED to the folder of real releases.", file=sys.stderr)
                 continue
-            for pair in GROUPS[name](Path(scratch)):
-                ratio, ours, theirs = compare(pair)
-                costs = f"{ours.seconds:.2f} / {theirs.seconds:.2f} | {ours.mebibytes:.0f} / {theirs.mebibytes:.0f}"
-                print(f"| {pair.name} | {ratio:.2f} | {pair.limit} | {costs} |", flush=True)
+            for each in GROUPS[name](Path(scratch)):
+                print(compare(each) if isinstance(each, Pair) else each, flush=True)
+
+
+def _large_release() -> str:
+    return gzip.decompress((SHARED / "corpus/kube-prometheus-stack.yaml.gz").read_bytes()).decode()
 
 
 def _write(path: Path, text: str) -> Path:

@@ -18,7 +18,22 @@ print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exit
 
 class Cost(NamedTuple):
     seconds: float
-    mebibytes: float
+    mebibytes: float | None
+
+
+class Row(NamedTuple):
+    """A line of the table. `limit` is the ratio's target, if it has one."""
+
+    name: str
+    ratio: float
+    limit: float | None
+    ours: Cost
+    theirs: Cost
+
+    def __str__(self) -> str:
+        seconds = " / ".join(f"{cost.seconds:.{2 if cost.seconds > 0.3 else 3}f}" for cost in (self.ours, self.theirs))
+        memory = " / ".join(f"{cost.mebibytes:.0f}" for cost in (self.ours, self.theirs) if cost.mebibytes)
+        return f"| {self.name} | {self.ratio:.2f} | {self.limit or ''} | {seconds} | {memory} |"
 
 
 class Pair(NamedTuple):
@@ -33,7 +48,7 @@ class Pair(NamedTuple):
     statuses: Sequence[int] = (0,)
 
 
-def compare(pair: Pair) -> tuple[float, Cost, Cost]:
+def compare(pair: Pair) -> Row:
     """The median of the rounds' ratios, and each side's median cost."""
     rounds = []
     for _ in range(pair.rounds):
@@ -41,7 +56,8 @@ def compare(pair: Pair) -> tuple[float, Cost, Cost]:
         pair.prepare()
         rounds.append((_run(pair.ours, pair.statuses), theirs))
     ours, theirs = (Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds, strict=True))
-    return statistics.median(one.seconds / other.seconds for one, other in rounds), ours, theirs
+    ratio = statistics.median(one.seconds / other.seconds for one, other in rounds)
+    return Row(pair.name, ratio, pair.limit, ours, theirs)
 
 
 def _run(command: Sequence[object], statuses: Sequence[int]) -> Cost:

@@ -58,7 +58,7 @@ def argocd(binary: Path | None = None) -> str:
 
     def fill(root: Path) -> None:
         _copy_programs(root, programs)
-        for name in ("application-controller", "repo-server"):
+        for name in ("application-controller", "applicationset-controller", "repo-server"):
             (root / f"usr/local/bin/argocd-{name}").symlink_to("argocd")
         for name in ("git", "git-upload-pack", "git-receive-pack"):
             (root / helpers.relative_to("/") / name).symlink_to("/usr/bin/git")
@@ -81,12 +81,12 @@ def configured(image: str, *settings: str) -> str:
     return _once(_name("configured", image, *settings), lambda name: _commit(image, name, settings))
 
 
-def sidecar(source: Path) -> str:
-    """The Dockerfile of the checkout `source`."""
+def sidecar(source: Path, *, with_renderers: bool = True) -> str:
+    """The Dockerfile of the checkout `source`. Without renderers it is the proxy's image."""
     renderers = {f"usr/local/bin/{name}": require(name) for name in ("helm", "kustomize")}
     # The Dockerfile takes nothing else from Argo CD's image.
     argocd_image = _image("renderers", renderers.values(), lambda root: _copy_programs(root, renderers))
-    bases = {"PYTHON_IMAGE": python(), "ARGOCD_IMAGE": argocd_image}
+    bases = {"PYTHON_IMAGE": python()} | ({"ARGOCD_IMAGE": argocd_image} if with_renderers else {})
     arguments = [f"--build-arg={name}={image}" for name, image in bases.items()]
     return _once(
         _name("sidecar", bases, fingerprint(source, *SOURCES)),

@@ -69,7 +69,7 @@ class Kind(Cluster):
         self._kind("load", "image-archive", archive)
 
     def build(self, source: Path, name: str, argocd_image: str) -> None:
-        arguments = (f"--build-arg=ARGOCD_IMAGE={argocd_image}", f"--tag={name}", source)
+        arguments = [f"--build-arg=ARGOCD_IMAGE={argocd_image}"] * bool(argocd_image) + [f"--tag={name}", source]
         run(require("docker"), "build", *arguments, timeout=images.LONG).ok()
         self._kind("load", "docker-image", name)
 
@@ -117,7 +117,7 @@ class Node(Cluster):
             self._import(archive, str(archive), version)
 
     def build(self, source: Path, name: str, argocd_image: str) -> None:
-        self.provide(name, lambda: images.sidecar(source))
+        self.provide(name, lambda: images.sidecar(source, with_renderers=bool(argocd_image)))
 
     def _import(self, archive: Path, name: str, version: str) -> None:
         run(self.script, "load", self.folder, f"localhost/{archive.stem}:loaded", archive, timeout=600).ok()

@@ -77,7 +77,7 @@ def plugin(cluster, source: Path = ROOT) -> None:
         _guide(source, "--patch-file repo-server-patch.yaml"),
     ]
     if len(containers) > 1:
-        steps.append(_guide(source, "rollout restart"))
+        steps.append(_guide(source, "rollout restart deployment argocd-repo-server"))
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(source / "charts", Path(folder, "charts"))
         cluster.run("bash", "-euc", "\n".join(steps), env={"image": REPOSITORY}, cwd=folder, timeout=600).ok()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import manifests, tools
+from tests.harness import driver, manifests, tools
 from tests.harness.command import run
 from tests.harness.parts import deployment, with_metadata
 from tests.harness.repository import Repository
@@ -123,6 +123,73 @@ def test_the_values_on_the_official_chart(helm4, shared_cluster):
         "helm", "template", "argocd", official, "-n", "argocd", "-f", ROOT / "deploy/argo-cd-values.yaml"
     ).ok()
     assert_the_sidecar_can_start(rendered.objects(), shared_cluster)
+
+
+PROXY = ("--set", "sidecars={proxy}")
+
+
+def assert_argo_cd_reaches_the_proxy(objects, cluster):
+    """`objects` are Argo CD's and ours. The API server takes the pod, and the address leads to its container."""
+    by_name = {f"{item['kind']}/{item['metadata']['name']}": item for item in objects}
+    template = by_name["Deployment/argocd-repo-server"]["spec"]["template"]
+    host, _, port = by_name["ConfigMap/argocd-cmd-params-cm"]["data"]["repo.server"].partition(":")
+    service = by_name[f"Service/{host}"]["spec"]
+    [target] = [each["targetPort"] for each in service["ports"] if each["port"] == int(port)]
+    [proxy] = [each for each in template["spec"]["containers"] if each["name"] == "crd-steward-proxy"]
+    assert service["selector"].items() <= template["metadata"]["labels"].items()
+    assert {"name": target, "containerPort": 8091} in proxy["ports"] and "--listen=:8091" in proxy["args"]
+    assert {"ConfigMap/crd-steward-policy", "ConfigMap/crd-steward-settings"} <= by_name.keys()
+
+    policies = {name: item["spec"] for name, item in by_name.items() if item["kind"] == "NetworkPolicy"}
+    [stock] = [spec["ingress"][0]["from"] for name, spec in policies.items() if "repo-server" in name]
+    [rule] = [it for it in policies["NetworkPolicy/crd-steward-proxy"]["ingress"] if {"port": 8091} in it["ports"]]
+    [admitted] = [each["podSelector"]["matchExpressions"][0]["values"] for each in rule["from"]]
+    assert set(admitted) == {each["podSelector"]["matchLabels"]["app.kubernetes.io/name"] for each in stock}
+
+    cluster.api.namespace("argocd")
+    checked = [
+        item for name, item in by_name.items() if "crd-steward" in name or name == "Deployment/argocd-repo-server"
+    ]
+    cluster.kubectl("apply", "--dry-run=server", "--namespace=argocd", "-f-", stdin=manifests.dump(checked)).ok()
+
+
+def test_deploy_shows_the_proxy_that_the_chart_publishes(helm):
+    objects = chart(*PROXY)
+    published = objects["ConfigMap/crd-steward-sidecar"]["data"]
+    assert manifests.load(published["argo-cd-values"]) == read("deploy/proxy/argo-cd-values.yaml")
+    assert manifests.load(published["repo-server-patch"]) == read("deploy/proxy/kustomize/repo-server-patch.yaml")
+    for item in read("deploy/proxy/kustomize/network.yaml"):
+        assert item["spec"] == objects[f"{item['kind']}/crd-steward-proxy"]["spec"]
+    assert "NetworkPolicy/crd-steward-proxy" not in chart()
+
+
+def test_both_sidecars_share_a_pod(helm4):
+    published = chart("--set", "sidecars={proxy,plugin}")["ConfigMap/crd-steward-sidecar"]["data"]
+    [server] = [each["repoServer"] for each in manifests.load(published["argo-cd-values"])]
+    volumes = [each["name"] for each in server["volumes"]]
+    mounted = {mount["name"] for each in server["extraContainers"] for mount in each["volumeMounts"]}
+    assert sorted(volumes) == sorted(mounted - {"var-files", "plugins", "argocd-repo-server-tls"})
+    assert len(server["extraContainers"]) == 2
+
+
+def test_the_proxys_component_is_all_that_argo_cds_own_manifests_need(shared_cluster, tmp_path):
+    shutil.copyfile(driver.argo_cd_source() / "manifests/namespace-install.yaml", tmp_path / "install.yaml")
+    shutil.copytree(ROOT / "deploy/proxy/kustomize", tmp_path / "proxy")
+    (tmp_path / "kustomization.yaml").write_text("resources: [install.yaml]\ncomponents: [proxy]\n")
+    objects = run(require("kustomize"), "build", tmp_path).ok().objects()
+
+    assert_argo_cd_reaches_the_proxy(objects, shared_cluster)
+    pods = {it["metadata"]["name"]: str(it["spec"]["template"]) for it in objects if "template" in it.get("spec", {})}
+    readers = {name for name, pod in pods.items() if "'key': 'repo.server'" in pod}
+    assert readers == {name for name, pod in pods.items() if "crd-steward/repo-server" in pod}
+
+
+@pytest.mark.sweep
+def test_the_proxys_values_on_the_official_chart(helm4, shared_cluster):
+    official = os.environ.get("CMP_ARGO_CD_CHART") or tools.unavailable("set CMP_ARGO_CD_CHART to the argo-cd chart")
+    values = ("-n", "argocd", "-f", ROOT / "deploy/proxy/argo-cd-values.yaml")
+    objects = run("helm", "template", "argocd", official, *values).ok().objects()
+    assert_argo_cd_reaches_the_proxy([*objects, *chart(*PROXY).values()], shared_cluster)
 
 
 def test_the_audit_job_runs_under_its_own_read_only_role(helm4, cluster, tmp_path):

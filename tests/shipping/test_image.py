@@ -50,3 +50,12 @@ def test_the_image_renders_a_chart_as_uid_999_with_nothing_writable_but_tmp(cont
         ).stdout
         == ""
     )
+
+
+def test_with_no_argo_cd_image_named_it_builds_and_has_the_proxy():
+    name = buildah("from", "--pull-never", images.sidecar(ROOT, with_renderers=False)).stdout.strip()
+    try:
+        assert "helm not found" in buildah("run", name, "--", "crd-steward", "--version").stdout
+        buildah("run", name, "--", "/opt/crd-steward/bin/python", "-c", "import cmp.commands.proxy.server")
+    finally:
+        buildah("rm", name)
