@@ -19,16 +19,17 @@ RUN mkdir /renderers \
 FROM ${PYTHON_IMAGE} AS build
 WORKDIR /src
 COPY requirements.lock ./
+# Each render starts a new interpreter that cannot write bytecode. Hash-based bytecode survives changed file times.
 RUN python3 -m venv /opt/crd-steward \
     && /opt/crd-steward/bin/pip install --no-cache-dir --no-compile --only-binary :all: --require-hashes \
-        -r requirements.lock
+        -r requirements.lock \
+    && python3 -m compileall -q -f -j 0 --invalidation-mode unchecked-hash /opt/crd-steward/lib
 COPY pyproject.toml README.md LICENSE ./
 COPY cmp cmp
-# Each render starts a new interpreter that cannot write bytecode. Hash-based bytecode survives changed file times.
 RUN /opt/crd-steward/bin/pip install --no-cache-dir --no-compile --no-deps . \
     && /opt/crd-steward/bin/pip check \
     && /opt/crd-steward/bin/pip uninstall --yes pip setuptools \
-    && python3 -m compileall -q -f -j 0 --invalidation-mode unchecked-hash /opt/crd-steward/lib
+    && python3 -m compileall -q -f --invalidation-mode unchecked-hash /opt/crd-steward/lib/*/site-packages/cmp
 
 FROM ${PYTHON_IMAGE}
 LABEL org.opencontainers.image.title="crd-steward" \

@@ -85,8 +85,9 @@ def check_ordered_and_stripped(argo, apps: list[App]) -> None:
     assert argo.api.crd(THEIRS["metadata"]["name"]) is None
     for app in apps:
         operator = argo.api.get("apps/v1", "Deployment", app.name, NAMESPACE)
-        assert int(operator["metadata"]["annotations"][WAVE]) < 0
-        assert argo.api.get(f"{Widgets(app.name).run_time_group}/v1", "Gadget", "first")
+        gadget = argo.api.get(f"{Widgets(app.name).run_time_group}/v1", "Gadget", "first")
+        first, last = (int(item["metadata"]["annotations"].get(WAVE, 0)) for item in (operator, gadget))
+        assert first < last
 
 
 def check_same_as_render(argo, app: App, cmp) -> None:

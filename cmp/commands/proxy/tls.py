@@ -31,11 +31,10 @@ class Peer(NamedTuple):
     def name(self) -> str:
         """A name that its certificate is good for."""
         certificate = x509.load_pem_x509_certificate(self.certificate)
-        for extension in certificate.extensions:
-            if isinstance(extension.value, x509.SubjectAlternativeName):
-                return str(extension.value[0].value).replace("*", "any")
-        names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
-        return str(names[0].value) if names else "localhost"
+        others = (each.value for each in certificate.extensions if isinstance(each.value, x509.SubjectAlternativeName))
+        names = [name.value for each in others for name in each if isinstance(name, x509.DNSName | x509.IPAddress)]
+        common = [each.value for each in certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)]
+        return str([*names, *common, "localhost"][0]).replace("*", "any")
 
 
 class Tls:
