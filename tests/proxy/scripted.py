@@ -20,7 +20,7 @@ def request(name="shop", more=None, **source) -> bytes:
 
 def reply(objects: list[dict], more=None) -> bytes:
     def manifest(item: dict) -> str:
-        is_as_given = item["kind"] == WIDGETS["kind"] or TRACKING_ID in item["metadata"].get("annotations", {})
+        is_as_given = item["kind"] == WIDGETS["kind"] or TRACKING_ID in (item["metadata"].get("annotations") or {})
         return json.dumps(item if is_as_given else tracked_to("shop", item, NAMESPACE), separators=(",", ":"))
 
     return encode({1: list(map(manifest, objects)), 4: COMMIT, 6: "Directory"} | (more or {}))
