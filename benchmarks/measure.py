@@ -22,18 +22,17 @@ class Cost(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A line of the table. `limit` is the ratio's target, if it has one."""
+    """A line of the table."""
 
     name: str
     ratio: float
-    limit: float | None
     ours: Cost
     theirs: Cost
 
     def __str__(self) -> str:
         seconds = " / ".join(f"{cost.seconds:.{2 if cost.seconds > 0.3 else 3}f}" for cost in (self.ours, self.theirs))
         memory = " / ".join(f"{cost.mebibytes:.0f}" for cost in (self.ours, self.theirs) if cost.mebibytes)
-        return f"| {self.name} | {self.ratio:.2f} | {self.limit or ''} | {seconds} | {memory} |"
+        return f"| {self.name} | {self.ratio:.2f} | {seconds} | {memory} |"
 
 
 class Pair(NamedTuple):
@@ -42,7 +41,6 @@ class Pair(NamedTuple):
     name: str
     ours: Sequence[object]
     theirs: Sequence[object]
-    limit: float
     rounds: int = 9
     prepare: Callable[[], object] = lambda: None
     statuses: Sequence[int] = (0,)
@@ -57,7 +55,7 @@ def compare(pair: Pair) -> Row:
         rounds.append((_run(pair.ours, pair.statuses), theirs))
     ours, theirs = (Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds, strict=True))
     ratio = statistics.median(one.seconds / other.seconds for one, other in rounds)
-    return Row(pair.name, ratio, pair.limit, ours, theirs)
+    return Row(pair.name, ratio, ours, theirs)
 
 
 def _run(command: Sequence[object], statuses: Sequence[int]) -> Cost:

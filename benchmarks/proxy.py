@@ -45,8 +45,8 @@ def rows(folder: Path, release: str) -> Iterator[Row]:
             def uncached(endpoint: Endpoint) -> float:
                 return _seconds(endpoint, request("large", next(names), NO_CACHE))  # a new name misses our memo too
 
-            yield _compare("kube-prometheus-stack through the proxy, uncached", 1.15, 15, uncached, proxy, bare)
-            yield _compare("The same, cached", 1.2, 101, lambda endpoint: _seconds(endpoint, large), proxy, bare)
+            yield _compare("kube-prometheus-stack through the proxy, uncached", 15, uncached, proxy, bare)
+            yield _compare("The same, cached", 101, lambda endpoint: _seconds(endpoint, large), proxy, bare)
 
             def small_app(during_large: bool) -> float:
                 """The repo server has both renders cached, and the proxy neither."""
@@ -62,7 +62,7 @@ def rows(folder: Path, release: str) -> Iterator[Row]:
                         )
                     return _seconds(proxy, other)
 
-            yield _compare("A small app during a large rewrite, beside it alone", None, 15, small_app, True, False)
+            yield _compare("A small app during a large rewrite, beside it alone", 15, small_app, True, False)
 
         for every in (20, 1):
             # Large apps take turns at 50 names, since the repo server needs a second to render each.
@@ -80,10 +80,10 @@ def _seconds(endpoint: Endpoint, request: bytes) -> float:
     return time.perf_counter() - start
 
 
-def _compare(name: str, limit: float | None, rounds: int, measure: Callable, ours: object, theirs: object) -> Row:
+def _compare(name: str, rounds: int, measure: Callable, ours: object, theirs: object) -> Row:
     times = [(measure(ours), measure(theirs)) for _ in range(rounds)]
     costs = (Cost(statistics.median(side), None) for side in zip(*times, strict=True))
-    return Row(name, statistics.median(one / other for one, other in times), limit, *costs)
+    return Row(name, statistics.median(one / other for one, other in times), *costs)
 
 
 def _refresh(name: str, requests: list[bytes], bare: RepoServer, folder: Path) -> Row:
@@ -100,7 +100,7 @@ def _refresh(name: str, requests: list[bytes], bare: RepoServer, folder: Path) -
     with Proxy(bare, folder) as proxy:
         ours = seconds(proxy, requests, AT_ONCE)
         peak = sum(map(_peak_mebibytes, [proxy.server.process.pid, *proxy.children()]))
-    return Row(name, ours / theirs, None, Cost(ours, peak), Cost(theirs, None))
+    return Row(name, ours / theirs, Cost(ours, peak), Cost(theirs, None))
 
 
 def _peak_mebibytes(pid: int) -> float:

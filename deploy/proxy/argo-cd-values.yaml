@@ -18,6 +18,9 @@ repoServer:
       env:
         - name: CMP_POLICY
           value: /etc/crd-steward/policy/policy.yaml
+        - name: CMP_ARGOCD_NAMESPACE
+          valueFrom:
+            fieldRef: {fieldPath: metadata.namespace}
         - name: ARGOCD_REPO_SERVER_DISABLE_TLS
           valueFrom:
             configMapKeyRef: {name: argocd-cmd-params-cm, key: reposerver.disable.tls, optional: true}

@@ -28,7 +28,7 @@ def test_renders_that_are_not_its_business_are_the_same_bytes(scripted, start_pr
         assert is_same(request(name), reply(SHOP)), name
     for name in ("shop", "legacy-app", "team_games"):
         assert not is_same(request(name), reply(SHOP)), name
-    assert is_same(request(), reply([]))
+    assert is_same(request(), reply([], {2: "a field before the revision"}))
     assert is_same(request(), reply([config_map("needs-nothing")]))
     assert is_same(request(plugin=PLUGIN), reply(SHOP))
     assert is_same(request(), reply([*SHOP, summary], {6: "Plugin"}))

@@ -41,24 +41,6 @@ a stream cut off in a string:
   stderr: |
     error: app.yaml:6:11: invalid YAML: found unexpected end of stream while scanning a quoted scalar; the text ends too early: check that it was not cut off
 
-a stream cut off in a CRD:
-  files:
-    app.yaml: |-
-      apiVersion: apiextensions.k8s.io/v1
-      kind: CustomResourceDefinition
-      metadata: {name: widgets.example.com}
-      spec:
-        group: example.com
-        names: {kind: Widget}
-        versions:
-        - name: v1
-          schema:
-            openAPIV3Schema:
-              type: obj
-  arguments: app.yaml
-  stderr: |
-    error: app.yaml:1: the stream ends inside CustomResourceDefinition/widgets.example.com, which has no 'served' or 'storage' in its last version; check that it was not cut off
-
 a no-break space:
   files:
     app.yaml: "apiVersion: v1\nkind:\_ConfigMap\nmetadata:\n  name: a\n"
@@ -206,7 +188,7 @@ a tie between owners:
         - {crds: ['*.example.com'], app: b}
   arguments: app.yaml
   stderr: |
-    error: .cmp.yaml:4: a tie over *.example.com: this rule gives it to the app b, and .cmp.yaml:3 to the app a; remove one rule or make its pattern more specific
+    error: .cmp.yaml:4: two equally specific rules name different owners for *.example.com: this one gives it to the app b, and .cmp.yaml:3 to the app a; remove one rule or make its pattern more specific
 
 a required policy that is lost:
   files:

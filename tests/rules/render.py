@@ -23,6 +23,8 @@ from tests.harness.repository import write_files
 from tests.rules.case import NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, Case
 
 ADMITTED = [WIDGETS, *webhook("admission", "toys.test", "widgets"), WIDGET]
+SUBSCRIPTION = resource("operators.coreos.com/v1alpha1", "Subscription", "toys")
+MAKER = deployment("maker", rule("", "namespaces"))
 SHARED = resource("v1", "Namespace", "shared")
 CLAIM = resource("v1", "PersistentVolumeClaim", "state")
 CLAIM_USER = deployment("web", volumes=[{"name": "state", "persistentVolumeClaim": {"claimName": "state"}}])
@@ -72,6 +74,12 @@ def chart_cannot_see_the_policy(repo):
     return migrate(repo.write_policy(OWNED), app, "--no-check --offline")
 
 
+def namesake_of_the_owner(repo):
+    repo.write("admin.yaml", f"version: 1\n{OWNED}").write("all.yaml", [WIDGETS, SETTINGS])
+    repo.env["CMP_POLICY"] = repo.root / "admin.yaml"
+    return repo.render_findings("all.yaml --app team/platform")
+
+
 def app_watches_only_its_folder(repo):
     paths = {"argocd.argoproj.io/manifest-generate-paths": "."}
     app = with_metadata(application("shop", path="shop"), annotations=paths)
@@ -80,6 +88,7 @@ def app_watches_only_its_folder(repo):
 
 CASES = [
     Case("app-unnamed", "platform", ["--app"], render([WIDGETS, SETTINGS], OWNED, app="")),
+    Case("owner-in-other-namespace", "platform", ["team/platform"], namesake_of_the_owner),
     Case("policy-overruled", NAME, ["platform", "greedy"], two_policies_disagree),
     Case(
         "hook-crd",
@@ -112,6 +121,55 @@ CASES = [
         render([*ADMITTED, *deployment("admission"), *hook("patch", "post-install", WRITES_WEBHOOKS)]),
     ),
     Case("hook-needs-sync-object", "Job/upgrade", ["ServiceAccount/upgrade"], hook_with_an_ordinary_account),
+    Case("installer-assumed", "Widget.toys.test", ["Subscription/toys"], render([SUBSCRIPTION, SETTINGS, WIDGET])),
+    Case(
+        "no-installer",
+        "Widget.toys.test",
+        ["order.installs"],
+        render([WIDGET], OWNED.replace("app: platform", "operator: shop")),
+    ),
+    Case(
+        "hook-deletes-state",
+        "PersistentVolumeClaim/state",
+        ["order.intoSync"],
+        render([with_metadata(CLAIM, annotations={HOOK: "PreSync"})]),
+    ),
+    Case(
+        "wave-needs-later-object",
+        "Deployment/web",
+        ["PersistentVolumeClaim/state"],
+        render([CLAIM, *(in_wave(-1, each) for each in CLAIM_USER)]),
+    ),
+    Case(
+        "namespace-comes-later",
+        "ConfigMap/builds/settings",
+        ["builds", "Deployment/maker"],
+        render([in_wave(-1, with_metadata(SETTINGS, namespace="builds")), *MAKER]),
+    ),
+    Case(
+        "order-abandoned",
+        "Subscription/builds/toys",
+        ["Deployment/maker"],
+        render([with_metadata(SUBSCRIPTION, namespace="builds"), *MAKER, WIDGET]),
+    ),
+    Case(
+        "webhook-blocks-itself",
+        "ValidatingWebhookConfiguration/guard",
+        ["Deployment/guard"],
+        render([*deployment("guard"), *webhook("guard", "", "pods")]),
+    ),
+    Case(
+        "operator-deleted-first",
+        "Deployment/operator",
+        ["Widget/first"],
+        render([WIDGETS, *deployment("operator", rule("toys.test", "widgets/finalizers")), in_wave(-1, WIDGET)]),
+    ),
+    Case(
+        "degraded-at-first",
+        "Provider/toys",
+        ["retry", "argocd-cm"],
+        render([resource("pkg.crossplane.io/v1", "Provider", "toys"), SETTINGS, WIDGET]),
+    ),
     Case("wave-blocked", "Ingress/web", ["wave"], render([in_wave(-1, ingress("web")), SETTINGS])),
     Case("claim-before-consumer", "PersistentVolumeClaim/state", ["wave 0"], render([in_wave(-1, CLAIM), *CLAIM_USER])),
     Case("pre-delete-hook", "Job/uninstall", ["3.3"], render([SETTINGS, *hook("uninstall", "pre-delete")])),

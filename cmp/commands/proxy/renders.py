@@ -14,7 +14,7 @@ from cmp.argocd.proxied import policy_folder
 from cmp.argocd.tracking import AppRef, Tracking
 from cmp.clients.deadline import Deadline
 from cmp.clients.urls import redact
-from cmp.commands.proxy import splices, task
+from cmp.commands.proxy import task
 from cmp.commands.proxy.git_files import GitFiles
 from cmp.commands.proxy.memo import Memo
 from cmp.commands.proxy.messages import (
@@ -22,10 +22,10 @@ from cmp.commands.proxy.messages import (
     GET_GIT_FILES,
     GitFilesRequest,
     ManifestRequest,
-    ManifestResponse,
     Message,
 )
 from cmp.commands.proxy.policy_file import PolicyFile
+from cmp.commands.proxy.splices import Reply
 from cmp.commands.proxy.telemetry import FINDINGS, RENDERS, REWRITE_SECONDS, log
 from cmp.commands.proxy.upstream import Failed, Upstream, when_ended
 from cmp.commands.proxy.workers import Workers
@@ -75,8 +75,9 @@ class Renders:
             if not mode or source.uses_steward:
                 return reply
             seconds = self._seconds if mode == "rewrite" else min(_OBSERVE_SECONDS, context.time_remaining() / 2)
+            call = _Call(request, source, mode, policy, version, context, Deadline(seconds))
             with REWRITE_SECONDS.time():
-                return self._rewritten(reply, _Call(request, source, mode, policy, version, context, Deadline(seconds)))
+                return self._rewritten(Reply.read(reply), call)
         except Failed as error:
             # Its code is kept, so that Argo CD tries again if the repo server is just stopping.
             failure = Failed(error.code, f"cannot read the policy from Git: {redact(error.details)}")
@@ -90,41 +91,35 @@ class Renders:
             return reply
         raise Failed(failure.code, f"crd-steward: {failure.details}")
 
-    def _rewritten(self, reply: bytes, call: _Call) -> bytes:
-        response = ManifestResponse.FromString(reply)
-        manifests = list(response.manifests)
-        if not manifests:
-            return reply
-        job = self._task(call, response)
+    def _rewritten(self, reply: Reply, call: _Call) -> bytes:
+        if reply.is_empty:
+            return reply.data
+        job = self._task(call, reply)
 
         def rewrite() -> task.Outcome:
-            outcome, report = self._run(call, job, len(reply), task.rewrite, manifests)
+            outcome, report = self._run(call, job, len(reply.data), task.rewrite, reply.data)
             if report:
                 message = "rewrote a render" if call.mode == "rewrite" else "would rewrite a render"
                 place = {"app": call.request.appName, "source": job.source.chart or job.source.path}
-                log("info", message, **place, revision=response.revision, **report)
+                log("info", message, **place, revision=reply.revision, **report)
             return outcome
 
-        outcome = self._outcomes.get([ascii((call.policy_version, job)).encode(), *manifests], rewrite)
+        outcome = self._outcomes.get([ascii((call.policy_version, job)).encode(), reply.manifests], rewrite)
         RENDERS.labels(call.mode, "unchanged" if outcome.splices is None else "changed").inc()
         for finding in outcome.findings:
             FINDINGS.labels(*finding).inc()
-        if call.mode == "observe" or outcome.splices is None:
-            return reply
-        del response.manifests[:]
-        response.manifests.extend(splices.applied(outcome.splices, manifests))
-        return bytes(response.SerializeToString())
+        return reply.data if call.mode == "observe" or outcome.splices is None else reply.spliced(outcome.splices)
 
-    def _task(self, call: _Call, response: Message) -> task.Task:
+    def _task(self, call: _Call, reply: Reply) -> task.Task:
         request = call.request
-        git, folder = self._repository(call, response.revision)
+        git, folder = self._repository(call, reply.revision)
         label_keys = (request.appLabelKey,) if request.appLabelKey else ()  # with none, Argo CD tracks nothing
         job = task.Task(
             AppRef.parse(request.appName),
             request.namespace,
             call.source,
             request.hasMultipleSources,
-            response.sourceType == "Plugin",
+            reply.source_type == "Plugin",
             Tracking(request.trackingMethod, label_keys, request.installationID),
             git.policies(folder) if git else {},
             folder,

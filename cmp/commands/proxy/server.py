@@ -1,6 +1,8 @@
 """The gRPC server, from its start to its drain. It knows one method, and passes every other on as bytes."""
 
 import contextlib
+import ctypes
+import platform
 import signal
 import threading
 import time
@@ -28,6 +30,7 @@ _MOST_METHODS = 64
 # The kubelet kills a pod 30 seconds after SIGTERM, unless the pod says otherwise.
 _DRAIN_SECONDS = 25
 _RELOAD_SECONDS = 2
+_M_ARENA_MAX = -8
 
 
 class Settings(NamedTuple):
@@ -41,6 +44,7 @@ class Settings(NamedTuple):
 
 def serve(settings: Settings) -> None:
     """Serve until a signal comes, then finish the calls in progress."""
+    _share_one_heap()
     stopping = threading.Event()
     policy, upstream = PolicyFile(settings.policy), Upstream(settings.upstream, settings.tls)
     options = [
@@ -74,6 +78,12 @@ def serve(settings: Settings) -> None:
     log("info", "draining")
     server.stop(_DRAIN_SECONDS).wait()
     log("info", "stopped")
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each would keep the room of the largest reply that it has held."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 class _Handler(grpc.GenericRpcHandler):

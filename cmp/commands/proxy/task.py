@@ -13,7 +13,8 @@ from cmp.argocd.plugin import is_ours
 from cmp.argocd.proxied import source_suffix
 from cmp.argocd.tracking import TRACKING_ID, AppRef, Tracking
 from cmp.clients.files import scratch_directory
-from cmp.commands.proxy import splices
+from cmp.commands.proxy.messages import ManifestResponse
+from cmp.commands.proxy.splices import Splice, edited, splices
 from cmp.errors import StewardError
 from cmp.kube.fields import string
 from cmp.kube.resource import Resource
@@ -45,7 +46,7 @@ class Task(NamedTuple):
 
 class Outcome(NamedTuple):
     # None if the render stays as it is.
-    splices: list[splices.Splice] | None
+    splices: list[Splice] | None
     # The rule and the severity of each.
     findings: list[tuple[str, str]]
 
@@ -62,8 +63,9 @@ def crd_source_paths(task: Task, administrator: Policy) -> list[str]:
         return [path for path in paths if ".." not in Path(path).parts]
 
 
-def rewrite(task: Task, administrator: Policy, manifests: Sequence[bytes]) -> tuple[Outcome, dict[str, Any]]:
+def rewrite(task: Task, administrator: Policy, reply: bytes) -> tuple[Outcome, dict[str, Any]]:
     """The outcome, and a report for the log that holds no value of any object."""
+    manifests = list(ManifestResponse.FromString(reply).manifests)
     resources = _read(manifests)
     # Discovery or an .argocd-source.yaml can choose our plugin for a source that does not name it.
     if task.is_from_a_plugin and any(map(is_ours, resources)):
@@ -74,17 +76,18 @@ def rewrite(task: Task, administrator: Policy, manifests: Sequence[bytes]) -> tu
         rendered = Rendered(resources, task.app, task.destination, directory, root, steward, in_sidecar=True)
         result = rewrite_rendered(rendered, administrator=_knowing(administrator, tracking))
 
-    output = []
-    for resource in result.resources:
-        position = resource.line if resource.origin == _ORIGIN else None
-        is_untouched = position is not None and resource is resources[position]
-        data = resource.data if is_untouched else _tracked(resource, task, tracking)
-        if position is None:
-            output.append(splices.added(data))
-        else:
-            output.append(splices.edited(position, manifests[position], resources[position].data, data))
+    def written(resource: Resource) -> tuple[int | None, bytes]:
+        if resource.origin != _ORIGIN:
+            return None, msgspec.json.encode(_tracked(resource, task, tracking))
+        position, old = resource.line, resources[resource.line]
+        if resource is old:
+            return position, manifests[position]
+        return position, edited(manifests[position], old.data, _tracked(resource, task, tracking))
+
+    has_changed = result.edits or result.additions
+    output = list(splices(reply, manifests, map(written, result.resources))) if has_changed else None
     findings = [(finding.rule, str(finding.severity)) for finding in result.findings]
-    return Outcome(output if result.edits or result.additions else None, findings), _report(result)
+    return Outcome(output, findings), _report(result)
 
 
 def _read(manifests: Sequence[bytes]) -> list[Resource]:
