@@ -22,6 +22,7 @@ HELM_RESOURCE_POLICY = "helm.sh/resource-policy"
 HOOK_ANNOTATIONS = (HOOK, HOOK_DELETE_POLICY, HELM_HOOK, HELM_HOOK_DELETE_POLICY, HELM_HOOK_WEIGHT)
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 SERVER_SIDE_APPLY = "ServerSideApply=true"
+IGNORE_EXTRANEOUS = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
 
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
 PRE_SYNC, SYNC, POST_SYNC = range(3)

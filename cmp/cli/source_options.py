@@ -133,6 +133,7 @@ def _render_in_sidecar(path: str, options: Options, parameters: ParameterValues)
 
 
 def _render_application(options: Options, parameters: ParameterValues) -> Rendered:
+    from cmp.policy.layers import administrators_policy
     from cmp.repository.one_file import read_application
     from cmp.source.application import render_application
     from cmp.source.repositories import Repositories, parse_repo_map
@@ -149,4 +150,5 @@ def _render_application(options: Options, parameters: ParameterValues) -> Render
         api_versions=api_versions(options),
         parameters=parameters,
         flags=_flags(options),
+        proxied=bool(administrators_policy().proxy.mode_for(app.ref)),
     )

@@ -37,18 +37,22 @@ def load_policy(
     *,
     explicit: Path | None = None,
     inline: str = "",
-    admin: Path | None = None,
+    admin: Path | Policy | None = None,
 ) -> Policy:
     """`explicit` stands in for the files from `root` down to `directory`. `admin` defaults to $CMP_POLICY."""
-    if admin is None and os.environ.get(ADMINISTRATOR_VARIABLE):
-        admin = Path(os.environ[ADMINISTRATOR_VARIABLE])
     if explicit:
         layers = [_read_file(explicit)]
     else:
         layers = [_read_file(path, root or directory) for path in repository_files(directory, root)]
     if inline.strip():
         layers.append(_Layer(inline.encode(errors="replace"), INLINE_ORIGIN, directory or Path(), root or directory))
-    return _joined(_read_file(admin) if admin else None, tuple(layers))
+    if isinstance(admin, Policy):
+        return join(admin, list(map(_parsed, layers)))
+    return _joined(_administrators_layer(admin), tuple(layers))
+
+
+def administrators_policy(path: Path | None = None) -> Policy:
+    return _joined(_administrators_layer(path), ())
 
 
 def repository_files(directory: Path | None, root: Path | None) -> Iterator[Path]:
@@ -92,6 +96,11 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
             **choices,
         )
     return policy
+
+
+def _administrators_layer(path: Path | None) -> _Layer | None:
+    name = path or os.environ.get(ADMINISTRATOR_VARIABLE)
+    return _read_file(Path(name)) if name else None
 
 
 def _read_file(path: Path, root: Path | None = None) -> _Layer:

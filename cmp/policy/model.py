@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from glob import escape
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from cmp.argocd.tracking import AppRef
+from cmp.argocd.tracking import INSTANCE_LABELS, AppRef
 from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
 from cmp.kube.crd import plurals
@@ -14,6 +14,8 @@ from cmp.policy.patterns import PatternIndex, once_for_each, specificity
 from cmp.policy.settings import AppEntry, AppSettings, combine
 
 OwnerKind = Literal["app", "operator", "external"]
+# Empty for an app that the proxy passes on.
+ProxyMode = Literal["rewrite", "observe", ""]
 T = TypeVar("T")
 
 
@@ -77,6 +79,16 @@ class Release(NamedTuple):
     line: int
 
 
+class ProxySettings(NamedTuple):
+    apps: tuple[str, ...] = ()
+    excepted: tuple[str, ...] = ()
+    mode: ProxyMode = "rewrite"
+
+    def mode_for(self, app: AppRef) -> ProxyMode:
+        is_selected = bool(app.name) and any(map(app.matches, self.apps)) and not any(map(app.matches, self.excepted))
+        return self.mode if is_selected else ""
+
+
 class OwnerTie(StewardError):
     """Two rules are equally specific and name different owners."""
 
@@ -87,6 +99,9 @@ class Policy(NamedTuple):
     unowned: str = "keep"
     strip: str = "auto"
     tracking: str = ""
+    # The labels that Argo CD may track by. No file gives these, but the proxy is told the real one.
+    label_keys: tuple[str, ...] = INSTANCE_LABELS
+    proxy: ProxySettings = ProxySettings()
     apps: tuple[AppEntry, ...] = ()
     kinds: tuple[KindEntry, ...] = ()
     severities: tuple[tuple[str, Severity | None], ...] = ()

@@ -5,6 +5,7 @@ metadata:
 data:
   {{- with .Values.settings }}
   CMP_ALLOWED_URLS: {{ join "," .allowedURLs | quote }}
+  CMP_ARGOCD_NAMESPACE: {{ $.Release.Namespace | quote }}
   CMP_CACHE_DIR: /tmp/crd-steward-cache
   CMP_CACHE_SIZE: {{ .cacheSize | quote }}
   CMP_KUSTOMIZE_BUILD_OPTIONS: {{ .kustomizeBuildOptions | default "" | quote }}
