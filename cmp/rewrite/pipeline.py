@@ -86,7 +86,7 @@ def rewrite(
         [each._replace(resource=draft.latest(each.resource)) for each in (*order.placements, *gates)],
         sort_findings(findings),
     )
-    return with_summary(result, app, suffix)
+    return with_summary(result, app, suffix, goes_first=order.needs_earlier_wave)
 
 
 def _is_empty(resources: Iterable[Resource]) -> bool:

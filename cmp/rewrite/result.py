@@ -52,7 +52,7 @@ def crd_records(app: RenderedApp) -> list[CrdRecord]:
     return sorted({each.name: each for each in records}.values())
 
 
-def with_summary(result: Rewrite, app: RenderedApp, suffix: str) -> Rewrite:
+def with_summary(result: Rewrite, app: RenderedApp, suffix: str, *, goes_first: bool) -> Rewrite:
     """Add the summary ConfigMap, unless there is nothing to report, no namespace for it, or one already."""
     settings = app.settings.report
     has_news = result.edits or result.crds or any(finding.severity != "info" for finding in result.findings)
@@ -70,8 +70,9 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str) -> Rewrite:
     metadata["labels"] = {MANAGED_BY: PLUGIN_NAME}
     # A suffix can change, and where pruning is off the old summary must not leave the app OutOfSync.
     annotations = dict(sync.IGNORE_EXTRANEOUS) if suffix else {}
-    # It joins the last wave, as one of its own would make Argo CD wait for the wave before.
-    if wave := max((placement.wave for placement in result.placements), default=0):
+    # It joins the last wave, as a later one would make Argo CD wait for that. An earlier one has nothing to wait for.
+    waves = [placement.wave for placement in result.placements]
+    if wave := min(waves) - 1 if goes_first else max(waves, default=0):
         annotations[sync.SYNC_WAVE] = str(wave)
     if annotations:
         metadata["annotations"] = annotations

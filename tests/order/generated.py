@@ -39,6 +39,9 @@ class GeneratedApp:
         for number in range(self._random.randint(1, 3)):
             self._random.choice(ways)(f"op{number}", f"op{number}.test", f"Thing{number}")
         self._bystanders()
+        if self._maybe(0.1):
+            self._add(*job("notify", annotations={HOOK: "Sync"}))
+            self.has_order = False
         if self._maybe(0.3):
             self._write_waves()
         rendered = {item["spec"]["group"] for item in self.objects if item["kind"] == "CustomResourceDefinition"}

@@ -79,8 +79,9 @@ class Cluster:
             self._settle()
             if refused:
                 return "failed", f"{refused} cannot be applied"
-            is_awaited = step is not steps[-1] or any(HOOK in _annotations(item) for item in step)
-            awaited = (name_of(item) for item in step if is_awaited and item["kind"] in AWAITED)
+            hooks = [item for item in step if HOOK in _annotations(item)]
+            waited_for = step if step is not steps[-1] or (hooks and len(steps) > 1) else hooks
+            awaited = (name_of(item) for item in waited_for if item["kind"] in AWAITED)
             if stuck := [name for name in awaited if name not in self.working]:
                 return "hangs", f"{stuck} never turn healthy"
             for item in filter(_is_gate, step):

@@ -51,7 +51,14 @@ def test_a_crd_shares_the_wave_of_the_first_workload_or_resource(others, policy)
     assert result.wave(NAME) == min(result.waves("Deployment", "Widget").values(), default=0)
 
 
-@pytest.mark.parametrize("app", ["alone", "no-workload", "workload"])
+def test_the_summary_goes_ahead_of_a_crd_and_its_resource_so_that_argo_cd_reads_discovery_again():
+    result = rewritten([CRD, *APPS["no-workload"]])
+    assert {name: result.wave(name) for name in result.objects if result.wave(name)} == {
+        "ConfigMap/crd-steward-shop": -1
+    }
+
+
+@pytest.mark.parametrize("app", ["alone", "workload"])
 def test_an_app_that_needs_no_operator_first_stays_one_wave(app):
     result = rewritten([CRD, *APPS[app]])
     assert not any(WAVE in result.annotations(name) for name in result.objects)

@@ -1,6 +1,6 @@
 """Waves of our own that would hang the sync are never printed."""
 
-from tests.harness.parts import WRITES_CRDS, deployment, operator, resource, rule, service
+from tests.harness.parts import HOOK, WRITES_CRDS, deployment, ingress, job, operator, resource, rule, service
 from tests.harness.rewriting import rewritten
 
 WIDGET = resource("toys.test/v1", "Widget", "first")
@@ -47,3 +47,9 @@ def test_an_installers_volume_takes_the_provisioner_along():
     assert {result.lead(name) for name in ("Deployment/provisioner", "StorageClass/local", "Deployment/operator")} == {
         1
     }
+
+
+def test_a_sole_wave_with_a_hook_and_an_ingress_gets_no_second():
+    objects = [*operator("operator", "toys.test", "widgets"), WIDGET, *job("notify", annotations={HOOK: "Sync"})]
+    assert rewritten(objects).lead("Deployment/operator") == 1
+    assert_written_order(rewritten([*objects, ingress("web")]), "Ingress/web")

@@ -17,8 +17,8 @@ from cmp.rewrite.order.gates import Gate, in_levels_of_their_own, operator_of, p
 from cmp.rewrite.order.hooks import pre_sync_turns, waves_of_moved
 from cmp.rewrite.order.planner import WavePlanner
 from cmp.rewrite.order.prerequisites import Prerequisites
-from cmp.rewrite.order.waits import SCHEDULE_CHECKS, Schedule, endless_wait, order_abandoned
-from cmp.rewrite.order.waves import MAIN, Level, first_levels, number_levels
+from cmp.rewrite.order.waits import SCHEDULE_CHECKS, Schedule, awaited_with_a_hook, endless_wait, order_abandoned
+from cmp.rewrite.order.waves import MAIN, Level, first_levels, needs_earlier_wave, number_levels
 
 STAGE = "crd-steward/stage"
 
@@ -43,6 +43,8 @@ class Order(NamedTuple):
     gates: list[tuple[Gate, int]]
     met: list[Dependency]
     findings: list[Finding]
+    # See `waves.needs_earlier_wave`.
+    needs_earlier_wave: bool
 
 
 def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Order:
@@ -93,7 +95,8 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     steps = {each: sync.step(each) for each in app.index.resources if each not in levels}
     steps |= {each.resource: sync.Step(sync.SYNC, each.wave) for each in placements}
     findings += SCHEDULE_CHECKS(Schedule(app, prerequisites, dependencies, steps))
-    return Order(changes, placements, waves, met, [*findings, *planner.findings, *abandoned])
+    is_racing = needs_earlier_wave(steps, app) and not awaited_with_a_hook(levels, app)
+    return Order(changes, placements, waves, met, [*findings, *planner.findings, *abandoned], is_racing)
 
 
 def _plan(

@@ -32,6 +32,8 @@ def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, prerequisit
 
     Only objects of one written wave are compared: between waves, the order is still the author's.
     """
+    if any(level.depth for level in levels.values()) and (problem := awaited_with_a_hook(levels, app)):
+        return problem
     latest: dict[tuple[int, int], Resource | None] = {}
     for resource, level in levels.items():
         if level.depth and (what := app.waits_for(resource)):
@@ -47,6 +49,22 @@ def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, prerequisit
     return None
 
 
+def awaited_with_a_hook(levels: Mapping[Resource, Level], app: RenderedApp) -> Problem | None:
+    """An object that could hang a sync of one step if that got a second.
+
+    Argo CD waits only for the hooks of a sole wave, but for all of a last wave that has a hook.
+    """
+    hook = next((each for each, level in levels.items() if not level.depth and sync.is_hook(each)), None)
+    if hook is None or len(set(map(sync.step, app.index.resources))) > 1:
+        return None
+    mounted = {name for workload in app.index.workloads.values() for _, name, _ in workload.references()}
+    unused = {each: "a pod" for each in app.index.of_kind("", "PersistentVolumeClaim") if each.name not in mounted}
+    stuck = ((each, what) for each in levels if (what := app.waits_for(each) or unused.get(each)))
+    return next(
+        (Problem(it.subject, f"it waits for {what}, and would be awaited with {hook.key}") for it, what in stuck), None
+    )
+
+
 def _later_maker(level: Level, levels: Mapping[Resource, Level], app: RenderedApp) -> Resource | None:
     """A workload that may create namespaces, and comes after `level`, unless one is there by then."""
     creators = [each for each in namespace_creators(app) if each in levels and each.kind != "Job"]
@@ -57,8 +75,8 @@ def _later_maker(level: Level, levels: Mapping[Resource, Level], app: RenderedAp
 def order_abandoned(wait: Problem) -> Iterator[Problem]:
     yield Problem(
         wait.subject,
-        f"It would have had to move to an earlier wave, where the sync could hang, as {wait.message}. So it stays in "
-        "the written order, with all that needs it. Give the Application a retry policy.",
+        f"With the waves that this app needs the sync could hang here, as {wait.message}. So the written order is "
+        "kept. Give the Application a retry policy.",
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from cmp.argocd import sync
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
 
@@ -38,6 +39,21 @@ def first_levels(
     has_moved = any(level.depth for level in early.values()) or (for_crds != MAIN and any(it.is_crd for it in first))
     for_namespaces = min([for_crds, *early.values()], key=Level.position) if has_moved else MAIN
     return {each: for_crds if each.is_crd else for_namespaces for each in first}
+
+
+def needs_earlier_wave(steps: Mapping[Resource, sync.Step], app: RenderedApp) -> bool:
+    """Whether the sync's very first step applies a CRD together with one of its resources.
+
+    A controller with no cached discovery reads it at that step and not again, so it would not find the new kind. After
+    any earlier step it looks again. So one object in a wave ahead is the whole cure, and no CRD has to be awaited.
+    """
+    first = min(steps.values(), default=None)
+    return any(
+        steps[app.installers(provider)[0]] == steps[each] == first and sync.in_sync_phase(each)
+        for provider in app.providers.values()
+        if provider.source == "rendered"
+        for each in app.index.by_kind[provider.group_kind]
+    )
 
 
 def number_levels(levels: Collection[Level], floors: Mapping[Level, int]) -> dict[Level, int]:
