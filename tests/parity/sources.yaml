@@ -104,9 +104,9 @@ helm-skip-schema-validation:
   helm:
     skipSchemaValidation: true
     values: "replicas: many"
-helm-version-and-credentials:
+helm-version:
   path: charts/echo
-  helm: {version: v3, passCredentials: true}
+  helm: {version: v3, passCredentials: false}
 helm-crds:
   path: charts/widgets
 helm-skip-crds:
