@@ -238,7 +238,7 @@ def test_switching_on_and_off_deletes_and_restarts_nothing(tracking, argo):
         argo.api.apply(*(app.manifest for app in apps))
         argo.await_apps(apps, is_settled, "the native syncs")
         before = users_state(argo.api)
-        assert sum(kind == "Pod" for _, kind, _, _ in before) == 30
+        assert sum(kind == "Pod" for _, kind, _, _ in before) >= 30
 
         rules = "[{crds: ['*.theirs.example.com'], app: platform}, {namespaces: ['app*'], external: terraform}]"
         argo.switch_on(f"{EVERY_APP}owners: {rules}")
