@@ -1,4 +1,5 @@
 # What is known about kinds. This is a policy, and your own extends it under the same key: see docs/kinds.md.
+# Each entry starts with its group, by which it is found without parsing the others.
 version: 1
 kinds:
   # Installers that may bring any CRD. One can install those below it, and not those above.
@@ -8,6 +9,7 @@ kinds:
     needs: [operators.coreos.com/OperatorGroup, operators.coreos.com/CatalogSource]
     waitsFor: an approval
     when: {spec.installPlanApproval: Manual}
+    approvedBy: operators.coreos.com/installplans
   - group: olm.operatorframework.io
     kinds: [ClusterExtension]
     installs: ["*"]
@@ -62,6 +64,10 @@ kinds:
       - snapshot.kubevirt.io
   - {group: cdi.kubevirt.io, kinds: [CDI], installs: [cdi.kubevirt.io]}
   - {group: hco.kubevirt.io, kinds: [HyperConverged], installs: [kubevirt.io, "*.kubevirt.io"]}
+  - {group: maistra.io, kinds: [ServiceMeshControlPlane], installs: ["*.istio.io"]}
+  - group: operator.open-cluster-management.io
+    kinds: [MultiClusterHub]
+    installs: ["*.open-cluster-management.io", hive.openshift.io]
   - {group: install.istio.io, kinds: [IstioOperator], installs: ["*.istio.io"]}
   - {group: operator.tigera.io, kinds: [APIServer], installs: [projectcalico.org], needs: [operator.tigera.io/Installation]}
   - group: operator.tigera.io
@@ -90,9 +96,13 @@ kinds:
   - {group: onepassword.com, kinds: [OnePasswordItem], secrets: ["{metadata.name}"], stateless: true}
   - {group: postgresql.cnpg.io, kinds: [Cluster], secrets: ["{metadata.name}-app", "{metadata.name}-superuser"]}
   - {group: kafka.strimzi.io, kinds: [KafkaUser], secrets: ["{metadata.name}"]}
+  - {group: kafka.strimzi.io, kinds: [KafkaTopic, KafkaUser], needs: [kafka.strimzi.io/Kafka]}
+  - {group: kafka.strimzi.io, kinds: [Kafka], needs: [kafka.strimzi.io/KafkaNodePool]}
 
   # What a pod may need in order to be admitted, or to reach and be reached.
-  - {group: apps, kinds: ["*"], needs: &pods [
+  - group: "*"
+    kinds: [DaemonSet, Deployment, Job, Pod, ReplicaSet, StatefulSet]
+    needs: [
       cilium.io/CiliumNetworkPolicy, cilium.io/CiliumClusterwideNetworkPolicy,
       projectcalico.org/NetworkPolicy, projectcalico.org/GlobalNetworkPolicy,
       crd.projectcalico.org/NetworkPolicy, crd.projectcalico.org/GlobalNetworkPolicy,
@@ -100,8 +110,7 @@ kinds:
       security.istio.io/AuthorizationPolicy, security.istio.io/PeerAuthentication, networking.istio.io/ServiceEntry,
       policy.linkerd.io/Server, policy.linkerd.io/ServerAuthorization, policy.linkerd.io/AuthorizationPolicy,
       policy.linkerd.io/NetworkAuthentication, policy.linkerd.io/MeshTLSAuthentication,
-      security.openshift.io/SecurityContextConstraints, kyverno.io/PolicyException]}
-  - {group: batch, kinds: [Job], needs: *pods}
+      security.openshift.io/SecurityContextConstraints, kyverno.io/PolicyException]
 
   # Objects whose health depends on something that no wave provides.
   - {group: "", kinds: [Service], waitsFor: an address, when: {spec.type: LoadBalancer}}
@@ -119,6 +128,7 @@ kinds:
   - {group: "*.storage.k8s.io", kinds: ["*"], shared: true}
   - {group: monitoring.coreos.com, kinds: ["*"], shared: true}
   - {group: external-secrets.io, kinds: ["*"], shared: true}
+  - {group: keda.sh, kinds: ["*"], shared: true}
   - {group: "*.istio.io", kinds: ["*"], shared: true}
   - {group: "*.openshift.io", kinds: ["*"], shared: true}
 
@@ -127,6 +137,9 @@ kinds:
   - {group: argoproj.io, kinds: [Workflow], stateless: true}
   - {group: monitoring.coreos.com, kinds: [PodMonitor, PrometheusRule, Probe, ServiceMonitor], stateless: true}
   - {group: security.openshift.io, kinds: [SecurityContextConstraints], stateless: true}
+
+  # Argo CD has no check for an Application, but most installations add one.
+  - {group: argoproj.io, kinds: [Application], health: true}
 
   # The kinds that Argo CD 3.6 has a health check for. A test compares these lines with its source.
   - {group: "", health: true, kinds: [PersistentVolumeClaim, Pod, Service]}
