@@ -155,6 +155,7 @@ def application_sets(argo):
     text = manifests.dump(objects).replace("Always", "IfNotPresent")
     argo.kubectl("apply", "--server-side", "-f-", stdin=text)
     try:
+        argo.api.wait_for_crd("applicationsets.argoproj.io")
         argo.kubectl("rollout", "status", install.READY, "deployment/argocd-applicationset-controller")
         yield
     finally:
