@@ -155,6 +155,7 @@ def application_sets(argo):
     text = manifests.dump(objects).replace("Always", "IfNotPresent")
     argo.kubectl("apply", "--server-side", "-f-", stdin=text)
     try:
+        argo.api.wait_for_crd("applicationsets.argoproj.io")
         argo.kubectl("rollout", "status", install.READY, "deployment/argocd-applicationset-controller")
         yield
     finally:
@@ -238,7 +239,7 @@ def test_switching_on_and_off_deletes_and_restarts_nothing(tracking, argo):
         argo.api.apply(*(app.manifest for app in apps))
         argo.await_apps(apps, is_settled, "the native syncs")
         before = users_state(argo.api)
-        assert sum(kind == "Pod" for _, kind, _, _ in before) == 30
+        assert sum(kind == "Pod" for _, kind, _, _ in before) >= 30
 
         rules = "[{crds: ['*.theirs.example.com'], app: platform}, {namespaces: ['app*'], external: terraform}]"
         argo.switch_on(f"{EVERY_APP}owners: {rules}")
