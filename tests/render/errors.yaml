@@ -13,7 +13,7 @@ an empty render:
       ---
   arguments: app.yaml
   stderr: |
-    error: the render is empty, and Argo CD would prune the whole app. If that is meant, pass --allow-empty or set the plugin parameter allow-empty
+    error: the render is empty, and Argo CD would prune the whole app. If that is meant, pass --allow-empty or set the plugin parameter allow-empty, or allowEmpty in the policy
 
 a document that is no object:
   files:
@@ -113,7 +113,7 @@ nothing left after stripping:
       owners: [{crds: ['*'], external: bundle}]
   arguments: app.yaml
   stderr: |
-    error: nothing is left of the render once its CRDs are stripped. If that is meant, pass --allow-empty or set the plugin parameter allow-empty
+    error: nothing is left of the render once its CRDs are stripped. If that is meant, pass --allow-empty or set the plugin parameter allow-empty, or allowEmpty in the policy
 
 an unknown policy key:
   files:
