@@ -60,7 +60,8 @@ class Rule(Generic[P, T]):
     """A kind of finding, with the check that raises it. Its name is its key in the policy and its heading in the docs.
 
     `advice` is a fix that suits every finding of the rule, so that a report can print it once. With `joins`, a render
-    makes one finding of those that differ only in their subject, as when one cause affects many kinds.
+    makes one finding of those that differ only in their subject, as when one cause affects many kinds. With
+    `joins_apps`, an audit does so for those that have the same message, as when one cause affects many apps.
     """
 
     def __init__(
@@ -71,6 +72,7 @@ class Rule(Generic[P, T]):
         check: Callable[P, Iterable[T]],
         advice: str = "",
         joins: bool = False,
+        joins_apps: bool = False,
     ) -> None:
         self.name = name
         self.severity = severity
@@ -78,6 +80,7 @@ class Rule(Generic[P, T]):
         self.check = check
         self.advice = advice
         self.joins = joins
+        self.joins_apps = joins_apps
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
@@ -97,14 +100,14 @@ REGISTRY: dict[str, AnyRule] = {}
 
 
 def rule(
-    name: str, severity: Severity, summary: str, advice: str = "", *, joins: bool = False
+    name: str, severity: Severity, summary: str, advice: str = "", *, joins: bool = False, joins_apps: bool = False
 ) -> Callable[[Callable[P, Iterable[T]]], Rule[P, T]]:
     """Register the decorated function as a rule's check. A name can be registered only once."""
 
     def register(check: Callable[P, Iterable[T]]) -> Rule[P, T]:
         if name in REGISTRY:
             raise ValueError(f"{check.__module__} and {REGISTRY[name].check.__module__} both define the rule {name}")
-        REGISTRY[name] = new = Rule(name, severity, summary, check, advice, joins)
+        REGISTRY[name] = new = Rule(name, severity, summary, check, advice, joins, joins_apps)
         return new
 
     return register
@@ -123,12 +126,19 @@ class Checks(Generic[P, T]):
         return [finding for each in self._rules for finding in each(*args, **kwargs)]
 
     def rule(
-        self, name: str, severity: Severity, summary: str, advice: str = "", *, joins: bool = False
+        self,
+        name: str,
+        severity: Severity,
+        summary: str,
+        advice: str = "",
+        *,
+        joins: bool = False,
+        joins_apps: bool = False,
     ) -> Callable[[Callable[P, Iterable[T]]], Rule[P, T]]:
         """As `rule`, and add the rule to this group."""
 
         def register(check: Callable[P, Iterable[T]]) -> Rule[P, T]:
-            self._rules.append(rule(name, severity, summary, advice, joins=joins)(check))
+            self._rules.append(rule(name, severity, summary, advice, joins=joins, joins_apps=joins_apps)(check))
             return self._rules[-1]
 
         return register
@@ -146,6 +156,21 @@ def join_repeats(findings: Iterable[Finding]) -> list[Finding]:
         key = each._replace(subject=""), "" if REGISTRY[each.rule].joins else each.subject
         subjects.setdefault(key, set()).add(each.subject)
     return [finding._replace(subject=", ".join(sorted(each))) for (finding, _), each in subjects.items()]
+
+
+def join_by_cause(findings: Iterable[Finding]) -> list[Finding]:
+    """Make one finding of those with the same message, where their rule `joins_apps`. It has the first one's place."""
+    groups: dict[object, list[Finding]] = {}
+    for each in sorted(findings):
+        key = (each.rule, each.severity, each.message) if REGISTRY[each.rule].joins_apps else each
+        groups.setdefault(key, []).append(each)
+    return [
+        group[0]._replace(
+            subject=", ".join(dict.fromkeys(each.subject for each in group)),
+            apps=tuple(sorted({app for each in group for app in each.apps})) if group[1:] else group[0].apps,
+        )
+        for group in groups.values()
+    ]
 
 
 def exit_status(findings: Iterable[Finding]) -> int:

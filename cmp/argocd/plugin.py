@@ -6,6 +6,7 @@ from cmp.kube.resource import Resource
 
 PLUGIN_NAME = "crd-steward"
 OWNER = "crd-steward/owner"
+WAITS_FOR = "crd-steward/waits-for"
 BUNDLE_LABEL = "crd-steward/bundle"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 

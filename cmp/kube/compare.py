@@ -201,13 +201,19 @@ def _holds_quantity(path: FieldPath) -> bool:
     return is_named and not in_text_map(path) and not in_crd_schema(path)
 
 
-def _is_same_quantity(one: Any, other: Any) -> bool:
-    """Whether two values are one amount, such as `1000m` and `1`. The server rounds up to a thousandth."""
+def quantity(value: Any) -> Decimal:
+    """The amount that a quantity such as `512Mi` stands for."""
     from kubernetes.utils import parse_quantity
 
+    amount: Decimal = parse_quantity(str(value))
+    return amount
+
+
+def _is_same_quantity(one: Any, other: Any) -> bool:
+    """Whether two values are one amount, such as `1000m` and `1`. The server rounds up to a thousandth."""
+
     def thousandths(value: Any) -> Decimal:
-        amount: Decimal = parse_quantity(str(value))
-        return (amount * 1000).to_integral_value(ROUND_UP)
+        return (quantity(value) * 1000).to_integral_value(ROUND_UP)
 
     try:
         return thousandths(one) == thousandths(other)

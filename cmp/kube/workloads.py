@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from cmp.kube.fields import mapping, mappings, string, strings
+from cmp.kube.fields import dig, mapping, mappings, string, strings
 from cmp.kube.resource import Resource
 
 # Where each kind keeps its pod. A CronJob is left out: a sync neither starts it nor waits for it.
@@ -28,6 +28,8 @@ _REFERENCES = {
     "secretKeyRef": "Secret",
     "secretRef": "Secret",
 }
+_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+_NOT_READY = "node.kubernetes.io/not-ready"
 _WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*")
 
 
@@ -45,11 +47,21 @@ class Workload:
         self.namespace = namespace
 
     @cached_property
-    def _template(self) -> dict[str, Any]:
-        return self._parse_template()
+    def _object(self) -> dict[str, Any]:
+        return self.resource.load()
 
-    def _parse_template(self) -> dict[str, Any]:
-        return mapping(self.resource.load(), *WORKLOADS.get(self.resource.group_kind, ("spec", "template")))
+    @cached_property
+    def _template(self) -> dict[str, Any]:
+        return self._template_of(self._object)
+
+    def _template_of(self, data: dict[str, Any]) -> dict[str, Any]:
+        return mapping(data, *WORKLOADS.get(self.resource.group_kind, ("spec", "template")))
+
+    @property
+    def replicas(self) -> int:
+        """How many pods it asks for. A DaemonSet counts as one."""
+        replicas = dig(self._object, "spec", "replicas")
+        return replicas if isinstance(replicas, int) else 1
 
     @property
     def pod(self) -> dict[str, Any]:
@@ -70,7 +82,7 @@ class Workload:
     @cached_property
     def account(self) -> str:
         """Its ServiceAccount. Most workloads are asked nothing else, so the parsed template is not kept."""
-        pod = mapping(self._parse_template(), "spec")
+        pod = mapping(self._template_of(self.resource.load()), "spec")
         return string(pod, "serviceAccountName") or string(pod, "serviceAccount") or "default"
 
     @property
@@ -81,6 +93,21 @@ class Workload:
     def installs_cni(self) -> bool:
         """Whether it mounts one of the node's CNI folders, wherever the distribution keeps them."""
         return self.mounts_host_path("/cni")
+
+    @cached_property
+    def is_essential(self) -> bool:
+        """Whether other pods need it in order to run: a network plugin, a cloud controller or the cluster's DNS.
+
+        An operator that installs a network plugin runs on the host's network, on nodes that are not ready.
+        """
+        if not any(map(self.resource.may_contain, (b"hostNetwork", b"kube-dns"))):
+            return False
+        taints = {
+            string(each, "key") for each in mappings(self.pod, "tolerations") if each.get("effect") != "NoExecute"
+        }
+        starts_early = _UNINITIALIZED in taints or (self.resource.kind == "Deployment" and taints & {"", _NOT_READY})
+        is_network = self.on_host_network and bool(self.installs_cni or starts_early)
+        return is_network or self.labels.get("k8s-app") == "kube-dns"
 
     def mounts_host_path(self, part: str) -> bool:
         return any(part in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))

@@ -17,7 +17,12 @@ TABLE_FILE = Path(__file__).with_name("kinds.yaml")
 KindEntry = Mapping[str, Any]
 _ENTRY = re.compile(rb'(?m)^  - \{?group: "?([^",\n]*).*(?:\n    .*)*')
 # The keys whose field has another name.
-_FIELDS = {"approvedBy": "approved_by", "degradedAtFirst": "degraded_at_first", "waitsFor": "waits_for"}
+_FIELDS = {
+    "alsoOn": "also_on",
+    "approvedBy": "approved_by",
+    "degradedAtFirst": "degraded_at_first",
+    "waitsFor": "waits_for",
+}
 
 
 class KindFacts(NamedTuple):
@@ -34,6 +39,8 @@ class KindFacts(NamedTuple):
     approved_by: str = ""
     shared: bool = False
     stateless: bool = False
+    platform: str = ""
+    also_on: str = ""
     # The position of the entry that made it an installer.
     rank: int = 0
 

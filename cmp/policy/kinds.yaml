@@ -132,6 +132,44 @@ kinds:
   - {group: "*.istio.io", kinds: ["*"], shared: true}
   - {group: "*.openshift.io", kinds: ["*"], shared: true}
 
+  # Kinds that come with a platform. OpenShift's add-ons have other groups under openshift.io.
+  - {group: apiserver.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: apps.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: authorization.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: autoscaling.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: build.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: cloudcredential.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: config.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: console.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: helm.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: image.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: imageregistry.operator.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: ingress.operator.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: insights.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: machine.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: machineconfiguration.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: monitoring.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: network.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: oauth.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: operator.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: performance.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: project.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: quota.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: route.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: samples.operator.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: security.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: template.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: tuned.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: user.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: k8s.cni.cncf.io, kinds: ["*"], alsoOn: OpenShift}
+  - {group: k8s.ovn.org, kinds: ["*"], alsoOn: OpenShift}
+  - {group: metal3.io, kinds: ["*"], alsoOn: OpenShift}
+  - {group: monitoring.coreos.com, kinds: ["*"], alsoOn: OpenShift}
+  - {group: olm.operatorframework.io, kinds: ["*"], alsoOn: OpenShift}
+  - {group: operators.coreos.com, kinds: ["*"], alsoOn: OpenShift}
+  - {group: packages.operators.coreos.com, kinds: ["*"], alsoOn: OpenShift}
+  - {group: snapshot.storage.k8s.io, kinds: ["*"], alsoOn: OpenShift}
+
   # Resources that lose nothing when they are deleted and made again.
   - {group: "*", kinds: ["*Policy", "*Issuer", "*SecretStore", SecretProviderClass, "*Job", "*Run"], stateless: true}
   - {group: argoproj.io, kinds: [Workflow], stateless: true}

@@ -86,6 +86,7 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
             files=policy.files + layer.files,
             owners=policy.owners + layer.owners,
             apps=policy.apps + layer.apps,
+            waits=policy.waits if layer.waits is None else (policy.waits or ()) + layer.waits,
             kinds=policy.kinds + layer.kinds,
             severities=policy.severities + layer.severities,
             waivers=policy.waivers + layer.waivers,

@@ -12,6 +12,7 @@ from cmp.kube.crd import plurals
 from cmp.policy.kinds import KindEntry, KindTable
 from cmp.policy.patterns import PatternIndex, once_for_each, specificity
 from cmp.policy.settings import AppEntry, AppSettings, combine
+from cmp.policy.waits import Wait
 
 OwnerKind = Literal["app", "operator", "external"]
 # Empty for an app that the proxy passes on.
@@ -103,6 +104,8 @@ class Policy(NamedTuple):
     label_keys: tuple[str, ...] = INSTANCE_LABELS
     proxy: ProxySettings = ProxySettings()
     apps: tuple[AppEntry, ...] = ()
+    # None where no file has the key, so that nobody means them to be up to date.
+    waits: tuple[Wait, ...] | None = None
     kinds: tuple[KindEntry, ...] = ()
     severities: tuple[tuple[str, Severity | None], ...] = ()
     waivers: tuple[Waiver, ...] = ()
@@ -134,6 +137,16 @@ class Policy(NamedTuple):
 
     def settings_for(self, app: AppRef) -> AppSettings:
         return combine(entry for entry in _near(_entries_by_app(self.apps), app) if app.matches(entry.pattern))
+
+    def waits_of(self, app: AppRef) -> list[Wait]:
+        """The top-level waits that hold the app back. Those under `apps` are in its settings."""
+        near = _near(_waits_by_app(self.waits), app) if self.waits and app.name else ()
+        return [wait for wait in near if any(map(app.matches, (name for name in wait.apps if app.name in name)))]
+
+    def waits_on(self, app: AppRef) -> list[Wait]:
+        """The top-level waits of other apps for this one."""
+        near = _near(_waits_by_provider(self.waits), app) if self.waits and app.name else ()
+        return [wait for wait in near if app.matches(wait.provider)]
 
     def kind_table(self) -> KindTable:
         return KindTable(self.kinds)
@@ -173,6 +186,16 @@ def _by_app(rules: tuple[OwnerRule, ...]) -> PatternIndex[OwnerRule]:
 @once_for_each
 def _entries_by_app(entries: tuple[AppEntry, ...]) -> PatternIndex[AppEntry]:
     return PatternIndex((AppRef.parse(entry.pattern).name, entry) for entry in entries)
+
+
+@once_for_each
+def _waits_by_app(waits: tuple[Wait, ...]) -> PatternIndex[Wait]:
+    return PatternIndex((AppRef.parse(name).name, wait) for wait in waits for name in wait.apps)
+
+
+@once_for_each
+def _waits_by_provider(waits: tuple[Wait, ...]) -> PatternIndex[Wait]:
+    return PatternIndex((AppRef.parse(wait.provider).name, wait) for wait in waits)
 
 
 @once_for_each

@@ -11,6 +11,7 @@ from cmp.policy import patterns
 from cmp.policy.model import OwnerKind, OwnerRule, Policy, ProxySettings, Release, Waiver, tie
 from cmp.policy.schema import Place, Violation, problems
 from cmp.policy.settings import AppEntry, CrdSource, UserPatch
+from cmp.policy.waits import Wait
 from cmp.yamltext import loader, spans, stream
 from cmp.yamltext.encoding import check_characters, to_utf8
 
@@ -58,6 +59,7 @@ def read_policy(data: bytes, origin: str, base: Path | None = None, root: Path |
         owners=owners,
         apps=tuple(_app(name, entry or {}, file, base or Path(origin).parent, root) for name, entry in apps),
         proxy=_proxy(values.get("proxy", {})),
+        waits=tuple(map(Wait.from_entry, values["waits"] or ())) if "waits" in values else None,
         kinds=tuple(values.get("kinds") or ()),
         # YAML reads a bare `off` as false.
         severities=tuple(

@@ -4,13 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cmp.policy.waits import Wait
+
 # It holds Python and no shell, and its user is the number 65532.
 GATE_IMAGE = "gcr.io/distroless/python3-debian13:nonroot"
 # The keys whose field has another name.
 _FIELDS = {
+    "clusterRoles": "cluster_roles",
     "intoSync": "into_sync",
     "networkPolicy": "network_policy",
     "pythonImage": "python_image",
+    "waitTimeout": "wait_timeout",
     "wakeUps": "wake_ups",
 }
 
@@ -31,14 +35,16 @@ class OrderSettings(NamedTuple):
 
 
 class GateSettings(NamedTuple):
-    """`image` chooses the kubectl gate. `roles` and `network_policy` are None where the render decides."""
+    """`image` chooses the kubectl gate. A switch is None where the render decides."""
 
     enabled: bool = True
     python_image: str = GATE_IMAGE
     image: str = ""
     roles: bool | None = None
+    cluster_roles: bool | None = None
     network_policy: bool | None = None
     timeout: int = 300
+    wait_timeout: int = 900
     namespace: str = ""
 
 
@@ -79,6 +85,7 @@ class AppSettings(NamedTuple):
     report: ReportSettings = ReportSettings()
     crd_sources: tuple[CrdSource, ...] = ()
     patches: tuple[UserPatch, ...] = ()
+    waits: tuple[Wait, ...] = ()
 
 
 def combine(entries: Iterable[AppEntry]) -> AppSettings:
@@ -100,5 +107,6 @@ def combine(entries: Iterable[AppEntry]) -> AppSettings:
             settings.report._replace(**entry.values.get("report", {})),
             settings.crd_sources + entry.crd_sources,
             settings.patches + entry.patches,
+            settings.waits + tuple(map(Wait.from_entry, entry.values.get("waits", ()))),
         )
     return settings

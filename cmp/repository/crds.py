@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from cmp.kube.crd import name_among, plurals
 from cmp.kube.resource import GroupKind
+from cmp.policy.kinds import KindFacts, KindTable
 from cmp.policy.model import OwnerRule, Policy
 from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, KindUse, Repository
-from cmp.rewrite.installers import Operator
+from cmp.rewrite.installers import Installer, Operator
+from cmp.rewrite.order.gates import CRD_NAME
 from cmp.rewrite.providers import CrdProvider, find_provider
 
 # Argo CD cannot run without these, so the cluster that it runs in has them.
@@ -35,6 +37,20 @@ class OwnershipEntry:
     writers: list[tuple[App, Operator]] = field(default_factory=list)
     # If no app applies the CRD, those that make its kind exist in another way, and how.
     installers: list[tuple[App, CrdProvider]] = field(default_factory=list)
+    # If nothing is known to provide it: the platform that serves it, or the apps with an installer that may bring any.
+    platform: str = ""
+    possible_installers: list[App] = field(default_factory=list)
+
+    @property
+    def plural(self) -> str:
+        """Its resource's name, or "" if that is written nowhere."""
+        names = (self.name, *(provider.name for _, provider in self.installers))
+        return next((name.partition(".")[0] for name in names if CRD_NAME.fullmatch(name)), "")
+
+    @property
+    def is_cluster_scoped(self) -> bool:
+        """False too where no app renders the CRD."""
+        return bool(self.copies) and self.copies[0].shipped.defines_cluster_scoped
 
     @property
     def applied(self) -> list[Copy]:
@@ -62,8 +78,8 @@ class OwnershipEntry:
 
     @property
     def is_external(self) -> bool:
-        """Whether the policy says that something outside Argo CD provides it."""
-        return self.rule is not None and self.rule.kind == "external"
+        """Whether something outside Argo CD provides it, by the policy or as part of the platform."""
+        return bool(self.platform) or (self.rule is not None and self.rule.kind == "external")
 
     @property
     def is_aggregated(self) -> bool:
@@ -100,7 +116,7 @@ class ClusterCrds(NamedTuple):
             return names + " (operator)" * (rule.kind == "operator") if apps else rule.title
         apps = self.providers(entry)
         if len(apps) != 1:
-            return ""
+            return entry.platform and f"{entry.platform} (platform)"
         return apps[0].name + ("" if entry.shippers else " (APIService)" if entry.is_aggregated else " (operator)")
 
 
@@ -129,11 +145,18 @@ def _crds(cluster: ClusterApps, names: Mapping[GroupKind, str]) -> list[Ownershi
 
     installing = [app for app in cluster.apps if app.may_install_kinds]
     operators = [(app, operator) for app in installing for operator in app.contents.crds.operators]
+    general = [(app, each) for app in installing for each in app.contents.crds.installers if each.may_bring_any]
+    kinds = cluster.policy.kind_table()
     for entry in entries.values():
         entry.writers = [(app, operator) for app, operator in operators if operator.may_write(entry.name, entry.group)]
         if not entry.applied:
             found = list(_installers(entry, installing))
-            entry.installers = [each for each in found if not each[1].is_assumed] or found
+            entry.installers = [each for each in found if not each[1].is_assumed]
+            if not entry.installers and not entry.rule:
+                entry.platform = _platform(kinds.of((entry.group, entry.kind)), cluster, kinds)
+            if not entry.installers and not entry.platform:
+                entry.installers = _named_after(entry, general) or found
+                entry.possible_installers = [] if entry.rule else list(dict.fromkeys(app for app, _ in general))
             entry.name = _best_name(entry)
     return sorted(entries.values(), key=lambda entry: entry.name)
 
@@ -156,6 +179,26 @@ def _installers(entry: OwnershipEntry, apps: list[App]) -> Iterator[tuple[App, C
         provider = find_provider(entry.group, entry.kind, app.contents.crds, policy, app.ref)
         if provider.is_this_app:
             yield app, provider
+
+
+def _platform(facts: KindFacts, cluster: ClusterApps, kinds: KindTable) -> str:
+    """The platform that serves a kind. One that others provide too counts only where the apps show that platform."""
+    if not facts.also_on:
+        return facts.platform
+    by_kind = (kinds.of(use[:2]).platform == facts.also_on for app in cluster.apps for use in app.contents.uses)
+    named = {
+        name for app in cluster.apps for name in (app.namespace, *(it[2] for it in app.contents.surroundings.objects))
+    }
+    return facts.also_on if any(by_kind) or any(it.startswith(f"{facts.also_on.lower()}-") for it in named) else ""
+
+
+def _named_after(entry: OwnershipEntry, general: list[tuple[App, Installer]]) -> list[tuple[App, CrdProvider]]:
+    """Of the installers that may bring any kind, such as OLM Subscriptions, those with the most similar name."""
+    others = (each for each in general if each[1].key.group != entry.group and not entry.rule)
+    scored = [(installer.likeness(entry.group, entry.kind), app, installer.key) for app, installer in others]
+    best = max((score for score, _, _ in scored), default=0)
+    provider = CrdProvider(entry.group, entry.kind, "operator", is_surely_crd=False, is_assumed=True)
+    return [(app, provider._replace(installers=(key,))) for score, app, key in scored if best and score == best]
 
 
 def _best_name(entry: OwnershipEntry) -> str:

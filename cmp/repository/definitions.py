@@ -37,6 +37,7 @@ class AppDefinition(NamedTuple):
     file: str = ""
     line: int = 0
     wave: int = 0
+    is_in_no_step: bool = False  # of the RollingSync that generates it
 
     @property
     def name(self) -> str:
@@ -83,8 +84,8 @@ def find_argo_objects(resources: Iterable[Resource], place: Callable[[Resource],
         elif kind == ("", "Secret") and resource.labels.get(SECRET_TYPE) == "cluster":
             clusters += filter(None, [from_secret(resource.data)])
         elif kind == (GROUP, "ArgoCD") or (kind == ("", "ConfigMap") and resource.name == "argocd-cm"):
-            config = resource.data
-            settings.append(ArgoSettings(True, _has_application_health(config), place(resource)[0], _globals(config)))
+            health, file = _application_health(resource.data), place(resource)[0]
+            settings.append(ArgoSettings(True, bool(health), file, _globals(resource.data), "status.sync" in health))
     return ArgoObjects(tuple(definitions), tuple(projects), tuple(clusters), tuple(settings))
 
 
@@ -104,13 +105,14 @@ def _globals(config: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         return ()  # Argo CD only logs this
 
 
-def _has_application_health(config: dict[str, Any]) -> bool:
-    """Whether argocd-cm, or the operator's ArgoCD object, defines a health check for Applications."""
+def _application_health(config: dict[str, Any]) -> str:
+    """The text that holds the health check for Applications in argocd-cm or the operator's ArgoCD object, or ""."""
     entries = _entries(config)
     legacy = string(entries, "resource.customizations") + string(config, "spec", "resourceCustomizations")
-    checks = [(item.get("group"), item.get("kind")) for item in mappings(config, "spec", "resourceHealthChecks")]
+    checks = {(string(it, "group"), string(it, "kind")): it for it in mappings(config, "spec", "resourceHealthChecks")}
     in_legacy = any(f"{GROUP}/{kind}" in legacy for kind in ("Application:", 'Application":', "*"))
-    return bool(entries.get(_HEALTH_KEY)) or (GROUP, "Application") in checks or (in_legacy and "health.lua" in legacy)
+    found = entries.get(_HEALTH_KEY) or checks.get((GROUP, "Application"))
+    return str(found or (legacy if in_legacy and "health.lua" in legacy else ""))
 
 
 class RenderTask(NamedTuple):

@@ -106,6 +106,7 @@ def _assemble(context: RenderContext, discovery: Discovery, policy: Policy) -> R
         argo=max(settings, key=lambda found: found.has_application_health, default=ArgoSettings()),
         resource=lambda shipped: load_resource(context.store, shipped.digest, shipped.name),
         compare=functools.partial(compare_copies, context),
+        is_partial=bool(context.options.roots),
     )
 
 

@@ -15,10 +15,14 @@ from typing import Any, Literal, NamedTuple
 from cmp.argocd.projects import AppProject
 from cmp.argocd.tracking import AppRef, PruneRisk
 from cmp.findings import Finding
-from cmp.kube.fields import strings
-from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
+from cmp.kube.admission import Webhook, asks_for_injection
+from cmp.kube.fields import mapping, string, strings
+from cmp.kube.kinds import is_builtin, is_cluster_scoped
+from cmp.kube.quota import Limit, Pods
+from cmp.kube.resource import CRD_KIND, GroupKind, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy, ProxyMode
 from cmp.policy.patterns import PatternIndex
+from cmp.policy.waits import Wait
 from cmp.review.copies import Loss
 from cmp.rewrite.installers import AppCrds
 from cmp.rewrite.ownership import Action
@@ -43,6 +47,7 @@ class AppSource(NamedTuple):
     is_local: bool = False  # in this repository
     is_pinned: bool = True  # false when it can change with no commit here: a branch, a range of versions
     proxy_mode: ProxyMode = ""
+    has_local_ref: bool = False  # a chart beside a `ref` to this repository, where the proxy would find the policy
 
     @property
     def is_rewritten(self) -> bool:
@@ -92,6 +97,46 @@ class KindUse(NamedTuple):
     skips_dry_run: bool = False
 
 
+class Marks(NamedTuple):
+    """What a webhook may select a pod or a namespace by: its labels, and the annotations that ask for injection."""
+
+    labels: Mapping[str, Any] = {}
+    asks: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, labels: Mapping[str, Any], annotations: Mapping[str, Any]) -> "Marks":
+        return cls(labels, tuple(asks_for_injection(annotations)))
+
+
+class PodTemplate(NamedTuple):
+    namespace: str
+    marks: Marks
+    pods: Pods
+
+
+class ServedWebhook(NamedTuple):
+    """A webhook that an app's own workload answers. `spec` holds only what selects its requests."""
+
+    address: str
+    spec: Webhook
+    is_mutating: bool = False
+    has_late_ca: bool = False  # its CA arrives at PostSync
+
+
+class Surroundings(NamedTuple):
+    """How an app bears on others, and they on it, apart from CRDs."""
+
+    webhooks: tuple[ServedWebhook, ...] = ()
+    objects: frozenset[tuple[str, str, str]] = frozenset()  # each group and kind, with each namespace that it names
+    pods: tuple[PodTemplate, ...] = ()
+    namespaces: Mapping[str, Marks] = {}  # those that it renders
+    limits: tuple[Limit, ...] = ()
+    gate_namespace: str = ""
+    is_essential: bool = False  # other apps' pods need it in order to run, as they do the network plugin
+    network_groups: frozenset[str] = frozenset()  # a resource of one, in another app, makes it start the network
+    early_kinds: frozenset[GroupKind] = frozenset()  # those that it uses before it can provide anything
+
+
 class RenderSummary(NamedTuple):
     """All that is kept of an app's render."""
 
@@ -102,6 +147,9 @@ class RenderSummary(NamedTuple):
     findings: tuple[Finding, ...] = ()  # from the rewrite
     objects: int = 0  # how many the render has, before the rewrite
     has_early_waves: bool = False  # the rewrite moved some objects into an earlier wave
+    has_steps: bool = False  # its sync has more than one wave or phase
+    surroundings: Surroundings = Surroundings()
+    waits: tuple[Wait, ...] = ()  # what its gates wait for from other apps
 
 
 class TreeNode(NamedTuple):
@@ -110,6 +158,7 @@ class TreeNode(NamedTuple):
     kind: str  # Application, ApplicationSet or Release
     name: str
     wave: int  # within its parent: a sync wave, or the step of a RollingSync
+    is_in_no_step: bool = False  # its parent is a RollingSync that does not select it
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +186,14 @@ class App:
         options = strings(self.manifest, "spec", "syncPolicy", "syncOptions")
         return name == self.namespace and (self.mode == "release" or "CreateNamespace=true" in options)
 
+    def has_namespace(self, name: str) -> bool:
+        """Whether its own sync makes this namespace exist."""
+        return self.creates_namespace(name) or name in self.contents.surroundings.namespaces
+
+    @property
+    def project(self) -> str:
+        return string(self.manifest, "spec", "project") or "default"
+
     @cached_property
     def crds(self) -> list[ShippedResource]:
         return [item for item in self.contents.shipped if item.is_crd]
@@ -144,8 +201,7 @@ class App:
     @property
     def may_install_kinds(self) -> bool:
         """Whether it has anything besides CRDs that can make a kind exist."""
-        crds = self.contents.crds
-        return any((crds.operators, crds.declared, crds.defined, crds.api_services, crds.installers))
+        return self.contents.crds.may_install_kinds
 
     @cached_property
     def is_crd_only(self) -> bool:
@@ -193,6 +249,46 @@ class ClusterApps:
     @cached_property
     def crds(self) -> dict[str, list[Copy]]:
         return {key.name: copies for key, copies in self.copies.items() if key.kind == CRD_KIND}
+
+    @cached_property
+    def inhabitants(self) -> dict[str, list[App]]:
+        """By namespace, the apps that put objects there. A custom resource counts if its CRD is namespaced."""
+        copies = (each[0].shipped for each in self.crds.values())
+        namespaced = {(each.group, each.kind) for each in copies if not each.defines_cluster_scoped}
+        found: dict[str, list[App]] = {}
+        for app in self.apps:
+            names = {
+                namespace or app.namespace
+                for group, kind, namespace in app.contents.surroundings.objects
+                if (not is_cluster_scoped(group, kind) if is_builtin(group) else (group, kind) in namespaced)
+            }
+            for name in names:
+                found.setdefault(name, []).append(app)
+        return found
+
+    @cached_property
+    def namespace_marks(self) -> dict[str, Marks]:
+        """Each namespace that some app renders or has Argo CD create, with the marks that any of them gives it."""
+        found: dict[str, Marks] = {}
+        for app in self.apps:
+            managed = mapping(app.manifest, "spec", "syncPolicy", "managedNamespaceMetadata")
+            created = Marks.of(mapping(managed, "labels"), mapping(managed, "annotations"))
+            own = [(app.namespace, created)] if app.creates_namespace(app.namespace) else []
+            for name, new in (*own, *app.contents.surroundings.namespaces.items()):
+                old = found.get(name, Marks())
+                found[name] = Marks({**old.labels, **new.labels}, tuple({*old.asks, *new.asks}))
+        return found
+
+    @cached_property
+    def limits(self) -> dict[str, list[Limit]]:
+        found: dict[str, list[Limit]] = {}
+        for limit in (each for app in self.apps for each in app.contents.surroundings.limits):
+            found.setdefault(limit.namespace, []).append(limit)
+        return found
+
+    @cached_property
+    def network_groups(self) -> frozenset[str]:
+        return frozenset(group for app in self.apps for group in app.contents.surroundings.network_groups)
 
     @cached_property
     def policies(self) -> list[Policy]:
@@ -247,6 +343,7 @@ class ArgoSettings(NamedTuple):
     has_application_health: bool = False
     file: str = ""
     global_projects: tuple[Mapping[str, Any], ...] = ()  # each with a projectName and a labelSelector
+    health_checks_sync: bool = False  # the check for Applications looks at their sync status too
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +359,7 @@ class Repository:
     argo: ArgoSettings
     resource: Callable[[ShippedResource], Resource]  # the object as rendered, before the rewrite
     compare: Callable[[Iterable[ConflictingCopies]], Losses]
+    is_partial: bool = False  # only some entry points were named, so there may be more apps
 
     @property
     def apps(self) -> Iterator[App]:

@@ -32,9 +32,12 @@ class RenderedApp:
         self.decisions = decisions
         self.index = index = sync.index_applied(resources, destination)
         crds = read_app_crds(index, (each.crd for each in decisions), policy, ref) if index.custom_kinds else AppCrds()
+        self.waits = [*policy.waits_of(ref), *self.settings.waits] if self.settings.gate.enabled else []
+        self.awaited_by_others = policy.waits_on(ref)
+        awaited = {kind.group_kind: wait.provider for wait in self.waits for kind in wait.kinds}
         # The provider of each custom kind that the app renders objects of.
         self.providers: dict[GroupKind, CrdProvider] = {
-            kind: find_provider(*kind, crds, policy, ref) for kind in index.custom_kinds
+            kind: find_provider(*kind, crds, policy, ref, awaited) for kind in index.custom_kinds
         }
         self.installer_keys = {key for provider in self.providers.values() for key in provider.installers}
         self._provided = {each.group for each in self.providers.values() if each.is_this_app and not each.is_assumed}

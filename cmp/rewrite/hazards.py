@@ -23,7 +23,7 @@ HAZARDS: Checks[[RenderedApp], Problem] = Checks()
 )
 def unknown_kind(app: RenderedApp) -> Iterator[Problem]:
     for provider in app.providers.values():
-        if provider.source == "unknown":
+        if provider.source == "unknown" and not app.kinds.of(provider.group_kind).platform:
             yield Problem(
                 provider.label,
                 "Nothing in this render or the policy provides it, so the sync fails on a cluster that lacks it. Check "

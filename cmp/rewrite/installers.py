@@ -25,6 +25,7 @@ from cmp.policy.model import Policy
 INSTALLS_CRDS = "crd-steward/installs-crds"
 
 _ANY = "*"
+_FILLERS = ("certified", "community", "openshift", "operator", "provider", "redhat", "subscription")
 _CRDS = re.compile(r"crd|customresourcedefinition", re.IGNORECASE)
 _INSTALLING = re.compile(r"(?<!pre-)(?<!post-)\binstall", re.IGNORECASE)
 _WAITING = re.compile(r"\b(wait|until|while|sleep)\b", re.IGNORECASE)
@@ -66,6 +67,20 @@ class Installer(NamedTuple):
     key: ResourceKey
     groups: tuple[str, ...]
 
+    @property
+    def may_bring_any(self) -> bool:
+        return _ANY in self.groups
+
+    def likeness(self, group: str, kind: str) -> int:
+        """How many words of its name are in a group or a kind. A package is mostly named after what it installs.
+
+        >>> subscription = Installer(ResourceKey("", "Subscription", "", "openshift-pipelines-operator"), ())
+        >>> subscription.likeness("tekton.dev", "Pipeline")
+        1
+        """
+        words = {word.removesuffix("s") for word in self.key.name.split("-") if word not in _FILLERS and len(word) > 2}
+        return sum(word in f"{group} {kind}".lower() for word in words)
+
     def is_known_for(self, group: str, kind: str) -> bool:
         """Whether the table names this group for it. No resource installs its own kind."""
         return (group, kind) != self.key[:2] and any(each != _ANY and fnmatchcase(group, each) for each in self.groups)
@@ -91,6 +106,10 @@ class AppCrds(NamedTuple):
     infers: bool = True
     # The groups of the CRDs that it renders, whether or not it applies them.
     shipped_groups: frozenset[str] = frozenset()
+
+    @property
+    def may_install_kinds(self) -> bool:
+        return any((self.operators, self.declared, self.defined, self.api_services, self.installers))
 
 
 def read_app_crds(index: ResourceIndex, rendered_crds: Iterable[Resource], policy: Policy, app: AppRef) -> AppCrds:
@@ -201,7 +220,7 @@ def _assumed(
     crds: AppCrds, index: ResourceIndex, kinds: KindTable
 ) -> Iterator[tuple[GroupKind, tuple[ResourceKey, ...]]]:
     """For each kind that the app uses and does not ship, the installers that could bring it by the time it is used."""
-    general = [each for it in crds.installers if _ANY in it.groups for each in index.with_key(it.key)]
+    general = [each for it in crds.installers if it.may_bring_any for each in index.with_key(it.key)]
     creators = [
         workload
         for workload in dict.fromkeys(workload for workload, _ in index.rbac.who_can(CREATE, *CRDS))
@@ -209,7 +228,7 @@ def _assumed(
         and not any(grant.names for grant in _crd_writes(workload, index.rbac))
     ]
     for kind in index.custom_kinds if general or creators else ():
-        if kind not in crds.applied:
+        if kind not in crds.applied and not kinds.of(kind).platform:
             used = min(map(sync.step, index.by_kind[kind]))
             found = [each for each in general if _may_bring(each, kind[0], general, crds, kinds)]
             found += (each.resource for each in creators if _may_install(each, kind[0], used, crds, index, kinds))

@@ -1,6 +1,6 @@
 """The rewrite, from resources to resources. It reads no file, clock or cluster, so equal inputs give equal bytes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef
@@ -35,10 +35,12 @@ def rewrite(
     only: Sequence[str] = (),
     suffix: str = "",
     allow_empty: bool = False,
+    api_versions: Collection[str] = (),
 ) -> Rewrite:
     """Rewrite one source of the app `ref`, whose objects go to the namespace `destination` unless they name one.
 
-    `sourced` are the CRDs from the policy's `crdSources`. The other options are the plugin's parameters.
+    `sourced` are the CRDs from the policy's `crdSources`, and `api_versions` what the destination serves. The other
+    options are the plugin's parameters.
     """
     settings = policy.settings_for(ref)
     may_be_empty = allow_empty or settings.allow_empty
@@ -65,7 +67,7 @@ def rewrite(
     decisions = [each._replace(crd=draft.latest(each.crd)) for each in ownership.crds]
     app = RenderedApp(draft.resources, decisions, policy, ref, destination)
     order = arrange(app, {draft.latest(hook): step for hook, step in hooks.items()})
-    gates, races = build_gates(order, app, suffix)
+    gates, needless, races = build_gates(order, app, suffix, api_versions)
     draft.apply([*skip_dry_runs(app), *apply_large_server_side(app), *order.changes])
     for placement in gates:
         draft.add(placement.resource, f"the gate {placement.reason}")
@@ -85,8 +87,16 @@ def rewrite(
         list(app.providers.values()),
         [each._replace(resource=draft.latest(each.resource)) for each in (*order.placements, *gates)],
         sort_findings(findings),
+        [wait for each, _ in order.waits for wait in each.waits],
     )
-    return with_summary(result, app, suffix, goes_first=order.needs_earlier_wave)
+    result = with_summary(result, app, suffix, goes_first=order.needs_earlier_wave)
+
+    # 5. Only now does the cluster count, so that nothing else changes when a kind appears in mid-sync.
+    return result._replace(
+        resources=[each for each in result.resources if each not in needless],
+        additions=[each for each in result.additions if each.resource not in needless],
+        placements=[each for each in result.placements if each.resource not in needless],
+    )
 
 
 def _is_empty(resources: Iterable[Resource]) -> bool:

@@ -4,7 +4,7 @@ What is written down, in the render or the policy, beats the table of kinds. Tha
 last come the installers that could bring any kind.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd.tracking import AppRef
@@ -19,6 +19,7 @@ Source = Literal[
     "operator",  # an object of the app, usually an operator, installs the CRD at run time
     "definition",  # a controller makes the CRD from a resource of the app, such as a ConstraintTemplate
     "aggregated",  # an APIService of the app serves the kind, with no CRD
+    "wait",  # the policy has the app wait for another that provides it
     "owner",  # the app does not provide it, and the policy names its owner
     "unknown",
 ]
@@ -39,6 +40,8 @@ class CrdProvider(NamedTuple):
     is_surely_crd: bool = True
     # True when nothing names the kind's group, and the installers are only the ones that could bring it.
     is_assumed: bool = False
+    # The app that the policy's wait names, if it names one.
+    awaited_app: str = ""
 
     @property
     def group_kind(self) -> GroupKind:
@@ -50,13 +53,23 @@ class CrdProvider(NamedTuple):
         return self.name or f"{self.kind}.{self.group}"
 
     @property
+    def is_known(self) -> bool:
+        """Whether the render or an owner rule accounts for it. A wait alone says nothing of this app's operators."""
+        return self.source != "unknown" and (self.source != "wait" or self.rule is not None)
+
+    @property
     def is_this_app(self) -> bool:
         """Whether a sync of the app makes the kind exist."""
         return bool(self.installers)
 
 
-def find_provider(group: str, kind: str, crds: AppCrds, policy: Policy, app: AppRef) -> CrdProvider:
-    """Who provides a kind, given what `app` ships and installs. The app need not render any object of the kind."""
+def find_provider(
+    group: str, kind: str, crds: AppCrds, policy: Policy, app: AppRef, awaited: Mapping[GroupKind, str] = {}
+) -> CrdProvider:
+    """Who provides a kind, given what `app` ships and installs. The app need not render any object of the kind.
+
+    `awaited` are the kinds that the app waits for, each with the app that provides it.
+    """
     if crd := crds.applied.get((group, kind)):
         return CrdProvider(group, kind, "rendered", crd.crd, policy.owner_of_crd(crd.crd), (crd.key,))
     stripped = crds.left_out.get((group, kind), "")
@@ -71,6 +84,8 @@ def find_provider(group: str, kind: str, crds: AppCrds, policy: Policy, app: App
     is_promised = rule is not None and rule.kind == "operator" and rule.is_app(app)
     if not is_promised and (api_services := crds.api_services.get(group)):
         return outside._replace(source="aggregated", installers=api_services)
+    if not is_promised and (group, kind) in awaited:
+        return outside._replace(source="wait", awaited_app=awaited[group, kind])
     # `crds: ["*"]` says that no release applies CRDs, not that an operator stops installing its own.
     if not is_promised and (stripped or not (rule is None or rule.is_app(app) or rule.crds == ("*",))):
         return outside

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, object_name
+from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, WAITS_FOR, object_name
 from cmp.argocd.tracking import AppRef
 from cmp.findings import Finding
+from cmp.kube.fields import string
 from cmp.kube.resource import Resource
-from cmp.policy.model import OwnerRule, Policy
+from cmp.policy.model import Policy
+from cmp.policy.waits import Wait
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Addition, Edit
 from cmp.rewrite.order.arrange import Placement
@@ -40,15 +42,14 @@ class Rewrite(NamedTuple):
     providers: list[CrdProvider]
     placements: list[Placement]
     findings: list[Finding]
+    # What its gates wait for from other apps, on a cluster that has none of it.
+    waits: Sequence[Wait] = ()
 
 
 def crd_records(app: RenderedApp) -> list[CrdRecord]:
-    def record(name: str, rule: OwnerRule | None, action: Action | Literal["required"]) -> CrdRecord:
-        return CrdRecord(name, rule.label if rule else "", action)
-
     used = (each for each in app.providers.values() if each.source != "aggregated")
-    records = [record(each.label, each.rule, "required") for each in used]
-    records += (record(each.crd.name, each.rule, each.action) for each in app.decisions)
+    records = [CrdRecord(each.label, each.rule.label if each.rule else each.awaited_app, "required") for each in used]
+    records += (CrdRecord(each.crd.name, each.rule.label if each.rule else "", each.action) for each in app.decisions)
     return sorted({each.name: each for each in records}.values())
 
 
@@ -95,12 +96,13 @@ def _data(result: Rewrite) -> dict[str, str]:
     moved = Counter((each.wave, each.stage) for each in result.placements)
     if len({wave for wave, _ in moved}) > 1:
         data["waves"] = _lines(f"{wave}: {count} in {stage}" for (wave, stage), count in sorted(moved.items()))
+    data["waitsFor"] = _lines(string(each.resource.annotations, WAITS_FOR) for each in result.additions)
     data["edits"] = str(len(result.edits))
     data["findings"] = _lines(f"{f.severity} {f.rule}: {f.subject}: {f.message}" for f in result.findings)
     return {key: value for key, value in data.items() if value}
 
 
 def _lines(items: Iterable[str]) -> str:
-    lines: Sequence[str] = list(items)
+    lines: Sequence[str] = list(filter(None, items))
     rest = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
     return "".join(f"{line[:_LONGEST_LINE]}\n" for line in (*lines[:_MOST_LINES], *rest))

@@ -53,6 +53,7 @@ def rewrite_rendered(
         only=steward.only,
         suffix=steward.suffix,
         allow_empty=steward.allow_empty,
+        api_versions=rendered.api_versions,
     )
 
 
@@ -89,4 +90,5 @@ def _join(parts: Sequence[Rewrite], destination: str) -> Rewrite:
         [provider for part in parts for provider in part.providers],
         [placement for part in parts for placement in part.placements if placement.resource in present],
         sort_findings([*across, *(finding for part in parts for finding in part.findings)]),
+        [wait for part in parts for wait in part.waits],
     )

@@ -68,6 +68,7 @@ def _read_stream(path: str, build: BuildEnvironment, parameters: ParameterValues
         steward=rewrite_parameters(parameters),
         inputs=(real_path(path),) if is_file else (),
         pinned=is_file,
+        api_versions=build.api_versions,
     )
 
 

@@ -33,6 +33,7 @@ def run_renderer(request: RenderRequest) -> Rendered:
         tool=tool,
         inputs=tuple(sorted(request.inputs)),
         pinned=request.pinned,
+        api_versions=request.build.api_versions,
     )
 
 

@@ -6,6 +6,7 @@ import pytest
 from tests.real import install, timings
 from tests.real.app import App
 from tests.real.cluster import exclusive, named_cluster
+from tests.real.proxy import ProxiedArgoCd
 from tests.real.reset import reset
 
 
@@ -34,9 +35,22 @@ def new_app(cold, tmp_path):
     return functools.partial(App, cold, tmp_path)
 
 
+@pytest.fixture
+def argo(cold, tmp_path):
+    """A cold cluster whose proxy can be switched on."""
+    proxied = ProxiedArgoCd(cold, tmp_path)
+    yield proxied
+    # With the proxy gone, auto-sync would go on working at the apps.
+    reset(cold.api)
+    proxied.remove()
+
+
 def pytest_terminal_summary(terminalreporter):
     reports = [report for outcome in ("passed", "failed") for report in terminalreporter.getreports(outcome)]
     found = [timings.Timing(*value) for report in reports for name, value in report.user_properties if name == "timing"]
     if found:
         terminalreporter.section("first syncs: how many passed, and the median time")
         terminalreporter.write_line("\n".join(timings.table(found)))
+    if rows := [value for report in reports for name, value in report.user_properties if name == "cold start"]:
+        terminalreporter.section("cold starts: the failed attempts of each, and the median time")
+        terminalreporter.write_line("\n".join(rows))

@@ -31,8 +31,8 @@ def server(image: str) -> list[dict]:
     ]
 
 
-def push(cluster, folder: Path, files: dict[str, str]) -> str:
-    """Push a commit of exactly `files`, on a branch of its own, and return its id. No two are the same."""
+def push(cluster, folder: Path, files: dict[str, str], branch: str = "") -> str:
+    """Push a commit of exactly `files`, on `branch` or else one of its own, and return its id. No two are the same."""
     shutil.rmtree(folder, ignore_errors=True)
     write_files(folder, files)
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
@@ -40,5 +40,6 @@ def push(cluster, folder: Path, files: dict[str, str]) -> str:
         run("git", *command, cwd=folder).ok()
     commit = run("git", "rev-parse", "HEAD", cwd=folder).ok().stdout.strip()
     remote = f"ext::kubectl exec -i -n argocd deployment/git -- git %s {BARE}"
-    cluster.run("git", "-c", "protocol.ext.allow=user", "push", remote, f"HEAD:refs/heads/at-{commit}", cwd=folder).ok()
+    targets = [f"+HEAD:refs/heads/{name}" for name in (f"at-{commit}", branch) if name]
+    cluster.run("git", "-c", "protocol.ext.allow=user", "push", remote, *targets, cwd=folder).ok()
     return commit

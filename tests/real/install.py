@@ -52,6 +52,10 @@ def argo_cd(cluster) -> None:
     cluster.api.apply(project("default"))
 
 
+def application_set_controller() -> list[dict]:
+    return [item for item in manifests.load(_release()[1]) if "applicationset" in item["metadata"]["name"]]
+
+
 def project(name: str, **spec) -> dict:
     anything = {
         "sourceRepos": ["*"],

@@ -5,13 +5,13 @@ the rendered release, and NAME/*.tar are its images, for a cluster that cannot p
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from tests.harness import manifests
-from tests.harness.parts import resource
+from tests.harness.parts import object_schema, resource, text_fields
 
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 
@@ -27,12 +27,16 @@ class Operator:
 
     def load(self, cluster) -> str:
         """Load its images, and return its manifests with `resources`."""
+        return manifests.join(self.release(cluster), manifests.dump(list(self.resources)))
+
+    def release(self, cluster) -> str:
+        """Load its images, and return its manifests."""
         folder = Path(os.environ.get("CMP_REAL_OPERATORS", os.devnull), self.name)
         if not (folder / "manifests.yaml").exists():
             pytest.skip(f"{self.name}/manifests.yaml is not in the folder that CMP_REAL_OPERATORS names")
         for archive in folder.glob("*.tar"):
             cluster.load(archive)
-        return manifests.join((folder / "manifests.yaml").read_text(), manifests.dump(list(self.resources)))
+        return (folder / "manifests.yaml").read_text()
 
 
 _ISSUER = resource("cert-manager.io/v1", "ClusterIssuer", "self-signed", spec={"selfSigned": {}})
@@ -47,13 +51,27 @@ _OWNED = {
 _TEMPLATE = resource("templates.gatekeeper.sh/v1", "ConstraintTemplate", "owned", spec=_OWNED)
 _CLAIMS = {"match": {"kinds": [{"apiGroups": [""], "kinds": ["PersistentVolumeClaim"]}]}}
 _CONSTRAINT = resource("constraints.gatekeeper.sh/v1beta1", "Owned", "claims", spec=_CLAIMS)
+_SCHEMA = {"openAPIV3Schema": object_schema(spec=text_fields("size"))}
+_DATABASES = {
+    "group": "example.org",
+    "scope": "Namespaced",
+    "names": {"kind": "Database", "plural": "databases"},
+    "versions": [{"name": "v1", "served": True, "referenceable": True, "schema": _SCHEMA}],
+}
+_DEFINITION = resource(
+    "apiextensions.crossplane.io/v2", "CompositeResourceDefinition", "databases.example.org", spec=_DATABASES
+)
+_COMPOSITE = resource("example.org/v1", "Database", "orders", spec={"size": "small"})
 
 CERT_MANAGER = Operator("cert-manager", "cert-manager", (_ISSUER,))
+METALLB = Operator("metallb", "metallb-system", (_POOL,))
+CLOUDNATIVE_PG = Operator("cloudnative-pg", "cnpg-system", (_BACKUP,), ("ServerSideApply=true",))
 CROSSPLANE = Operator("crossplane", "crossplane-system", native_options=(SKIP_DRY_RUN,))
 OPERATORS = (
     CERT_MANAGER,
-    Operator("metallb", "metallb-system", (_POOL,)),
+    METALLB,
     Operator("calico", "tigera-operator", native_options=(SKIP_DRY_RUN,)),
-    Operator("cloudnative-pg", "cnpg-system", (_BACKUP,), ("ServerSideApply=true",)),
+    CLOUDNATIVE_PG,
     Operator("gatekeeper", "gatekeeper-system", (_TEMPLATE, _CONSTRAINT), (SKIP_DRY_RUN,)),
+    replace(CROSSPLANE, resources=(_DEFINITION, _COMPOSITE)),
 )

@@ -1,5 +1,6 @@
 """Switches the proxy on and off by the commands in the manual, and commits whole repositories for it to serve."""
 
+import contextlib
 import re
 import shutil
 import time
@@ -9,7 +10,7 @@ from tests.harness import manifests
 from tests.harness.manifests import dig
 from tests.harness.processes import wait_for
 from tests.harness.tools import ROOT
-from tests.real import git
+from tests.real import git, install
 from tests.real.app import APPLICATION, REFRESH, App
 from tests.real.install import NAMESPACE, READY, REPO_SERVER, REPOSITORY
 
@@ -77,10 +78,20 @@ class ProxiedArgoCd:
         return self.kubectl("logs", "deployment/argocd-repo-server", "-c", CONTAINER)
 
     def commit(self, files: dict[str, str | list[dict]], branch: str = "") -> str:
-        revision = git.push(self.cluster, self.checkout, {name: manifests.text_of(it) for name, it in files.items()})
-        if branch:
-            self.kubectl("exec", "deployment/git", "--", "git", "-C", git.BARE, "branch", "--force", branch, revision)
-        return revision
+        texts = {name: manifests.text_of(each) for name, each in files.items()}
+        return git.push(self.cluster, self.checkout, texts, branch)
+
+    @contextlib.contextmanager
+    def application_sets(self):
+        """Run the ApplicationSet controller, which the lane otherwise does without."""
+        text = manifests.dump(install.application_set_controller()).replace("Always", "IfNotPresent")
+        self.kubectl("apply", "--server-side", "-f-", stdin=text)
+        try:
+            self.api.wait_for_crd("applicationsets.argoproj.io")
+            self.kubectl("rollout", "status", READY, "deployment/argocd-applicationset-controller")
+            yield
+        finally:
+            self.kubectl("delete", "-f-", "--timeout=60s", stdin=text)
 
     def app(self, name: str, namespace: str, *sources: dict, automated: bool = True) -> App:
         """An Application that knows nothing of crd-steward. It is not applied yet."""

@@ -14,10 +14,9 @@ from tests.real import checks
 from tests.real.app import DEFAULT_RETRY
 from tests.real.operators import CERT_MANAGER, CROSSPLANE
 from tests.real.reset import reset
-from tests.real.widgets import Widgets, certificate, python, running
+from tests.real.widgets import IDLE, Widgets, certificate, python, running
 
 sweep = pytest.mark.sweep
-IDLE = python("-c", "import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit()); signal.pause()")
 LISTENING = {"tcpSocket": {"port": WEBHOOK_PORT}, "periodSeconds": 1}
 # How long a sync or a deletion is watched before it counts as hanging.
 HANG = 30

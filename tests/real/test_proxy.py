@@ -17,22 +17,13 @@ from tests.harness.repository import write_files
 from tests.harness.tools import ROOT
 from tests.real import checks, git, install
 from tests.real.app import App
-from tests.real.proxy import CONTAINER, IMAGE, ProxiedArgoCd, fails_with, has_summary, is_rewritten, is_settled
+from tests.real.proxy import CONTAINER, IMAGE, fails_with, has_summary, is_rewritten, is_settled
 from tests.real.widgets import Widgets
 
 THEIRS = crd("theirs.example.com", "Monitor")
 STRIPS = "owners: [{crds: ['*.theirs.example.com'], app: platform}]\n"
 CHARTS = "http://charts.charts.svc.cluster.local:8080"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-
-
-@pytest.fixture
-def argo(cold, tmp_path):
-    proxied = ProxiedArgoCd(cold, tmp_path)
-    yield proxied
-    # With the proxy gone, auto-sync would go on working at the apps.
-    proxied.kubectl("delete", "applications.argoproj.io", "--all", "--timeout=120s")
-    proxied.remove()
 
 
 def release(name: str) -> str:
@@ -149,20 +140,6 @@ def another_plugin(argo):
         argo.patch_pod(containers=[{"name": "other", "$patch": "delete"}])
 
 
-@contextlib.contextmanager
-def application_sets(argo):
-    objects = [item for item in manifests.load(install._release()[1]) if "applicationset" in item["metadata"]["name"]]
-    text = manifests.dump(objects).replace("Always", "IfNotPresent")
-    argo.kubectl("apply", "--server-side", "-f-", stdin=text)
-    try:
-        argo.api.wait_for_crd("applicationsets.argoproj.io")
-        argo.kubectl("rollout", "status", install.READY, "deployment/argocd-applicationset-controller")
-        yield
-    finally:
-        argo.kubectl("delete", "applicationsets.argoproj.io", "--all", "--cascade=background", "--timeout=60s")
-        argo.kubectl("delete", "-f-", "--timeout=60s", stdin=text)
-
-
 @pytest.mark.sweep
 def test_kustomize_a_directory_another_plugin_and_an_application_set(argo, cmp):
     revision = argo.commit(
@@ -184,7 +161,7 @@ def test_kustomize_a_directory_another_plugin_and_an_application_set(argo, cmp):
     template, keep = app("{{path.basename}}", "set/").manifest, {"preserveResourcesOnDeletion": True}
     with another_plugin(argo):
         argo.switch_on(EVERY_APP)
-        with application_sets(argo):
+        with argo.application_sets():
             argo.api.apply(*(each.manifest for each in written))
             argo.api.apply(
                 with_metadata(parts.application_set("set", [generator], template, syncPolicy=keep), namespace="argocd")

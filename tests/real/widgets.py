@@ -72,6 +72,9 @@ def python(*arguments: str) -> dict:
     return {"image": PYTHON_IMAGE, "command": ["python3", *arguments], "securityContext": RESTRICTED}
 
 
+IDLE = python("-c", "import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit()); signal.pause()")
+
+
 def running(name: str, settings: dict, *rules: dict, program="widget_operator.py", **container) -> list[dict]:
     """A Deployment, last, that runs a program of this folder with the certificate in the Secret of its own name."""
     container |= python("/program/main.py", json.dumps(settings))

@@ -17,6 +17,7 @@ from cmp.yamltext.patches import merge_patch
 class GeneratedApp(NamedTuple):
     application: dict[str, Any]
     step: int  # of a RollingSync; 0 without one
+    is_in_no_step: bool = False
 
 
 class Expansion(NamedTuple):
@@ -44,7 +45,7 @@ def expand(
     for number, generator in enumerate(spec["generators"], 1):
         try:
             applications = _applications(manifest, generator, context)
-            expansion.generated.extend([GeneratedApp(item, _rolling_step(spec, item)) for item in applications])
+            expansion.generated.extend([GeneratedApp(item, *_rolling_step(spec, item)) for item in applications])
         except StewardError as error:
             expansion.failures.append(f"generator {number}: {error}")
     return expansion
@@ -104,12 +105,14 @@ def _finish(manifest: Mapping[str, Any], application: Params) -> dict[str, Any]:
     return {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec}
 
 
-def _rolling_step(spec: Mapping[str, Any], application: Params) -> int:
+def _rolling_step(spec: Mapping[str, Any], application: Params) -> tuple[int, bool]:
+    """The app's step, and whether no step selects it. With no steps at all, Argo CD syncs as usual."""
     if dig(spec, "strategy", "type") != "RollingSync":
-        return 0
+        return 0, False
     labels = flatten(dig(application, "metadata", "labels") or {})
     steps = list(mappings(dig(spec, "strategy", "rollingSync", "steps")))
-    return next((number for number, step in enumerate(steps) if _step_selects(step, labels)), len(steps))
+    found = next((number for number, step in enumerate(steps) if _step_selects(step, labels)), len(steps))
+    return found, bool(steps) and found == len(steps)
 
 
 def _step_selects(step: Mapping[str, Any], labels: Mapping[str, str]) -> bool:

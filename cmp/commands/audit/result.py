@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from cmp.commands.audit.dependencies import AppDependency, ColdStart
-from cmp.findings import Finding, sort_findings
+from cmp.commands.audit.cold_start import ColdStart
+from cmp.findings import Finding, join_by_cause, sort_findings
 from cmp.repository.crds import ClusterCrds
 from cmp.repository.model import Copy, Losses, RenderFailure, Repository
+from cmp.repository.needs import Need
+from cmp.repository.waits import WaitPlan
 
 ChangeKind = Literal["added", "dropped", "moved", "changed"]
 
@@ -15,7 +17,7 @@ class ClusterAudit(NamedTuple):
     """What the audit has worked out for one cluster."""
 
     table: ClusterCrds
-    needs: list[AppDependency]
+    needs: list[Need]
     start: ColdStart
     losses: Losses
 
@@ -43,6 +45,7 @@ class Baseline(NamedTuple):
 class AuditResult(NamedTuple):
     repository: Repository
     clusters: list[ClusterAudit]
+    waits: WaitPlan  # those that the policy should have
     findings: list[Finding]
     changes: list[CrdChange] | None = None  # None without a base
     baseline: Baseline | None = None
@@ -59,6 +62,12 @@ class AuditResult(NamedTuple):
     @property
     def tables(self) -> list[ClusterCrds]:
         return [each.table for each in self.clusters]
+
+    def by_cause(self) -> "AuditResult":
+        """The result to report: what one cause does to many apps is one finding, or two if some of it is new."""
+        old = join_by_cause(self.baseline.old) if self.baseline else []
+        baseline = self.baseline and self.baseline._replace(old=frozenset(old))
+        return self._replace(findings=sort_findings([*old, *join_by_cause(self.new_findings)]), baseline=baseline)
 
     def with_findings(self, more: Iterable[Finding]) -> "AuditResult":
         """Add findings, with severities and waivers from their one app's policy, or else from the repository's."""

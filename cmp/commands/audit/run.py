@@ -3,14 +3,17 @@
 from cmp.commands.audit.checks.changes import CHANGE_CHECKS, Revisions, crd_changes, review_changes
 from cmp.commands.audit.checks.conflicts import CONFLICT_CHECKS
 from cmp.commands.audit.checks.missing import MISSING_CHECKS, POLICY_CHECKS
-from cmp.commands.audit.checks.order import ORDER_CHECKS, app_waves_do_not_wait
+from cmp.commands.audit.checks.order import ORDER_CHECKS, TREE_CHECKS
 from cmp.commands.audit.checks.projects import project_forbids_object
 from cmp.commands.audit.checks.regressions import REGRESSION_CHECKS
-from cmp.commands.audit.dependencies import cold_start, dependencies
+from cmp.commands.audit.checks.waits import WAIT_CHECKS
+from cmp.commands.audit.cold_start import cold_start
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.commands.audit.since_base import baseline
 from cmp.repository.crds import crd_tables
 from cmp.repository.model import Repository
+from cmp.repository.needs import find_needs
+from cmp.repository.waits import plan_waits
 
 
 def audit_repository(repository: Repository) -> AuditResult:
@@ -19,7 +22,7 @@ def audit_repository(repository: Repository) -> AuditResult:
     losses = repository.compare(entry.conflicting_copies for table in tables for entry in table.crds)
     clusters = []
     for table in tables:
-        needs = dependencies(table)
+        needs = find_needs(table)
         clusters.append(ClusterAudit(table, needs, cold_start(table, needs), losses))
     # The rewrite has applied each app's severities and waivers to these already.
     from_rewrites = [
@@ -27,12 +30,17 @@ def audit_repository(repository: Repository) -> AuditResult:
         for app in repository.apps
         for finding in app.contents.findings
     ]
-    audit = AuditResult(repository, clusters, from_rewrites)
+    audit = AuditResult(repository, clusters, plan_waits(repository, tables), from_rewrites)
 
     findings = list(repository.findings)
     for cluster in clusters:
-        findings += [*CONFLICT_CHECKS(cluster), *MISSING_CHECKS(cluster.table), *ORDER_CHECKS(cluster)]
-    findings += [*POLICY_CHECKS(audit), *app_waves_do_not_wait(repository), *project_forbids_object(repository)]
+        findings += [*CONFLICT_CHECKS(cluster), *MISSING_CHECKS(cluster.table), *ORDER_CHECKS(cluster, audit)]
+    findings += [
+        *POLICY_CHECKS(audit),
+        *WAIT_CHECKS(audit),
+        *TREE_CHECKS(repository),
+        *project_forbids_object(repository),
+    ]
     return audit.with_findings(findings)
 
 

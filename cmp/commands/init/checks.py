@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from cmp.commands.init.proposal import NonOwner, Proposal, noun_of
-from cmp.findings import Checks, Finding, Problem, sort_findings
+from cmp.findings import Checks, Finding, Problem, join_by_cause, sort_findings
+from cmp.policy.model import Policy
 
 PROPOSAL_CHECKS: Checks[[Proposal], Problem] = Checks()
 
@@ -90,6 +91,40 @@ def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
 
 
 @PROPOSAL_CHECKS.rule(
+    "wait-not-possible",
+    "warning",
+    "An app needs another, and gets no wait: its gate would be refused, or would wait for ever. "
+    "Remove the cause, or give the app a retry policy.",
+    joins_apps=True,
+)
+def wait_not_possible(proposal: Proposal) -> Iterator[Problem]:
+    for need, why in proposal.waits.omissions:
+        app = need.consumer
+        if not need.is_ordered:
+            message = (
+                f"It needs {need.provider.name}, and no gate can wait for it, as {why}. `cmp audit` names the cure."
+            )
+            yield Problem(app.name, message, [app.name, need.provider.name], app.file, app.line)
+
+
+@PROPOSAL_CHECKS.rule(
+    "waits-out-of-reach",
+    "warning",
+    "An app gets a wait, and its source is a chart or repository that no `.cmp.yaml` of this one reaches. "
+    "Mount the policy as the administrator's file too.",
+    joins_apps=True,
+)
+def waits_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
+    for app in proposal.waiting:
+        if not all(each.sees_repository_policy or each.has_local_ref for each in app.origins):
+            message = (
+                "Its waits have no effect on a source that this repository's .cmp.yaml does not reach. Mount the "
+                "policy as the administrator's file (CMP_POLICY) too."
+            )
+            yield Problem(app.name, message, [app.name], app.file, app.line)
+
+
+@PROPOSAL_CHECKS.rule(
     "proposal-incomplete",
     "warning",
     "An app could not be rendered, so the proposal does not know what it ships. Fix the cause, and run `cmp audit`.",
@@ -109,5 +144,5 @@ def _still_ships(non_owner: NonOwner, why: str) -> Problem:
     return Problem(app.name, f"It ships {what}, which it will not own, {why}", [app.name], app.file, app.line)
 
 
-def findings_of(proposal: Proposal) -> list[Finding]:
-    return sort_findings(PROPOSAL_CHECKS(proposal))
+def findings_of(proposal: Proposal, policy: Policy) -> list[Finding]:
+    return sort_findings(join_by_cause(policy.review(PROPOSAL_CHECKS(proposal))))

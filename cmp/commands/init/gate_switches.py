@@ -1,6 +1,5 @@
 """Which of the gate's optional kinds a repository's AppProjects permit."""
 
-from cmp.kube.fields import string
 from cmp.kube.rbac import RBAC
 from cmp.kube.resource import ResourceKey
 from cmp.repository.model import Repository
@@ -11,7 +10,7 @@ _KINDS = {"roles": [(RBAC, "Role"), (RBAC, "RoleBinding")], "networkPolicy": [("
 
 def permitted_switches(repository: Repository) -> tuple[str, ...]:
     """The switches that suit every app. A project that the repository lacks may forbid anything, but for `default`."""
-    names = {string(app.manifest, "spec", "project") or "default" for app in repository.apps}
+    names = {app.project for app in repository.apps}
     if not names <= {*repository.projects, "default"}:
         return ()
     projects = [repository.projects[name] for name in names & repository.projects.keys()]

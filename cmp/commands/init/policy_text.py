@@ -1,18 +1,25 @@
 """A proposal as a `.cmp.yaml` that its reviewers can follow: each rule says why, and what it costs."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
 from cmp.commands.init.proposal import ClusterChoice, OwnerDecision, Proposal
 from cmp.kube.resource import CRD_KIND
 from cmp.output.escape import one_line
-from cmp.yamltext.emitter import block_scalar
+from cmp.policy.waits import Wait
+from cmp.yamltext.emitter import block_scalar, inline
 
 WIDTH = 100
 EXPLAINED_CLUSTERS = 5
 
+_PLAIN_ADDRESS = re.compile(r"[a-z][a-z0-9.-]*:[0-9]+")
+_WAITS = (
+    "What each app waits for from another. `cmp init --update` keeps this up to date, and `cmp audit` fails when it is "
+    "stale. Waits of your own go under `apps`."
+)
 _HEADER = """\
-# Who owns each CRD. Apps that use the crd-steward plugin stop applying what a rule gives to another.
+# Who owns each CRD, and which app waits for which. The crd-steward proxy and plugin obey it.
 # Proposed by `cmp init`; review it, and check it with `cmp audit`.
 version: 1
 
@@ -40,12 +47,44 @@ def policy_text(proposal: Proposal) -> str:
             "A rule holds on every cluster, so `app` lists one owner for each. When you add a cluster, add its owner, "
             'or use a pattern such as "*-crds".'
         )
-        lines.append("owners:")
-        for index, decisions in enumerate(grouped(proposal.decisions)):
-            lines += [*([""] if index else []), *_rule(decisions)]
+        lines += ["owners:", *(line and f"  {line}" for line in owner_lines(proposal))]
     if names := ", ".join(dict.fromkeys(non_owner.app.name for non_owner in proposal.migrations)):
         lines += ["", *_comment(f"These apps go on applying their copies until `cmp migrate` is run on them: {names}.")]
+    lines += ["", *_comment(_WAITS)]
+    waits = wait_lines(proposal.waits.waits)
+    lines += ["waits:", *(f"  {line}" for line in waits)] if waits else ["waits: []"]
     return "\n".join(lines) + "\n"
+
+
+def owner_lines(proposal: Proposal) -> list[str]:
+    """The items of `owners`, not yet indented."""
+    rules = ([line.removeprefix("  ") for line in _rule(decisions)] for decisions in grouped(proposal.decisions))
+    return [line for rule in rules for line in ("", *rule)][1:]
+
+
+def wait_lines(waits: Sequence[Wait]) -> list[str]:
+    """The items of `waits`, not yet indented. A list has a line for each item unless it is short."""
+    lines = []
+    for wait in waits:
+        entry = []
+        for key, value in wait.to_entry().items():
+            items = list(map(_flow, value)) if isinstance(value, list) else []
+            if key == "kinds" or sum(map(len, items)) > WIDTH / 2:
+                entry += [f"{key}:", *(f"  - {item}" for item in items)]
+            elif key in ("webhook", "injector"):
+                entry.append(f"{key}: {value}" if _PLAIN_ADDRESS.fullmatch(value) else f"{key}: {inline(value)}")
+            else:
+                entry.append(f"{key}: {_flow(value)}")
+        lines += [f"- {entry[0]}", *(f"  {line}" for line in entry[1:])]
+    return lines
+
+
+def _flow(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    return inline(value) if "," in str(value) else block_scalar(value)
 
 
 def grouped(decisions: Sequence[OwnerDecision]) -> list[list[OwnerDecision]]:

@@ -1,17 +1,21 @@
-"""Decides an owner for each contested CRD and Namespace, and what else must happen for the decision to take effect.
+"""Decides an owner for each contested CRD and Namespace, the waits between apps, and what else must happen.
 
 Rules name objects exactly. A pattern would also claim whatever an app adds to the group later, and strip it although
 its owner does not ship it.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from cmp.commands.init.cover import cover
 from cmp.commands.init.gate_switches import permitted_switches
 from cmp.commands.init.ranking import Candidate, Ranker
 from cmp.kube.resource import CRD_KIND, ResourceKey
+from cmp.policy.model import OwnerRule
+from cmp.repository.crds import crd_tables
 from cmp.repository.model import App, ClusterApps, RenderFailure, Repository
+from cmp.repository.waits import WaitPlan, plan_waits, policy_name
 
 
 class ClusterChoice(NamedTuple):
@@ -58,6 +62,11 @@ class OwnerDecision(NamedTuple):
     def apps(self) -> tuple[str, ...]:
         return tuple(sorted({*(choice.owner.app.name for choice in self.choices), *self.unrendered}))
 
+    @property
+    def rule(self) -> OwnerRule:
+        crds, namespaces = ((self.key.name,), ()) if self.key.kind == CRD_KIND else ((), (self.key.name,))
+        return OwnerRule("app", self.apps, crds, namespaces)
+
 
 class NonOwner(NamedTuple):
     """An app that must stop applying objects that it ships."""
@@ -85,6 +94,9 @@ class Proposal(NamedTuple):
     failures: tuple[RenderFailure, ...]
     # The keys under `gate` that every app's AppProject leaves room for.
     gate_switches: tuple[str, ...]
+    waits: WaitPlan
+    # The apps that those waits hold back.
+    waiting: tuple[App, ...]
 
     @property
     def migrations(self) -> list[NonOwner]:
@@ -108,7 +120,18 @@ def propose(repository: Repository, *, everything: bool = False) -> Proposal:
         if (everything and key.kind == CRD_KIND) or any(len(candidates) > 1 for candidates in by_cluster.values())
         if not any(_has_owner(cluster, key) for cluster in repository.clusters)
     )
-    return Proposal(decisions, _non_owners(decisions), repository.failures, permitted_switches(repository))
+    waits = plan_waits(repository, crd_tables(_with_owners(repository, decisions)))
+    names = {name for wait in waits.waits for name in wait.apps}
+    waiting = tuple(app for app in repository.apps if policy_name(app) in names)
+    switches = permitted_switches(repository)
+    return Proposal(decisions, _non_owners(decisions), repository.failures, switches, waits, waiting)
+
+
+def _with_owners(repository: Repository, decisions: tuple[OwnerDecision, ...]) -> Repository:
+    """The repository as if its policy had these owners, as the other apps will then wait for them."""
+    rules = tuple(each.rule for each in decisions)
+    policy = repository.policy._replace(owners=repository.policy.owners + rules)
+    return replace(repository, clusters=tuple(replace(each, policy=policy) for each in repository.clusters))
 
 
 def _decide(

@@ -1,4 +1,4 @@
-"""What `cmp init` says once it has a proposal: the owners, the warnings and the next steps."""
+"""What `cmp init` says once it has a proposal: the owners, the waits, the warnings and the next steps."""
 
 import shlex
 from collections.abc import Sequence
@@ -12,12 +12,14 @@ from cmp.findings import SCHEMA_VERSION, Finding
 from cmp.kube.fields import string
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text
+from cmp.output.wording import columns, listing
 
 
 def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: Path) -> dict[str, Any]:
     return {
         "schemaVersion": SCHEMA_VERSION,
         "owners": [_rule_json(decisions) for decisions in grouped(proposal.decisions)],
+        "waits": [wait.to_entry() for wait in proposal.waits.waits],
         "migrate": [
             {
                 "app": non_owner.app.name,
@@ -40,12 +42,24 @@ def proposal_text(proposal: Proposal, findings: Sequence[Finding], repository: P
         lines.append(first.key.name + (f" and {len(decisions) - 1} more" if decisions[1:] else ""))
         for choice in first.choices[:EXPLAINED_CLUSTERS]:
             lines.append(f"  {f'on {choice.cluster}, ' if first.choices[1:] else ''}{explanation(choice)}")
+    lines += _waits(proposal)
     if proposal.migrations:
         lines += ["", "Native apps go on applying their copies. Migrate these:"]
         lines += dict.fromkeys(f"  {_migrate_command(non_owner, repository)}" for non_owner in proposal.migrations)
     listed = {(needs_migration.name, non_owner.app.name) for non_owner in proposal.migrations}
     others = [finding for finding in findings if (finding.rule, finding.subject) not in listed]
     return "\n".join(map(one_line, lines)) + "\n" + ("\n" + findings_text(others, colour=colour) if others else "")
+
+
+def _waits(proposal: Proposal) -> list[str]:
+    waiting: dict[str, set[str]] = {}
+    for wait in proposal.waits.waits:
+        waiting.setdefault(wait.provider or "an installer", set()).update(wait.apps)
+    rows = [[provider, "<-", listing(sorted(apps), 8)] for provider, apps in waiting.items()]
+    lines = ["", "Who waits for whom:", *columns(rows, "  ")] if rows else []
+    if not all(any(origin.is_rewritten for origin in app.origins) for app in proposal.waiting):
+        lines.append("An app obeys its waits once it is behind the proxy, or names the plugin.")
+    return lines
 
 
 def _rule_json(decisions: list[OwnerDecision]) -> dict[str, Any]:

@@ -36,6 +36,7 @@ _MESSAGES = {
         "string appName = 5",
         "string namespace = 8",
         "ApplicationSource applicationSource = 10",
+        "repeated string apiVersions = 15",
         "string trackingMethod = 19",
         "bool hasMultipleSources = 22",
         "repeated RefSourcesEntry refSources = 23",

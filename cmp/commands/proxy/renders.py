@@ -124,6 +124,9 @@ class Renders:
             git.policies(folder) if git else {},
             folder,
         )
+        has_waits = call.policy.waits_of(job.app) or call.policy.settings_for(job.app).waits
+        if has_waits or any(b"waits" in text for text in job.files.values()):
+            job = job._replace(api_versions=tuple(sorted(request.apiVersions)))
         if not git or not _names_crd_sources(job):
             return job
         key = [b"paths", ascii((call.policy_version, job)).encode()]

@@ -42,6 +42,8 @@ class Task(NamedTuple):
     # From the repository's root: the policy files, the CRD sources that they name, and the app's folder.
     files: Mapping[str, bytes]
     folder: str
+    # Empty unless a policy has waits, so that a new CRD does not outdate the memo of every app.
+    api_versions: tuple[str, ...] = ()
 
 
 class Outcome(NamedTuple):
@@ -74,6 +76,7 @@ def rewrite(task: Task, administrator: Policy, reply: bytes) -> tuple[Outcome, d
     steward = RewriteParameters(suffix=source_suffix(task.source, resources) if task.is_one_of_several else "")
     with _checkout(task) as (directory, root):
         rendered = Rendered(resources, task.app, task.destination, directory, root, steward, in_sidecar=True)
+        rendered = rendered._replace(api_versions=task.api_versions)
         result = rewrite_rendered(rendered, administrator=_knowing(administrator, tracking))
 
     def written(resource: Resource) -> tuple[int | None, bytes]:

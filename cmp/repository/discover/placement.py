@@ -56,7 +56,8 @@ def place_apps(
         result = graph.results[definition.key]
         cluster = _destination(definition, home, clusters)
         if definition.kind != "Directory":
-            lineage = (*lineage, TreeNode(definition.kind, definition.name, definition.wave if lineage else 0))
+            wave = definition.wave if lineage else 0
+            lineage = (*lineage, TreeNode(definition.kind, definition.name, wave, definition.is_in_no_step))
         is_app = definition.kind not in ("ApplicationSet", "Directory")
         if result.failures:
             where = cluster.name if is_app else ""

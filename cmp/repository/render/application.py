@@ -62,7 +62,9 @@ def render_application(context: RenderContext, task: RenderTask) -> tuple[Render
     reads = local_directories(context, application)
     if objects.definitions or any(path.endswith((".yaml", ".yml", ".json")) for path in inputs):
         reads |= {path for path in inputs if not path.startswith("/") and (context.root / path).is_file()}
-    origins = tuple(each.origin for each in sources)
+    refs = (each for each in application.sources if each.ref and each.is_git)
+    has_ref = any(context.repositories.local(each.repo_url) == context.root for each in refs)
+    origins = tuple(each.origin._replace(has_local_ref=has_ref and bool(each.origin.chart)) for each in sources)
     return RenderResult(objects, contents, origins, context.keep_policy(policy), frozenset(reads)), inputs
 
 
@@ -81,7 +83,10 @@ def render_application_set(context: RenderContext, task: RenderTask) -> RenderRe
         return output
 
     expansion = expand(task.definition.manifest, run_helm, tree, task.clusters)
-    definitions = tuple(define("Application", item.application, wave=item.step) for item in expansion.generated)
+    definitions = tuple(
+        define("Application", item.application, wave=item.step)._replace(is_in_no_step=item.is_in_no_step)
+        for item in expansion.generated
+    )
     return RenderResult(ArgoObjects(definitions), reads=frozenset(reads), failures=tuple(expansion.failures))
 
 
@@ -153,8 +158,9 @@ def _rewrite(
         if finding.rule not in _ANSWERED_BY_THE_AUDIT
     ]
     last = max((each.wave for each in rewrite.placements), default=0)
-    waits = any(each.wave < last and each.stage != "main" for each in rewrite.placements)
-    return RenderedSource(origin, rewrite.policy, rendered.resources, rewrite.resources, findings, waits)
+    is_early = any(each.wave < last and each.stage in ("crds", "bootstrap") for each in rewrite.placements)
+    plain, output = rendered.resources, rewrite.resources
+    return RenderedSource(origin, rewrite.policy, plain, output, findings, is_early, rewrite.waits)
 
 
 def _policy_inputs(rendered: Rendered, policy: Policy) -> Iterator[Path]:

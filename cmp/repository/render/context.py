@@ -80,7 +80,9 @@ def _pickler(root: Path) -> Callable[[Policy], tuple[str, bytes]]:
     def pickled(policy: Policy) -> tuple[str, bytes]:
         owners = tuple(rule._replace(file=rule.file.removeprefix(f"{root}/")) for rule in policy.owners)
         files = tuple(file.removeprefix(f"{root}/") for file in policy.files)
-        data = pickle.dumps(policy._replace(files=files, owners=owners, apps=(), releases=(), given=frozenset()))
+        data = pickle.dumps(
+            policy._replace(files=files, owners=owners, apps=(), waits=None, releases=(), given=frozenset())
+        )
         return sha256(data), data
 
     return pickled

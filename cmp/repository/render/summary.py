@@ -12,7 +12,9 @@ from cmp.kube.index import ResourceIndex, key_in_cluster
 from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.policy.model import Policy
+from cmp.policy.waits import Wait
 from cmp.repository.model import AppSource, KindUse, RenderSummary, ShippedResource
+from cmp.repository.render.surroundings import read_surroundings
 from cmp.rewrite.installers import read_app_crds
 from cmp.rewrite.ownership import Action, companions
 
@@ -29,6 +31,7 @@ class RenderedSource(NamedTuple):
     output: Sequence[Resource]
     findings: Sequence[Finding] = ()
     has_early_waves: bool = False
+    waits: Sequence[Wait] = ()
 
 
 class AppTarget(NamedTuple):
@@ -46,14 +49,21 @@ def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText)
     output = sync.merge_sources((source.output for source in sources), app.namespace)
     index = sync.index_applied(output, app.namespace)
     plain = [resource for source in sources for resource in source.plain]
+    crds = read_app_crds(index, (each for each in plain if each.is_crd), app.policy, app.ref)
+    as_written = sync.merge_sources((source.plain for source in sources), app.namespace)
+    unedited = index if as_written == output else sync.index_applied(as_written, app.namespace)
+    surroundings = read_surroundings(unedited, crds.may_install_kinds)
     return RenderSummary(
         shipped=_shipped(sources, set(output), app, keep),
         uses=tuple(_uses(index, app)),
-        crds=read_app_crds(index, (each for each in plain if each.is_crd), app.policy, app.ref),
+        crds=crds,
         added=tuple(each.key for each in output if is_ours(each) and sync.is_applied(each)),
         findings=tuple(finding for source in sources for finding in source.findings),
         objects=len({key_in_cluster(each, app.namespace) for each in plain}),
         has_early_waves=any(source.has_early_waves for source in sources),
+        has_steps=len(set(map(sync.step, index.resources))) > 1,
+        surroundings=surroundings,
+        waits=tuple(wait for source in sources for wait in source.waits),
     )
 
 

@@ -16,8 +16,23 @@ from cmp.rewrite.order.webhooks import CONFIGURATIONS
 _WAKE_UP_SECONDS = range(16, 121, 8)
 
 
-def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Placement], list[Finding]]:
-    """The gates' objects, each in its wave. `suffix` tells them from those of the app's other sources."""
+def build_gates(
+    order: Order, app: RenderedApp, suffix: str, api_versions: Collection[str]
+) -> tuple[list[Placement], Collection[Resource], list[Finding]]:
+    """The gates' objects, each in its wave, and those that a cluster with these API versions does without.
+
+    `suffix` tells them from the objects of the app's other sources.
+    """
+    placements, findings = _own_gates(order, app, suffix)
+    if not order.waits:
+        return placements, (), findings
+    from cmp.rewrite.gate.other_apps import build_wait_gates
+
+    others = build_wait_gates(order.waits, app, suffix, api_versions)
+    return [*placements, *others.placements], others.needless, [*findings, *others.findings]
+
+
+def _own_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Placement], list[Finding]]:
     if not order.gates:
         return [], needs_retries(order.met, ())
     from cmp.rewrite.gate.checks import checks_of  # few renders need a gate
@@ -29,7 +44,7 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
         crds = sorted(set(filter(None, map(crd_name, gate.dependencies))))
         owner = app.ref.instance or (crds[0] if crds else gate.awaited[0].name)
         name = object_name(PLUGIN_NAME, owner, suffix, "gate", str(count) if count > 1 else "")
-        objects = GateObjects(gate, name, wave, app)
+        objects = GateObjects(name, gate.namespace, gate.operator, wave, app)
         if app.settings.gate.image:
             added, kinds = objects.with_kubectl(crds), crds
         else:
@@ -40,7 +55,7 @@ def build_gates(order: Order, app: RenderedApp, suffix: str) -> tuple[list[Place
         placements += (Placement(each, "gate", wave, reason) for each in added)
         if count == 1 and app.settings.order.wake_ups:
             for crd_wave, seconds in _wake_ups(order):
-                timers = GateObjects(gate, name, crd_wave, app).timers(seconds)
+                timers = GateObjects(name, gate.namespace, gate.operator, crd_wave, app).timers(seconds)
                 placements += (
                     Placement(it, "gate", crd_wave, "wakes the sync while it waits for CRDs") for it in timers
                 )

@@ -67,12 +67,12 @@ def checks_of(gate: Gate, app: RenderedApp) -> GateChecks:
         "kinds": kinds,
     }
 
-    room = MOST_BYTES - len(_text(argument))
+    room = MOST_BYTES - len(argument_text(argument))
     for kind, group in zip(kinds, groups, strict=True):
         # Nobody updates any other CRD during the sync, so a field that it lacks is not worth a wait.
         if group.provider.source in ("operator", "definition") and not group.provider.is_assumed:
             fields = _merged_fields(map(_content, group.resources)) or {}
-            if (size := len(_text(fields))) <= room:
+            if (size := len(argument_text(fields))) <= room:
                 kind["fields"], room = fields, room - size
 
     is_next = set(gate.next_dependents).__contains__
@@ -86,11 +86,11 @@ def checks_of(gate: Gate, app: RenderedApp) -> GateChecks:
     secrets = secret_values(app.index.of_kind(*SECRET) if candidates else ())
     dry_runs = {}
     for _, number, resource in sorted(candidates, key=lambda each: each[:2])[:MOST_OBJECTS]:
-        item = _dry_run_object(resource, secrets)
-        if (size := len(_text(item)) + 1) <= room:
+        item = dry_run_object(resource, secrets)
+        if (size := len(argument_text(item)) + 1) <= room:
             kinds[number]["objects"].append(item)
             dry_runs[resource], room = plurals[number], room - size
-    return GateChecks(_text(argument), sorted({group.provider.label for group in groups}), reads, dry_runs)
+    return GateChecks(argument_text(argument), sorted({group.provider.label for group in groups}), reads, dry_runs)
 
 
 class _KindGroup(NamedTuple):
@@ -115,22 +115,28 @@ def _by_kind(gate: Gate, app: RenderedApp) -> list[_KindGroup]:
     return list(groups.values())
 
 
-def _text(value: object) -> str:
+def argument_text(value: object) -> str:
+    """Plain data as JSON that reaches the program unchanged."""
     return json.dumps(value, separators=(",", ":"), sort_keys=True).translate(_ESCAPES)
 
 
 def _awaited(resource: Resource, injects: bool, app: RenderedApp) -> "Awaited":
     workload = app.index.workloads.get(resource)
-    scope = ["namespaces", workload.namespace or "default"] if workload else []
-    parts = [resource.group, resource.version, *scope, builtin_plural(resource.kind), resource.name]
-    path = "/apis/" + "/".join(quote(part, safe="", errors="replace") for part in parts)
+    namespace = (workload.namespace or "default") if workload else None
+    path = api_path(resource.api_version, namespace, builtin_plural(resource.kind), resource.name)
     revision = digest(resource.get("spec", "template")) if workload else ""
     return {"name": resource.subject, "path": path, "revision": revision, "needsCa": injects and not workload}
 
 
+def api_path(api_version: str, namespace: str | None, plural: str, name: str) -> str:
+    scope = ["namespaces", namespace] if namespace else []
+    parts = ["apis" if "/" in api_version else "api", *api_version.split("/"), *scope, plural, name]
+    return "/" + "/".join(quote(part, safe="", errors="replace") for part in parts)
+
+
 def digest(value: object) -> str:
     """A short hash of plain data."""
-    return sha256(_text(value).encode())[:10]
+    return sha256(argument_text(value).encode())[:10]
 
 
 def _plural(provider: CrdProvider, app: RenderedApp) -> str:
@@ -177,7 +183,7 @@ def _merged_fields(values: Iterable[Any]) -> Any:
     return [_merged_fields(items)] if items else 0
 
 
-def _dry_run_object(resource: Resource, secrets: Collection[str]) -> dict[str, Any]:
+def dry_run_object(resource: Resource, secrets: Collection[str]) -> dict[str, Any]:
     """The object as the gate sends it. Argo CD's annotations are left out, so that a new wave renames no Job."""
     annotations = {
         name: value

@@ -11,6 +11,7 @@ import math
 import os
 import re
 import signal
+import socket
 import ssl
 import sys
 import time
@@ -18,11 +19,13 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 from urllib.parse import quote
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 PAUSE = 0.2
+LONGEST_PAUSE = 1.0
+METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 # Seconds to put up with each cause that may never go away. Any other is waited for until the timeout.
 PATIENCE = {
@@ -55,14 +58,34 @@ class KindCheck(TypedDict):
     objects: list[dict[str, Any]]
 
 
+class ServiceCheck(TypedDict):
+    """Another app's webhook or injector. With `isProof`, no dry run follows that could show it to be up."""
+
+    name: str
+    address: str
+    isProof: bool
+
+
+class ObjectCheck(TypedDict):
+    name: str
+    path: str
+    condition: str
+
+
 class Argument(TypedDict):
-    """`namespace` is for the objects that name none. With `untilReady`, no answer counts before the pods are ready."""
+    """`namespace` is for the objects that name none. With `untilReady`, no answer counts before the pods are ready.
+
+    A gate that waits for another app has a `provider`, and finds the objects to dry-run in the variable DRY_RUNS.
+    """
 
     timeout: int
     namespace: str
     untilReady: bool
     awaited: list[Awaited]
     kinds: list[KindCheck]
+    provider: NotRequired[str]
+    services: NotRequired[list[ServiceCheck]]
+    objects: NotRequired[list[ObjectCheck]]
 
 
 class Missing(Exception):
@@ -92,8 +115,8 @@ class ApiServer:
         self._tls.load_verify_locations(account / "ca.crt")
         self._has_answered = False
 
-    def get(self, path: str) -> Reply:
-        return self._request("GET", path, None)
+    def get(self, path: str, accept: str = "application/json") -> Reply:
+        return self._request("GET", path, None, accept)
 
     def dry_run(self, path: str, item: dict[str, Any]) -> Reply:
         """A server-side apply: unlike a POST it names the object, so RBAC can limit it to that one."""
@@ -101,11 +124,11 @@ class ApiServer:
         text = re.sub(r"[\x7f-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(item, ensure_ascii=False))
         return self._request("PATCH", f"{path}?dryRun=All&force=true&fieldManager=crd-steward", text.encode())
 
-    def _request(self, method: str, path: str, body: bytes | None) -> Reply:
+    def _request(self, method: str, path: str, body: bytes | None, accept: str = "application/json") -> Reply:
         """Each has a connection of its own, so that a load balancer spreads them over the API servers."""
         headers = {
             "Authorization": f"Bearer {(self._account / 'token').read_text().strip()}",
-            "Accept": "application/json",
+            "Accept": accept,
             "Content-Type": "application/apply-patch+yaml",
         }
         connection = http.client.HTTPSConnection(*self._address, timeout=15, context=self._tls)
@@ -154,9 +177,39 @@ def is_rolled_out(deployment: dict[str, Any]) -> bool:
     return bool(is_seen and counts == {deployment["spec"]["replicas"]})
 
 
+def check_service(service: ServiceCheck) -> None:
+    """Passes once a TLS server answers there. Nothing is sent to it, so its certificate does not matter."""
+    host, _, port = service["address"].rpartition(":")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    try:
+        with socket.create_connection((host, int(port)), timeout=3) as connection:
+            tls.wrap_socket(connection, server_hostname=host).close()
+    except OSError as error:
+        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
+            return  # such as a demand for the API server's certificate
+        # A Service that is missing, or has no ready pod, says so. Silence is most likely a NetworkPolicy.
+        is_silent = isinstance(error, TimeoutError) or error.errno == socket.EAI_AGAIN
+        cause = "not applied" if is_silent else ""
+        raise Missing(f"it does not answer: {error}", cause if service["isProof"] else "no connection") from error
+
+
+def check_object(api: ApiServer, item: ObjectCheck) -> None:
+    """Unless a condition counts, only the metadata is asked for, so that no Secret's value is ever read."""
+    reply = api.get(item["path"], "application/json" if item["condition"] else METADATA_ONLY)
+    if reply.status != 200:
+        raise Missing(reply.message, "" if reply.status == 404 else cause_of(reply))
+    conditions = (reply.body.get("status") or {}).get("conditions") or ()
+    if item["condition"] and (item["condition"], "True") not in ((it["type"], it["status"]) for it in conditions):
+        raise Missing(f"it is not {item['condition']}")
+
+
 def check_served(api: ApiServer, kind: KindCheck) -> dict[str, Any]:
-    """Returns the kind's entry in discovery, which any account may read."""
+    """Returns the kind's entry in discovery, which any account may read. A group alone means any of its versions."""
     reply = api.get(f"/apis/{quote(kind['apiVersion'])}")
+    for version in reply.body.get("versions") or ():
+        with contextlib.suppress(Missing):
+            return check_served(api, {**kind, "apiVersion": version["groupVersion"]})
     for resource in reply.body.get("resources") or ():
         if resource["kind"] == kind["kind"] and "/" not in resource["name"]:
             return dict(resource)
@@ -203,10 +256,10 @@ def prune(value: Any, schema: Any, path: str, unknown: list[str]) -> Any:
     return kept
 
 
-def check_admitted(api: ApiServer, kind: KindCheck, item: dict[str, Any], default_namespace: str) -> None:
+def check_admitted(api: ApiServer, kind: KindCheck, item: dict[str, Any], argument: Argument) -> None:
     resource = check_served(api, kind)
     metadata = dict(item["metadata"])
-    namespace = metadata.pop("namespace", "") or default_namespace
+    namespace = metadata.pop("namespace", "") or argument["namespace"]
     scope = ["namespaces", namespace] if resource["namespaced"] else []
     parts = [*kind["apiVersion"].split("/"), *scope, resource["name"], metadata["name"]]
     path, item = "/apis/" + "/".join(quote(part, safe="") for part in parts), {**item, "metadata": metadata}
@@ -216,7 +269,8 @@ def check_admitted(api: ApiServer, kind: KindCheck, item: dict[str, Any], defaul
         reply = api.dry_run(path, prune(item, schema_of(api, kind), "", []))
     if reply.status == 403 and " cannot " in reply.message and "system:serviceaccount:" in reply.message:
         raise Missing("no rights for a dry run, as in a self-heal, so only discovery was checked", "refusal")
-    if reply.status >= 300:
+    # Another app's webhook only has to answer. What it says of the object is for Argo CD to show.
+    if reply.status >= 300 and not ("provider" in argument and "denied the request" in reply.message):
         raise Missing(reply.message, cause_of(reply))
 
 
@@ -266,16 +320,27 @@ class Waiter:
                     return is_first
                 self.log(f"waiting for {name}: {missing}")
             is_first = False
-            time.sleep(PAUSE)
+            time.sleep(min(PAUSE + (time.monotonic() - self._started) / 60, LONGEST_PAUSE))
 
 
 def run(argument: Argument, api: ApiServer) -> None:
+    for item in json.loads(os.environ.get("DRY_RUNS", "[]")):
+        for kind in argument["kinds"]:
+            kind["objects"] += [item] * (item["apiVersion"] == kind["apiVersion"] and item["kind"] == kind["kind"])
     waiter = Waiter(argument["timeout"])
     waiter.wait({each["name"]: partial(check_awaited, api, each, argument) for each in argument["awaited"]})
     if any(missing.cause != "refusal" for missing in waiter.given_up.values()):
         waiter.stop_waiting()  # the rest is only looked at, to be named
     kinds = {f"{each['kind']} ({each['apiVersion']}, from {each['provider']})": each for each in argument["kinds"]}
     waiter.wait({name: partial(check_kind, api, kind) for name, kind in kinds.items()})
+
+    source = f"(from {argument.get('provider')})"
+    others = {f"{each['name']} {source}": partial(check_service, each) for each in argument.get("services", ())}
+    others |= {f"{each['name']} {source}": partial(check_object, api, each) for each in argument.get("objects", ())}
+    waiter.wait({**others})
+    for name in others:
+        if name not in waiter.given_up:
+            waiter.log(f"{name} is there")
 
     dry_runs: dict[str, Callable[[], object]] = {}
     for name, kind in kinds.items():
@@ -284,12 +349,12 @@ def run(argument: Argument, api: ApiServer) -> None:
         waiter.log(f"{name} is served" + ("" if kind["objects"] else "; it has no dry run, so only discovery counts"))
         for item in kind["objects"]:
             place = "/".join(filter(None, (item["metadata"].get("namespace"), item["metadata"]["name"])))
-            dry_runs[f"{place} of {name}"] = partial(check_admitted, api, kind, item, argument["namespace"])
+            dry_runs[f"{place} of {name}"] = partial(check_admitted, api, kind, item, argument)
     waiter.wait(dry_runs)
 
     for name in dry_runs:
         if name not in waiter.given_up:
-            waiter.log(f"{name} would be admitted")
+            waiter.log(f"{name} {'got an answer' if 'provider' in argument else 'would be admitted'}")
     for name, missing in waiter.given_up.items():
         waiter.log(f"gave up on {name}: {missing}")
     waiter.log("the sync goes on; Argo CD's own apply will show any error" if waiter.given_up else "all is ready")

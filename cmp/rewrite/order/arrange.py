@@ -10,11 +10,14 @@ from cmp.errors import StewardError, suggestion
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
+from cmp.policy.settings import GATE_IMAGE
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
+from cmp.rewrite.order import other_apps
 from cmp.rewrite.order.dependencies import Dependency, find_dependencies
 from cmp.rewrite.order.gates import Gate, in_levels_of_their_own, operator_of, place_gates
 from cmp.rewrite.order.hooks import pre_sync_turns, waves_of_moved
+from cmp.rewrite.order.other_apps import ProviderWait
 from cmp.rewrite.order.planner import WavePlanner
 from cmp.rewrite.order.prerequisites import Prerequisites
 from cmp.rewrite.order.waits import SCHEDULE_CHECKS, Schedule, awaited_with_a_hook, endless_wait, order_abandoned
@@ -41,6 +44,7 @@ class Order(NamedTuple):
     changes: list[Change]
     placements: list[Placement]
     gates: list[tuple[Gate, int]]
+    waits: list[tuple[ProviderWait, int]]
     met: list[Dependency]
     findings: list[Finding]
     # See `waves.needs_earlier_wave`.
@@ -57,7 +61,8 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     written |= waves_of_moved(
         {it: moved_hooks[it] for it in written if it in moved_hooks}, written, prerequisites, app.kinds
     )
-    dependencies = find_dependencies(app, prerequisites)
+    waits, not_waited = other_apps.find_waits(app, prerequisites)
+    dependencies = [*find_dependencies(app, prerequisites), *other_apps.as_dependencies(waits)]
 
     # Where our own waves would hang the sync, do less: first only what is required, and then nothing.
     abandoned: list[Finding] = []
@@ -74,7 +79,11 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     gates, findings = place_gates(met, levels, network, app)
     if app.settings.gate.image:
         gates, levels = in_levels_of_their_own(gates, levels)
-    levels |= first_levels(first, levels, (gate.level for gate in gates), app)
+    if waits and (why := _why_no_wait(levels, app)):
+        waits, not_waited = [], other_apps.not_rendered(waits, why)
+    last_gates = [other_apps.gate_level(each, levels) for each in waits if each.is_last]
+    gate_levels = [*(gate.level for gate in gates), *last_gates]
+    levels |= first_levels(first, levels, gate_levels, app)
 
     # Two apps that ship an unowned CRD must write the same object, so it keeps its wave and the rest makes room.
     owned = {decision.crd.name for decision in app.decisions if decision.rule}
@@ -82,10 +91,17 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     if not app.settings.order.crds:
         unowned = {crd: wave for crd, wave in unowned.items() if sync.written_wave(crd) is not None}
     floors = {levels[crd]: unowned[crd] for crd in sorted(unowned, key=unowned.__getitem__)}
-    numbers = number_levels({*levels.values(), *(gate.level for gate in gates)}, floors)
+    # Nor does a gate that waits last come before wave 0, where the app's other sources have what it must not hold up.
+    if last_gates and (earliest := min(last_gates, key=Level.position)).written == 0 and not floors:
+        floors[earliest] = 0
+    numbers = number_levels({*levels.values(), *gate_levels}, floors)
     pinned = {crd: unowned[crd] for crd in _without(list(unowned), converted) if stages.get(crd) != "main"}
 
     placements = list(_placements(planner, levels, numbers, pinned))
+    if app.awaited_by_others and not awaited_with_a_hook(levels, app):
+        ahead = dict(other_apps.webhooks_ahead(app, {each.resource: each.wave for each in placements}))
+        why = "is registered before the kinds that other apps wait for"
+        placements = [it._replace(wave=ahead[it[0]], reason=why) if it[0] in ahead else it for it in placements]
     changes = [
         Change(resource, *_move(wave, reason))
         for resource, _, wave, reason in placements
@@ -96,7 +112,19 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     steps |= {each.resource: sync.Step(sync.SYNC, each.wave) for each in placements}
     findings += SCHEDULE_CHECKS(Schedule(app, prerequisites, dependencies, steps))
     is_racing = needs_earlier_wave(steps, app) and not awaited_with_a_hook(levels, app)
-    return Order(changes, placements, waves, met, [*findings, *planner.findings, *abandoned], is_racing)
+    findings += (*planner.findings, *abandoned, *not_waited)
+    final = {each.resource: each.wave for each in placements} if waits else {}
+    wait_waves = [(each, other_apps.gate_wave(each, final)) for each in waits]
+    return Order(changes, placements, waves, wait_waves, met, findings, is_racing)
+
+
+def _why_no_wait(levels: Mapping[Resource, Level], app: RenderedApp) -> str:
+    """Why this render cannot have a gate that waits for another app, or ""."""
+    if app.settings.gate.image and app.settings.gate.python_image == GATE_IMAGE:
+        return "the kubectl gate cannot do that. Remove 'gate.image', or name a mirror in 'gate.pythonImage'."
+    if problem := awaited_with_a_hook(levels, app):
+        return f"a second wave could hang the sync at {problem.subject}: {problem.message}. Give that a later wave."
+    return ""
 
 
 def _plan(

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import survives_app_deletion
+from cmp.kube.admission import fails_open
 from cmp.kube.crd import conversion_client, defined_kind, plurals
 from cmp.kube.fields import mapping, mappings
 from cmp.kube.kinds import ADMISSION, builtin_plural
@@ -26,6 +27,7 @@ Purpose = Literal[
     "registration",  # the dependent is a webhook configuration, which would refuse what comes first
     "injection",  # their pods would start without what a webhook adds
     "deletion",  # they hold an operator's finalizers, and Argo CD deletes the highest wave first
+    "wait",  # they wait for another app, which may itself be waiting for what comes first
 ]
 
 
@@ -46,7 +48,7 @@ class Dependency(NamedTuple):
     @property
     def is_required(self) -> bool:
         """Whether a first sync must fail without it. Any other is given up at the first doubt."""
-        return self.provider is not None and not self.provider.is_assumed
+        return self.purpose == "wait" or (self.provider is not None and not self.provider.is_assumed)
 
     @property
     def needs_gate(self) -> bool:
@@ -152,7 +154,7 @@ def _injectors(app: RenderedApp, prerequisites: Prerequisites) -> Iterator[Depen
             if dependents := tuple(each for each in found if each not in servers):
                 reason = f"changes the pods of {dependents[0].key}"
                 # Kubernetes tries a refused pod again, but never one that was let through.
-                race = "it fails open" if webhook.get("failurePolicy") == "Ignore" else ""
+                race = "it fails open" if fails_open(webhook) else ""
                 first = (*servers, configuration, *_injection_settings(servers, dependents, app))
                 yield Dependency("injection", first, dependents, reason, race=race)
 
@@ -180,19 +182,9 @@ def _conversion_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Depende
 
 
 def _self_registered_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
-    """An operator's resources wait for it if it registers its webhooks when it starts, as Kyverno does.
-
-    Such an operator has a Service that no rendered webhook points at.
-    """
-    index = app.index
-    if not app.providers or not (creators := _may_register_webhooks(app)):
-        return
-    registered = {server for each in webhooks.configurations(index) for server in webhooks.servers(each, index)}
-    unregistered = {
-        server for service in index.of_kind("", "Service") for server in index.backends(service)
-    } - registered
-    for operator in (workload.resource for workload in creators if workload.resource in unregistered):
-        own = (each for each in app.controlled_by(operator) if app.providers[each.group_kind].source != "unknown")
+    """An operator's resources wait for it if it registers its webhooks when it starts, as Kyverno does."""
+    for operator in webhooks.self_registering(app.index) if app.providers else ():
+        own = (each for each in app.controlled_by(operator) if app.providers[each.group_kind].is_known)
         if dependents := tuple(own):
             reason = f"registers a webhook that may admit {dependents[0].key}"
             yield Dependency("admission", (operator,), dependents, reason, race="it registers its webhooks at run time")
@@ -233,11 +225,6 @@ def _should_wait(resource: Resource, servers: list[Resource], app: RenderedApp) 
     if resource.group_kind == ("", "Service"):
         return not any(server in servers for server in app.index.backends(resource))
     return resource.group_kind not in SETTINGS and resource not in servers and not is_ours(resource)
-
-
-def _may_register_webhooks(app: RenderedApp) -> list[Workload]:
-    rights = (app.index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind)) for kind in webhooks.CONFIGURATIONS)
-    return list(dict.fromkeys(workload for found in rights for workload, grant in found if ADMISSION in grant.groups))
 
 
 def _may_register_any(workload: Workload, app: RenderedApp) -> bool:

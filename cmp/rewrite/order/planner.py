@@ -130,6 +130,8 @@ class WavePlanner:
         """How readily an edge gives way where it would close a cycle. At 0 it does not, and the cycle shares a wave."""
         if dependency.purpose in ("injection", "deletion"):
             return 3 if dependency.purpose == "deletion" else 2
+        if dependency.purpose == "wait":
+            return 1
         if dependency.purpose == "admission":
             # Within a wave, a built-in kind is applied before any webhook is registered, so it can do without.
             is_registered_late = any(each in self._prerequisites.self_blocking for each in dependency.first)

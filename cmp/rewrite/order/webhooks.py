@@ -5,19 +5,17 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from cmp.argocd import sync
+from cmp.kube import admission
 from cmp.kube.crd import conversion_client, defines_cluster_scoped, is_certificate, plurals
-from cmp.kube.fields import mapping, mappings, strings
+from cmp.kube.fields import mapping, mappings
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import ADMISSION, builtin_plural, is_builtin, is_cluster_scoped
-from cmp.kube.rbac import CHANGE, Writers
+from cmp.kube.rbac import CHANGE, CREATE, Writers
 from cmp.kube.resource import Resource
-from cmp.kube.selectors import labels_match
 from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.addresses import Addresses
 from cmp.rewrite.order.producers import Producers
-
-_NO = ("false", "disabled", False)
 
 MUTATING = "MutatingWebhookConfiguration"
 CONFIGURATIONS = (MUTATING, "ValidatingWebhookConfiguration")
@@ -38,7 +36,7 @@ def configurations(index: ResourceIndex) -> list[Resource]:
 
 def fail_closed(configuration: Resource) -> list[dict[str, Any]]:
     """The webhooks that refuse requests while they are down. The others never fail a sync."""
-    return [webhook for webhook in mappings(configuration.data, "webhooks") if webhook.get("failurePolicy") != "Ignore"]
+    return [webhook for webhook in mappings(configuration.data, "webhooks") if not admission.fails_open(webhook)]
 
 
 def servers(configuration: Resource, index: ResourceIndex) -> list[Resource]:
@@ -47,9 +45,25 @@ def servers(configuration: Resource, index: ResourceIndex) -> list[Resource]:
     return [server for webhook in webhooks for server in index.servers(mapping(webhook, "clientConfig"))]
 
 
+def self_registering(index: ResourceIndex) -> dict[Resource, list[Resource]]:
+    """The operators that register their webhooks when they start, each with its Services.
+
+    Such an operator may create webhook configurations, and has a Service that no rendered webhook points at.
+    """
+    rights = (index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind)) for kind in CONFIGURATIONS)
+    able = dict.fromkeys(each.resource for found in rights for each, grant in found if ADMISSION in grant.groups)
+    registered = {server for each in configurations(index) for server in servers(each, index)} if able else set()
+    services: dict[Resource, list[Resource]] = {}
+    for service in index.of_kind("", "Service") if able else ():
+        for server in index.backends(service):
+            services.setdefault(server, []).append(service)
+    return {each: services[each] for each in able if each in services and each not in registered}
+
+
 def intercepted(webhook: dict[str, Any], app: RenderedApp) -> Iterator[Resource]:
-    """The rendered objects that pass through a webhook. `matchConditions` are CEL, and are taken to hold."""
-    for group, kind in app.index.by_kind if "*" in (groups := _groups(webhook)) else app.index.kinds_of(groups):
+    """The rendered objects that pass through a webhook."""
+    groups = admission.named_groups(webhook)
+    for group, kind in app.index.by_kind if "*" in groups else app.index.kinds_of(groups):
         # The API server exempts its own configuration, so that a broken webhook can be removed.
         rules = [] if group == ADMISSION else _rules(webhook, group, kind, app, "CREATE", "UPDATE")
         for each in app.index.by_kind[group, kind] if rules else ():
@@ -71,13 +85,11 @@ def injected(webhook: dict[str, Any], app: RenderedApp) -> Iterator[Resource]:
     """
     if not _rules(webhook, "", "Pod", app, "CREATE"):
         return
-    sees_all = all(labels_match(webhook.get(name), {}) for name in ("objectSelector", "namespaceSelector"))
+    is_for_all = admission.is_opt_in(webhook) or not admission.fails_open(webhook)
     for workload in app.index.selected(webhook.get("objectSelector")):
         namespace = app.index.find("", "Namespace", "", workload.namespace)
         annotations = (namespace.annotations if namespace else {}) | workload.annotations
-        asks = any("inject" in name and value not in _NO for name, value in annotations.items())
-        is_needed = asks or not sees_all or webhook.get("failurePolicy") != "Ignore"
-        if is_needed and intercepts_pods(webhook, workload, app):
+        if (is_for_all or admission.asks_for_injection(annotations)) and intercepts_pods(webhook, workload, app):
             yield workload.resource
 
 
@@ -156,10 +168,6 @@ def post_sync_injector(caller: Resource, index: ResourceIndex) -> Resource | Non
     return next((injector for injector in chain(*injectors) if "PostSync" in sync.phases(injector)), None)
 
 
-def _groups(webhook: dict[str, Any]) -> set[str]:
-    return {group for rule in mappings(webhook, "rules") for group in strings(rule, "apiGroups")}
-
-
 def _rules(webhook: dict[str, Any], group: str, kind: str, app: RenderedApp, *operations: str) -> list[dict[str, Any]]:
     """The rules of a webhook that cover a kind, for any of `operations`."""
     if is_builtin(group):
@@ -167,13 +175,7 @@ def _rules(webhook: dict[str, Any], group: str, kind: str, app: RenderedApp, *op
     else:
         crd = app.providers[group, kind].name
         names = (crd.partition(".")[0],) if crd else plurals(kind)
-    wanted = {
-        "operations": {"*", *operations},
-        "apiGroups": {"*", group},
-        "resources": {"*", "*/*", *names, *(f"{name}/*" for name in names)},
-    }
-    rules = mappings(webhook, "rules")
-    return [rule for rule in rules if not any(each.isdisjoint(strings(rule, key)) for key, each in wanted.items())]
+    return admission.rules_for(webhook, group, names, *operations)
 
 
 def _selects(
@@ -184,22 +186,9 @@ def _selects(
     namespace: str | None,
     index: ResourceIndex,
 ) -> bool:
-    """Whether an object passes a webhook's selectors and one of `rules`. A cluster-scoped one has no `namespace`."""
-    any_version = webhook.get("matchPolicy") != "Exact"
-    scopes = (None, "*", "Cluster" if namespace is None else "Namespaced")
-    if not any(
-        rule.get("scope") in scopes and (any_version or {"*", version} & {*strings(rule, "apiVersions")})
-        for rule in rules
-    ):
-        return False
-    if not labels_match(webhook.get("objectSelector"), labels):
-        return False
-    if namespace is None:
-        return True
-    # A namespace that is not rendered is taken to be new, with the one label that all of them have.
-    rendered = index.find("", "Namespace", "", namespace)
-    its_labels = {**(rendered.labels if rendered else {}), "kubernetes.io/metadata.name": namespace}
-    return labels_match(webhook.get("namespaceSelector"), its_labels)
+    """A namespace that is not rendered is taken to be new, and so to have no labels of its own."""
+    rendered = None if namespace is None or not rules else index.find("", "Namespace", "", namespace)
+    return admission.selects(webhook, rules, version, labels, namespace, rendered.labels if rendered else {})
 
 
 def _is_namespaced(resource: Resource, app: RenderedApp) -> bool:

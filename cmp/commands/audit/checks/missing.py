@@ -16,6 +16,7 @@ from cmp.policy.model import OwnerRule, Policy
 from cmp.policy.patterns import PatternIndex, is_literal
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import Repository
+from cmp.repository.waits import policy_name
 
 MISSING_CHECKS: Checks[[ClusterCrds], Problem] = Checks()
 POLICY_CHECKS: Checks[[AuditResult], Problem] = Checks()
@@ -41,7 +42,11 @@ def crd_missing(table: ClusterCrds) -> Iterator[Problem]:
         names = [app.name for app in entry.consumers]
         problem = Problem(entry.name, message + _how_to_provide(entry), names, place.file, place.line)
         is_certain = table.cluster.is_complete or (entry.rule is not None and bool(table.owners(entry)))
-        yield problem if is_certain else _as_warning(problem)
+        if entry.possible_installers:
+            apps = listing(app.name for app in entry.possible_installers)
+            yield problem._replace(severity="warning", message=f"{problem.message} It may come with {apps}.")
+        else:
+            yield problem if is_certain else _as_warning(problem)
 
 
 def _how_to_provide(entry: OwnershipEntry) -> str:
@@ -98,7 +103,7 @@ def owner_not_found(audit: AuditResult) -> Iterator[Problem]:
     for rule in policy.owners:
         if rule.kind == "external" or id(rule) in found:
             continue
-        names = [f"{app.ref.namespace}/{app.ref.name}".lstrip("/") for app in apps]
+        names = list(map(policy_name, apps))
         near = [app for app in names if app.endswith(f"/{rule.names[0]}")] or get_close_matches(
             rule.names[0], names, n=1
         )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from cmp.findings import Problem, rule
-from cmp.kube.fields import string
 from cmp.output.wording import listing
 from cmp.repository.model import Repository
 
@@ -16,7 +15,7 @@ from cmp.repository.model import Repository
 )
 def project_forbids_object(repository: Repository) -> Iterator[Problem]:
     for app in repository.apps:
-        project = repository.projects.get(string(app.manifest, "spec", "project") or "default")
+        project = repository.projects.get(app.project)
         if project is None:
             continue
         refusals = {key: fix for key in app.contents.added if (fix := project.change_to_permit(key, app.namespace))}

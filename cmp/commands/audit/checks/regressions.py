@@ -6,10 +6,10 @@ base shows that the change is the cause, so here they are errors.
 
 from collections.abc import Iterator
 
-from cmp.commands.audit.dependencies import AppDependency
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import Checks, Problem
 from cmp.output.wording import listing
+from cmp.repository.needs import Need
 
 # Each takes the audit of the head, and that of the base.
 REGRESSION_CHECKS: Checks[[AuditResult, AuditResult], Problem] = Checks()
@@ -54,7 +54,7 @@ def change_breaks_cold_start(head: AuditResult, base: AuditResult) -> Iterator[P
     for now, then in _clusters(head, base):
         cluster = now.table.cluster.name
         used = {(app.name, entry.kind, entry.group) for entry in then.table.entries for app in entry.consumers}
-        in_order = used - {use for need in then.needs if not need.is_ordered for use in _uses(need)}
+        in_order = used - {use for need in then.needs if not (need.is_ordered or need.is_gated) for use in _uses(need)}
         for need in now.needs:
             app, names = need.consumer, (need.consumer.name, need.provider.name)
             if ("consumer-not-after-owner", names) in warned and (_comes_first(need) or in_order & _uses(need)):
@@ -72,11 +72,11 @@ def _clusters(head: AuditResult, base: AuditResult) -> Iterator[tuple[ClusterAud
     return ((each, before[name]) for each in head.clusters if (name := each.table.cluster.name) in before)
 
 
-def _uses(need: AppDependency) -> set[tuple[str, str, str]]:
+def _uses(need: Need) -> set[tuple[str, str, str]]:
     return {(need.consumer.name, entry.kind, entry.group) for entry in need.entries}
 
 
-def _comes_first(need: AppDependency) -> bool:
+def _comes_first(need: Need) -> bool:
     """Whether a common parent puts the consumer in an earlier wave than its provider."""
     pairs = zip(need.consumer.lineage, need.provider.lineage, strict=False)
     return next((mine.wave < other.wave for mine, other in pairs if mine != other), False)

@@ -70,6 +70,7 @@ def _cluster(each: ClusterAudit) -> dict[str, Any]:
                 "file": app.file,
                 "parent": app.lineage[-2].name if len(app.lineage) > 1 else None,
                 "needs": needs.get(app, []),
+                **_present(waitsFor=sorted({wait.provider for wait in app.contents.waits if wait.provider})),
             }
             for app in table.cluster.apps
         ],

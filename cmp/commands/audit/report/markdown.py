@@ -58,7 +58,7 @@ def ownership_markdown(audit: AuditResult) -> str:
 def _cluster(each: ClusterAudit, crds: Sequence[TableRow]) -> Iterator[str]:
     table = each.table
     yield f"## Cluster {markdown_text(table.cluster.name)}"
-    if picture := graph(table):
+    if picture := graph(table, each.needs):
         yield f"```mermaid\n{picture}```"
     yield _table("CRD", crds) if crds else "No app ships or uses a CRD."
     if table.namespaces:

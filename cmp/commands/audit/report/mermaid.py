@@ -1,4 +1,4 @@
-"""A graph of who provides CRDs to whom.
+"""A graph of which apps need which.
 
 A node for each app and an edge for each need is unreadable past twenty apps. So only providers get a node of their own,
 and the apps that merely use a provider share one box beside it. The picture then grows with the number of providers.
@@ -11,6 +11,7 @@ from itertools import pairwise
 from cmp.output.escape import mermaid_label
 from cmp.output.wording import counted, listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
+from cmp.repository.needs import Need
 
 _NAMES_IN_A_BOX = 12
 _BOX_WIDTH = 44
@@ -19,7 +20,7 @@ _CONFLICT_STYLE = "classDef conflict stroke:#cf222e,stroke-width:3px"
 _HEADER = ['%%{init: {"flowchart": {"wrappingWidth": 420, "nodeSpacing": 16}}}%%', "flowchart LR"]
 
 
-def graph(table: ClusterCrds) -> str:
+def graph(table: ClusterCrds, needs: Sequence[Need]) -> str:
     """The graph in Mermaid's syntax, or "" when no app depends on another."""
     provided: dict[str, list[OwnershipEntry]] = {}
     consumers: dict[str, set[str]] = {}
@@ -33,24 +34,36 @@ def graph(table: ClusterCrds) -> str:
         consumers.setdefault(first, set()).update({app.name for app in entry.consumers} - {first, *others})
         if len(entry.shippers) > 1:
             conflicts.update(pairwise(apps[:3]))
+    services: dict[str, set[str]] = {}
+    for need in needs:
+        consumers.setdefault(need.provider.name, set()).add(need.consumer.name)
+        offers = {
+            "webhook": need.webhooks,
+            "injector": need.injectors,
+            "namespace": len(need.entries) > len(need.kinds),
+        }
+        services.setdefault(need.provider.name, set()).update(name for name, found in offers.items() if found)
     contested = {name for pair in conflicts for name in pair}
     drawn = sorted({name for name, apps in consumers.items() if apps} | contested)
     if not drawn:
         return ""
     ids = {name: f"o{number}" for number, name in enumerate(drawn)}
-    lines = [line for name in drawn for line in _provider_node(name, provided[name], consumers.get(name, set()), ids)]
+    offered = {name: [*_crds(provided.get(name, ())), *sorted(services.get(name, ()))] for name in drawn}
+    lines = [line for name in drawn for line in _provider_node(name, offered[name], consumers.get(name, set()), ids)]
     lines += [f"{ids[one]} -. conflict .- {ids[other]}" for one, other in sorted(conflicts)]
     if troubled := [ids[name] for name in drawn if name in contested or name == "(missing)"]:
         lines += [_CONFLICT_STYLE, f"class {','.join(troubled)} conflict"]
     return "\n".join([*_HEADER, *(f"  {line}" for line in lines)]) + "\n"
 
 
-def _provider_node(
-    name: str, entries: Sequence[OwnershipEntry], consumers: set[str], ids: dict[str, str]
-) -> Iterator[str]:
+def _crds(entries: Sequence[OwnershipEntry]) -> list[str]:
     groups = listing(sorted({entry.group for entry in entries}), 1)
+    return [f"{counted(len(entries), 'CRD')} in {groups}"] if entries else []
+
+
+def _provider_node(name: str, offered: Sequence[str], consumers: set[str], ids: dict[str, str]) -> Iterator[str]:
     title = f"<b>{mermaid_label(name)[1:-1]}</b>"
-    yield f'{ids[name]}["{title}<br/>{_label([counted(len(entries), "CRD") + " in " + groups])}"]'
+    yield f'{ids[name]}["{title}<br/>{_label(offered)}"]'
     yield from (f"{ids[name]} --> {ids[other]}" for other in sorted(consumers) if other in ids)
     if leaves := sorted(consumers - ids.keys()):
         text = listing(leaves, _NAMES_IN_A_BOX)

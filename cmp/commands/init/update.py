@@ -1,0 +1,64 @@
+"""Brings an existing policy up to date: it adds the owners that are missing, and changes only the waits that differ."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cmp.commands.init.policy_text import owner_lines, wait_lines
+from cmp.commands.init.proposal import Proposal
+from cmp.errors import StewardError
+from cmp.kube.fields import mappings
+from cmp.policy.editing import PolicyText
+from cmp.policy.waits import Wait
+from cmp.repository.waits import one_app_each
+
+
+def updated_policy(data: bytes, origin: str, proposal: Proposal) -> bytes:
+    """The policy's new text, or `data` itself if nothing is to change."""
+    policy, wanted = PolicyText(data, origin), proposal.waits.waits
+    if not proposal.decisions and "waits" in policy.values and _has(policy, wanted):
+        return data
+    if proposal.decisions:
+        policy.append("owners", owner_lines(proposal))
+        policy.strip_safely()
+    if not _has(policy, wanted):
+        _update_waits(policy, wanted)
+    if "waits" not in policy.values:
+        policy.patch({"op": "add", "path": "/waits", "value": []})
+    if not _has(policy, wanted):
+        raise StewardError(f"cannot update the waits of {origin} as it is laid out. Remove them, and run this again")
+    return policy.checked()
+
+
+def _has(policy: PolicyText, waits: Sequence[Wait]) -> bool:
+    return one_app_each(map(Wait.from_entry, mappings(policy.values, "waits"))) == one_app_each(waits)
+
+
+def _update_waits(policy: PolicyText, wanted: Sequence[Wait]) -> None:
+    """An entry stays where it is, with its comments, as long as it waits for the same app in the same way."""
+    left: dict[Wait, list[Wait]] = {}
+    for wait in wanted:
+        left.setdefault(wait._replace(apps=(), kinds=()), []).append(wait)
+    changes: list[dict[str, Any]] = []
+    removals: list[dict[str, Any]] = []
+    for index, entry in enumerate(mappings(policy.values, "waits")):
+        old = Wait.from_entry(entry)
+        alike = left.get(old._replace(apps=(), kinds=()), [])
+        if new := max(alike, key=lambda each: len({*each.apps} & {*old.apps}), default=None):
+            alike.remove(new)
+            for key in ("apps", "kinds"):
+                changes += _list_changes(f"/waits/{index}/{key}", entry.get(key), new.to_entry().get(key))
+        else:
+            removals.insert(0, {"op": "remove", "path": f"/waits/{index}"})
+    policy.patch(*changes)
+    if added := [wait for waits in left.values() for wait in waits]:
+        policy.append("waits", wait_lines(added))
+    policy.patch(*removals)
+
+
+def _list_changes(path: str, old: list[Any] | None, new: list[Any] | None) -> Iterator[dict[str, Any]]:
+    if old is None or new is None:
+        if old != new:
+            yield {"op": "remove", "path": path} if new is None else {"op": "add", "path": path, "value": new}
+        return
+    yield from ({"op": "add", "path": f"{path}/-", "value": item} for item in new if item not in old)
+    yield from ({"op": "remove", "path": f"{path}/{at}"} for at in reversed(range(len(old))) if old[at] not in new)

@@ -1,0 +1,69 @@
+"""Which requests the API server sends to an admission webhook. `matchConditions` are CEL, and are taken to hold."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cmp.kube.fields import dig, mappings, string, strings
+from cmp.kube.selectors import labels_match
+
+# One item of a configuration's `webhooks`.
+Webhook = Mapping[str, Any]
+
+_NO = ("false", "disabled", False)
+
+
+def fails_open(webhook: Webhook) -> bool:
+    return webhook.get("failurePolicy") == "Ignore"
+
+
+def named_groups(webhook: Webhook) -> set[str]:
+    return {group for rule in mappings(webhook, "rules") for group in strings(rule, "apiGroups")}
+
+
+def rules_for(webhook: Webhook, group: str, plurals: Sequence[str], *operations: str) -> list[dict[str, Any]]:
+    """The rules that cover a resource, which has one of `plurals`, for any of `operations`."""
+    wanted = {
+        "operations": {"*", *operations},
+        "apiGroups": {"*", group},
+        "resources": {"*", "*/*", *plurals, *(f"{name}/*" for name in plurals)},
+    }
+    rules = mappings(webhook, "rules")
+    return [rule for rule in rules if not any(each.isdisjoint(strings(rule, key)) for key, each in wanted.items())]
+
+
+def selects(
+    webhook: Webhook,
+    rules: Sequence[Mapping[str, Any]],
+    version: str,
+    labels: Mapping[str, Any],
+    namespace: str | None,
+    namespace_labels: Mapping[str, Any],
+) -> bool:
+    """Whether an object passes a webhook's selectors and one of `rules`. A cluster-scoped one has no `namespace`."""
+    any_version = webhook.get("matchPolicy") != "Exact"
+    scopes = (None, "*", "Cluster" if namespace is None else "Namespaced")
+    if not any(
+        rule.get("scope") in scopes and (any_version or {"*", version} & {*strings(rule, "apiVersions")})
+        for rule in rules
+    ):
+        return False
+    its_labels = {**namespace_labels, "kubernetes.io/metadata.name": namespace}
+    return labels_match(webhook.get("objectSelector"), labels) and (
+        namespace is None or labels_match(webhook.get("namespaceSelector"), its_labels)
+    )
+
+
+def is_opt_in(webhook: Webhook) -> bool:
+    """Whether it sees only the objects that have some label, or whose namespace has."""
+    return not all(labels_match(webhook.get(name), {}) for name in ("objectSelector", "namespaceSelector"))
+
+
+def asks_for_injection(annotations: Mapping[str, Any]) -> list[str]:
+    """The annotations by which a pod or its namespace asks an injector for something."""
+    return [name for name, value in annotations.items() if "inject" in name and value not in _NO]
+
+
+def service_address(client: Mapping[str, Any], default_namespace: str) -> str:
+    """Where a `clientConfig` points, as `NAME.NAMESPACE.svc:PORT`."""
+    namespace = string(client, "service", "namespace") or default_namespace or "default"
+    return f"{string(client, 'service', 'name')}.{namespace}.svc:{dig(client, 'service', 'port') or 443}"

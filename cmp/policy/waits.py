@@ -1,0 +1,74 @@
+"""What an app waits for from another app, and how a policy spells that."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from cmp.kube.resource import GroupKind
+
+
+class AwaitedKind(NamedTuple):
+    """`plural` and `scope` are given only where the gate may have the rights for a dry run."""
+
+    group: str
+    kind: str
+    plural: str = ""
+    scope: str = ""
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return self.group, self.kind
+
+
+class AwaitedObject(NamedTuple):
+    """An object that must exist. Its `namespace` is None if it is cluster-scoped, and "" for the app's own."""
+
+    api_version: str
+    plural: str
+    name: str
+    namespace: str | None = None
+    condition: str = ""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+
+class Wait(NamedTuple):
+    """One entry of `waits`. docs/waits.md explains each field. A Service is written `NAME.NAMESPACE.svc:PORT`."""
+
+    provider: str = ""
+    apps: tuple[str, ...] = ()
+    kinds: tuple[AwaitedKind, ...] = ()
+    webhook: str = ""
+    injector: str = ""
+    objects: tuple[AwaitedObject, ...] = ()
+    last: bool = False
+    namespace: str = ""
+
+    @classmethod
+    def from_entry(cls, entry: Mapping[str, Any]) -> "Wait":
+        objects = []
+        if "secret" in entry:
+            objects.append(AwaitedObject("v1", "secrets", entry["secret"], ""))
+        if "storageClass" in entry:
+            objects.append(AwaitedObject("storage.k8s.io/v1", "storageclasses", entry["storageClass"]))
+        if item := entry.get("resource"):
+            place = (item["apiVersion"], item["plural"], item["name"], item.get("namespace"))
+            objects.append(AwaitedObject(*place, item.get("condition", "")))
+        return cls(
+            entry.get("for", ""),
+            tuple(entry.get("apps", ())),
+            tuple(AwaitedKind(**each) for each in entry.get("kinds", ())),
+            entry.get("webhook", ""),
+            entry.get("injector", ""),
+            tuple(objects),
+            entry.get("last", False),
+            entry.get("namespace", ""),
+        )
+
+    def to_entry(self) -> dict[str, Any]:
+        """As a top-level entry, which awaits no `objects`."""
+        kinds = [{key: value for key, value in it._asdict().items() if value or key == "group"} for it in self.kinds]
+        entry = {"for": self.provider, "apps": list(self.apps), "kinds": kinds}
+        options = {"webhook": self.webhook, "injector": self.injector, "last": self.last, "namespace": self.namespace}
+        return {key: value for key, value in (entry | options).items() if value}

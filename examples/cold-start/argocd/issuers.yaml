@@ -1,0 +1,9 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: issuers, namespace: argocd}
+spec:
+  project: default
+  source: {repoURL: "https://git.example.com/cold-start.git", targetRevision: main, path: platform/issuers}
+  destination: {name: in-cluster, namespace: cert-manager}
+  syncPolicy:
+    automated: {prune: true, selfHeal: true}

@@ -1,0 +1,2 @@
+cert-manager:
+  crds: {enabled: true}

@@ -1,0 +1,240 @@
+"""Whole repositories on a cold cluster. The only steps are: install, `cmp init`, apply the root."""
+
+import contextlib
+import os
+import shutil
+import time
+from statistics import median
+
+import pytest
+
+from tests.harness import manifests, parts
+from tests.harness.manifests import dig
+from tests.harness.parts import ADMISSION, NAMESPACE, PLUGIN, WAVE, config_map, crd, resource, rule, with_metadata
+from tests.harness.processes import wait_for
+from tests.harness.proxy import EVERY_APP
+from tests.harness.repository import write_files
+from tests.harness.tools import ROOT
+from tests.real import checks, git, install
+from tests.real.app import APPLICATION, App
+from tests.real.cold_start import cold_start
+from tests.real.operators import CERT_MANAGER, CLOUDNATIVE_PG, METALLB
+from tests.real.proxy import AUTOMATED, is_settled
+from tests.real.reset import reset
+from tests.real.widgets import IDLE, Widgets, certificate, running
+
+EXAMPLE = ROOT / "examples/cold-start"
+EXAMPLE_APPS = 13
+ROUNDS = int(os.environ.get("CMP_REAL_ROUNDS", "5"))
+HAND_WAVES = {"issuers": 1, "address-pools": 1, "injector": 2, "teams": 3}
+HEALTH_KEY = "resource.customizations.health.argoproj.io_Application"
+HEALTH = "return obj.status and obj.status.health or {status = 'Progressing'}"
+WIDGETS = Widgets("widgets", crd_delay=4, webhook_delay=8)
+
+
+def application(name: str, namespace: str = "", **source) -> dict:
+    app = parts.application(name, namespace or name, repoURL=git.URL, targetRevision="main", path=name, **source)
+    app["spec"]["syncPolicy"]["automated"] = AUTOMATED
+    return app
+
+
+def repository(apps: list[dict], **objects: list[dict]) -> dict[str, str]:
+    """The files of an app of apps. Each keyword is an app's folder."""
+    folders = {"root": apps, **objects}
+    files = {f"{name}/all.yaml": manifests.dump(each) for name, each in folders.items()}
+    return files | {"root.yaml": manifests.dump([application("root", "argocd")])}
+
+
+def with_policy(files: dict[str, str], cmp, folder) -> dict[str, str]:
+    """The files, and the policy that `cmp init` writes for them."""
+    shutil.rmtree(folder, ignore_errors=True)
+    cmp("init", write_files(folder, files), f"--repo-map={git.URL}={folder}").ok()
+    return files | {".cmp.yaml": (folder / ".cmp.yaml").read_text()}
+
+
+def start(cluster, files: dict[str, str], folder, apps: int, **options):
+    git.push(cluster, folder, files, branch="main")
+    [root] = manifests.load(files["root.yaml"])
+    return cold_start(cluster.api, root, apps, **options)
+
+
+def injector() -> list[dict]:
+    """It fails open, and needs a Widget, so it is the middle of a chain."""
+    service, configuration = parts.webhook("injector", "", "pods", kind="Mutating")
+    configuration["webhooks"][0] |= {"failurePolicy": "Ignore", "objectSelector": {"matchLabels": {"app": "web"}}}
+    settings = {"webhook": "mutatingwebhookconfigurations/injector"}
+    workload = running("injector", settings, rule(ADMISSION, "mutatingwebhookconfigurations", "patch"))
+    return [certificate("injector"), *workload, service, configuration, WIDGETS.widget()]
+
+
+def chain(**source) -> dict[str, str]:
+    names = {"widgets": NAMESPACE, "injector": NAMESPACE, "web": "", "gadgets": ""}
+    return repository(
+        [application(name, namespace, **source) for name, namespace in names.items()],
+        widgets=WIDGETS.operator(),
+        injector=injector(),
+        web=parts.deployment("web", container=IDLE),
+        gadgets=[WIDGETS.gadget(), config_map("settings")],
+    )
+
+
+def is_injected(api, namespace: str) -> bool:
+    [pod] = api.list("v1", "Pod", namespace, labelSelector=f"app={namespace}")
+    return "injected" in pod["metadata"]["labels"]
+
+
+def check_later_syncs_start_no_pod(cluster, folder, names) -> None:
+    for name in names:
+        app = App(cluster, folder, name, name)
+        assert checks.gate_pods(app.sync().ok()) == []
+        app.settled()
+    checks.check_the_gate_keeps_no_write_rights(cluster.api)
+
+
+def test_a_chain_of_apps_comes_up_with_no_failed_attempt(cold, cmp, tmp_path):
+    install.plugin(cold)
+    files = with_policy(chain(plugin=PLUGIN), cmp, tmp_path / "init")
+
+    result = start(cold, files, tmp_path / "git", apps=5, timeout=300)
+
+    print(result)
+    assert (result.unsettled, result.failed_attempts) == ({}, {})
+    assert is_injected(cold.api, "web")
+    assert "batch/Job/wait-for-injector-" in str(result)
+    check_later_syncs_start_no_pod(cold, tmp_path, ["gadgets", "injector"])
+    # Its kind is served now, so that gate has left the render, and the last sync has pruned it.
+    wait_for(lambda: not cold.api.list("batch/v1", "Job", "gadgets"), "the gate to go", 30, interval=1)
+
+
+@pytest.mark.sweep
+def test_turning_waits_on_stops_no_tenant_of_a_warm_cluster(argo, cmp, tmp_path):
+    """Both tenants may apply only namespaced objects, under restricted Pod Security. One has no room for a pod."""
+    restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
+    tenants = {"roomy": {"pods": 2, "limits.memory": "1Gi"}, "full": {"pods": 0}}
+    apps = [application(name) for name in tenants]
+    for app in apps:
+        app["spec"]["project"] = "tenants"
+        app["spec"]["syncPolicy"] |= {"syncOptions": [], "retry": {"limit": 30, "backoff": {"maxDuration": "10s"}}}
+    destinations = [{"server": "*", "namespace": name} for name in tenants]
+    project = install.project("tenants", clusterResourceWhitelist=[], destinations=destinations)
+    limits = [resource("v1", "Namespace", name, labels=restricted) for name in tenants]
+    limits += (
+        resource("v1", "ResourceQuota", "all", namespace=it, spec={"hard": hard}) for it, hard in tenants.items()
+    )
+    files = repository(
+        [project, *apps, application("widgets", NAMESPACE), application("limits", "default")],
+        widgets=WIDGETS.operator(),
+        limits=limits,
+        **{name: [WIDGETS.widget()] for name in tenants},
+    )
+    assert start(argo.cluster, files, tmp_path / "git", apps=5).unsettled == {}
+    argo.switch_on(EVERY_APP)
+
+    revision = git.push(argo.cluster, tmp_path / "git", with_policy(files, cmp, tmp_path / "init"), branch="main")
+
+    live = [App(argo.cluster, tmp_path, name, name) for name in ("widgets", *tenants)]
+    argo.await_apps(live, lambda status: is_settled(status) and status["sync"]["revision"] == revision, "the waits")
+    jobs = [each for each in checks.gate_objects(argo.api) if each["kind"] == "Job"]
+    assert [(each["metadata"]["namespace"], each["status"].get("succeeded")) for each in jobs] == [("roomy", 1)]
+    assert "got an answer" in argo.cluster.kubectl("logs", "-n", "roomy", f"job/{jobs[0]['metadata']['name']}")
+
+
+@pytest.mark.sweep
+def test_a_provider_that_is_seven_minutes_late_and_one_that_is_broken_for_good(cold, cmp, tmp_path):
+    """Each has a consumer that waits. The late one also has a native consumer, which has auto-sync's retries."""
+    install.plugin(cold)
+    broken = Widgets("broken")
+    release = broken.operator()
+    [operator] = (each for each in release if each["kind"] == "Deployment")
+    operator["spec"]["template"]["spec"]["containers"][0]["command"] = ["python3", "-c", "raise SystemExit(1)"]
+    apps = [application(name, plugin=PLUGIN) for name in ("patient", "stuck", "unrelated")]
+    apps += [application("native"), application("broken", NAMESPACE, plugin=PLUGIN)]
+    late = application("late")
+    objects = {
+        "late": [crd("late.example.com", "Toy", scope="Namespaced")],
+        "broken": release,
+        "stuck": [broken.gadget(), config_map("settings")],
+        "unrelated": [config_map("settings")],
+        **{name: [resource("late.example.com/v1", "Toy", "a")] for name in ("patient", "native")},
+    }
+    policy = with_policy(repository([*apps, late], **objects), cmp, tmp_path / "init")[".cmp.yaml"]
+
+    before = start(cold, repository(apps, **objects) | {".cmp.yaml": policy}, tmp_path / "git", 6, timeout=7 * 60)
+    cold.api.apply(late)
+    patient = App(cold, tmp_path, "patient", "patient")
+    wait_for(lambda: is_settled(patient.live()["status"]), "the consumer to finish", 120, interval=1)
+    time.sleep(30)  # for the native one, which would have its kind by now
+
+    print(before)
+    statuses = {each["metadata"]["name"]: each["status"] for each in cold.api.list(*APPLICATION, "argocd")}
+    assert before.failed_attempts == {"native": 6}
+    assert statuses["native"]["operationState"]["phase"] == "Failed"
+    assert statuses["patient"]["operationState"].get("retryCount", 0) == 0
+    assert {name for name, status in statuses.items() if not is_settled(status)} == {"native", "broken", "stuck"}
+    assert "Job/wait-for-broken-" in statuses["stuck"]["operationState"]["message"]
+    [job] = cold.api.list("batch/v1", "Job", "stuck")
+    log = cold.kubectl("logs", "-n", "stuck", f"job/{job['metadata']['name']}")
+    assert "waiting for Gadget (runtime.broken.example.com/v1, from broken): the kind is not served" in log
+
+
+def example(cluster) -> dict[str, str]:
+    """examples/cold-start without its policy, and with each chart's render in place of the chart."""
+    paths = (path for path in EXAMPLE.rglob("*.yaml") if not (path.parent / "Chart.yaml").exists())
+    files = {str(path.relative_to(EXAMPLE)): path.read_text() for path in paths if path.name != ".cmp.yaml"}
+    files = {name: text.replace("https://git.example.com/cold-start.git", git.URL) for name, text in files.items()}
+    for operator in (CERT_MANAGER, METALLB, CLOUDNATIVE_PG):
+        files[f"platform/{operator.name}/all.yaml"] = operator.release(cluster)
+    return files
+
+
+def edited_apps(files: dict[str, str], edit) -> dict[str, str]:
+    apps = {name: manifests.load(text)[0] for name, text in files.items() if name.startswith("argocd/")}
+    return files | {name: manifests.dump([edit(app)]) for name, app in apps.items()}
+
+
+def with_endless_retries(app: dict) -> dict:
+    (dig(app, "spec", "template") or app)["spec"]["syncPolicy"]["retry"] = {"limit": -1}
+    return app
+
+
+def with_hand_waves(app: dict) -> dict:
+    return with_metadata(app, annotations={WAVE: str(HAND_WAVES.get(app["metadata"]["name"], 0))})
+
+
+@contextlib.contextmanager
+def application_health(api):
+    settings = resource("v1", "ConfigMap", "argocd-cm", namespace="argocd")
+    api.patch(settings, {"data": {HEALTH_KEY: HEALTH}})
+    try:
+        yield
+    finally:
+        api.patch(settings, {"data": {HEALTH_KEY: None}})
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("way", ["waits", "retries", "waves"])
+def test_the_example(way, argo, cmp, tmp_path, record_property):
+    """With the proxy and its waits, and natively with endless retries or with hand-written waves of apps."""
+    files = example(argo.cluster)
+    if way == "waits":
+        argo.switch_on(EVERY_APP)
+        files = with_policy(files, cmp, tmp_path / "init")
+        assert manifests.load(files[".cmp.yaml"]) == manifests.load((EXAMPLE / ".cmp.yaml").read_text())
+    else:
+        files = edited_apps(files, with_endless_retries if way == "retries" else with_hand_waves)
+
+    results, injected = [], 0
+    with application_health(argo.api) if way == "waves" else contextlib.nullcontext():
+        for _ in range(ROUNDS):
+            reset(argo.api)
+            with argo.application_sets():
+                results.append(result := start(argo.cluster, files, tmp_path / "git", EXAMPLE_APPS))
+                print(result, f"{way}: {result.seconds:.0f} s, failed: {result.failed_attempts}", sep="\n", flush=True)
+                assert result.unsettled == {}
+                injected += is_injected(argo.api, "shop")
+
+    failed, seconds = [sum(each.failed_attempts.values()) for each in results], [each.seconds for each in results]
+    times = f"{median(seconds):.0f} s ({min(seconds):.0f} to {max(seconds):.0f})"
+    record_property("cold start", f"| {way} | {failed} | {times} | {injected} of {ROUNDS} injected |")
+    if way == "waits":
+        assert (sum(failed), injected) == (0, ROUNDS)
