@@ -178,6 +178,7 @@ def home_namespace(index: ResourceIndex) -> str | None:
         if not is_cluster_scoped(*resource.group_kind)
         and (resource.namespace or is_builtin(resource.group))  # a custom resource with none may be cluster-scoped
         and not is_hook(resource)
+        and not is_ours(resource)
     )
     if index.default_namespace in used:
         return index.default_namespace

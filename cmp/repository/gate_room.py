@@ -27,9 +27,10 @@ class GateRoom(NamedTuple):
 
 
 def room_for_gate(app: App, cluster: ClusterApps, repository: Repository) -> GateRoom:
-    """A project that the repository lacks gets no rights for a dry run, unless it is `default`."""
+    """A project that the repository lacks is asked for no more than a Job and an account, unless it is `default`."""
     project, own = repository.projects.get(app.project), app.contents.surroundings.gate_namespace
-    is_moved = _may_be_missing(own, app, cluster) and not _forbids(project, _GATE, "default", app)
+    is_known = project is not None or app.project == "default"
+    is_moved = is_known and _may_be_missing(own, app, cluster) and not _forbids(project, _GATE, "default", app)
     namespace = "default" if is_moved else own
 
     refusal = ""
@@ -39,9 +40,8 @@ def room_for_gate(app: App, cluster: ClusterApps, repository: Repository) -> Gat
         refusal = f"{why} for a gate"
     elif not cluster.network_groups.isdisjoint(use.group for use in app.contents.uses):
         refusal = "it may hold the resource that starts the pod network, without which no gate runs"
-    elif not is_moved and not app.has_namespace(own) and app not in cluster.inhabitants.get(own, ()):
+    elif not is_moved and not _will_exist(own, app, project, cluster):
         refusal = f"nothing shows that its namespace, {own}, exists for a gate to run in"
-    is_known = project is not None or app.project == "default"
     scopes = (scope for scope, kinds in _DRY_RUN.items() if is_known and not _forbids(project, kinds, namespace, app))
     return GateRoom(namespace if is_moved else "", refusal, frozenset(scopes))
 
@@ -62,6 +62,13 @@ def _may_be_missing(namespace: str, app: App, cluster: ClusterApps) -> bool:
         rule = cluster.owner_of_namespace(namespace)
         return rule is not None and rule.kind != "external" and not app.is_named_by(rule)
     return namespace in cluster.namespace_marks or app not in cluster.inhabitants.get(namespace, ())
+
+
+def _will_exist(namespace: str, app: App, project: AppProject | None, cluster: ClusterApps) -> bool:
+    """Whether some app creates it, or this one could never sync without it."""
+    is_confined = project is not None and not project.spec.get("clusterResourceWhitelist")
+    is_created = namespace in cluster.namespace_marks or namespace in BUILTIN_NAMESPACES
+    return is_created or is_confined or app in cluster.inhabitants.get(namespace, ())
 
 
 def _forbids(project: AppProject | None, kinds: list[GroupKind], namespace: str, app: App) -> str:

@@ -169,4 +169,4 @@ def test_render_audit_and_plan_agree_on_every_kinds_provider(cmp, repo):
             if not owner:
                 suffix = {"rendered": "", "aggregated": " (APIService)"}.get(provider.source, " (operator)")
                 assert row["owner"] == (name + suffix if provider.is_this_app else None), case
-    assert reached == set(get_args(Source))
+    assert reached == set(get_args(Source)) - {"wait"}  # that takes a second app: see tests/waits

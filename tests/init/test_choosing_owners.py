@@ -3,6 +3,7 @@ import pytest
 from cmp.commands.init.checks import findings_of
 from cmp.commands.init.policy_text import policy_text
 from cmp.commands.init.proposal import propose
+from cmp.policy.model import Policy
 from cmp.policy.reader import read_policy
 from cmp.repository.load import load_repository
 from tests.harness.parts import config_map, crd, resource, text_fields, with_metadata
@@ -26,7 +27,7 @@ def proposed(repository, **options):
     proposal = propose(load_repository(repository.root), **options)
     text = policy_text(proposal)
     comments = " ".join(line.strip(" #") for line in text.splitlines() if line.lstrip().startswith("#"))
-    findings = {(finding.rule, finding.subject): finding.message for finding in findings_of(proposal)}
+    findings = {(finding.rule, finding.subject): finding.message for finding in findings_of(proposal, Policy())}
     return read_policy(text.encode(), ".cmp.yaml"), comments, findings
 
 

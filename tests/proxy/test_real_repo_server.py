@@ -110,6 +110,19 @@ def test_the_policy_is_that_of_the_rendered_revision_and_may_name_a_folder_of_cr
     assert (crds("HEAD"), crds(first)) == ({"Widget"}, {"Widget", "Monitor", "Extra"})
 
 
+def test_a_gate_for_another_apps_kind_goes_once_the_destination_serves_it(repo, repo_server, start_proxy):
+    repo.write("app/all.yaml", [resource("toys.test/v1", "Toy", "first")])
+    repo.write_policy("waits: [{for: toys, apps: [shop], kinds: [{group: toys.test, kind: Toy}]}]")
+    proxy, app = start_proxy(repo_server), app_of(repo, {"path": "app"})
+
+    cold, warm = (proxy.render(app, more={15: served}) for served in (["v1"], ["v1", "toys.test/v1/Toy"]))
+
+    assert [[item["kind"] for item in objects] for objects in (cold, warm)] == [
+        ["Toy", "ServiceAccount", "Job"],
+        ["Toy"],
+    ]
+
+
 def test_sources_that_differ_only_in_values_get_names_of_their_own_which_last(repo, same_as_render):
     template = manifests.dump([crd("NAME.test", "Widget"), *parts.deployment("NAME")]).replace(
         "NAME", "{{ .Values.a }}"

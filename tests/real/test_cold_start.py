@@ -68,9 +68,9 @@ def injector() -> list[dict]:
 
 
 def chain(**source) -> dict[str, str]:
-    names = {"widgets": NAMESPACE, "injector": NAMESPACE, "web": "", "gadgets": ""}
+    apps = [application("widgets", NAMESPACE, **source), application("injector", NAMESPACE, sync_options=(), **source)]
     return repository(
-        [application(name, namespace, **source) for name, namespace in names.items()],
+        [*apps, application("web", **source), application("gadgets", **source)],
         widgets=WIDGETS.operator(),
         injector=injector(),
         web=parts.deployment("web", container=IDLE),

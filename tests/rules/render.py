@@ -202,4 +202,10 @@ CASES = [
     Case("migrate-adds", "shop", ["batch/Job", "AppProject"], app_needs_a_gate),
     Case("migrate-copies", "web", ["policy"], chart_cannot_see_the_policy),
     Case("policy-not-watched", "shop", ["/.cmp.yaml", "manifest-generate-paths"], app_watches_only_its_folder),
+    Case(
+        "wait-not-rendered",
+        "disks",
+        ["gate.clusterRoles"],
+        render([CLAIM], "apps: {shop: {waits: [{for: disks, storageClass: fast}]}}"),
+    ),
 ]

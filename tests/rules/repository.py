@@ -5,6 +5,8 @@ from tests.harness.parts import (
     NAMESPACE,
     PLUGIN,
     application,
+    application_set,
+    config_map,
     conversion_webhook,
     crd,
     in_wave,
@@ -16,6 +18,7 @@ from tests.harness.repository import Repository
 from tests.rules.case import GADGET, GADGETS, NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, Case
 
 SHARED = resource("v1", "Namespace", "shared")
+NO_PODS = resource("v1", "ResourceQuota", "all", spec={"hard": {"pods": 0}})
 SIZED, COLOURED = (crd("toys.test", "Widget", spec_schema=text_fields(name)) for name in ("size", "colour"))
 
 
@@ -114,6 +117,34 @@ def in_another_repository(repo, objects, **source):
 
 def plugin_app_in_another_repository(repo):
     return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGETS, SETTINGS], plugin=PLUGIN))
+
+
+def gate_under_a_full_quota(repo):
+    return repo.add("shop", [*OPERATOR, WIDGET, NO_PODS], namespace=NAMESPACE, plugin=PLUGIN).findings("audit")
+
+
+def consumer_in_another_repository(repo):
+    return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGET, SETTINGS]))
+
+
+def consumer_in_an_unknown_project(repo):
+    repo.add("shop", [WIDGET, SETTINGS])
+    repo.write("argocd/shop.yaml", repo.read("argocd/shop.yaml").replace("project: default", "project: tenants"))
+    return init(platform=[WIDGETS])(repo)
+
+
+def step_selects_nothing(repo):
+    step = {"matchExpressions": [{"key": "tier", "operator": "In", "values": ["first"]}]}
+    strategy = {"type": "RollingSync", "rollingSync": {"steps": [step]}}
+    apps = application_set("all", [{"list": {"elements": [{}]}}], application("shop", path="shop"), strategy=strategy)
+    return repo.write("shop/all.yaml", [SETTINGS]).write("set.yaml", [apps]).findings("audit")
+
+
+def health_check_ignores_the_sync(repo):
+    check = {"resource.customizations.health.argoproj.io_Application": "return obj.status.health"}
+    repo.write("argocd-cm.yaml", [config_map("argocd-cm", **check)])
+    repo.write("apps/platform/settings.yaml", [in_wave(-1, SETTINGS)])
+    return children_in_waves(repo)
 
 
 def source_follows_a_branch(repo):
@@ -232,4 +263,13 @@ CASES = [
         ["terraform", "--crd"],
         bundle(policy="owners: [{crds: ['*.toys.test'], external: terraform}]", shop=[WIDGETS, GADGETS]),
     ),
+    Case(
+        "waits-stale", "waits", ["shop for platform", "--update"], audit("waits: []", platform=[WIDGETS], shop=[WIDGET])
+    ),
+    Case("wait-not-possible", "shop", ["platform", "ResourceQuota"], init(platform=[WIDGETS], shop=[WIDGET, NO_PODS])),
+    Case("gate-cannot-start", "shop", ["ResourceQuota", "gate.enabled"], gate_under_a_full_quota),
+    Case("waits-out-of-reach", "shop", ["CMP_POLICY"], consumer_in_another_repository),
+    Case("project-unknown", "shop", ["tenants", "Job"], consumer_in_an_unknown_project),
+    Case("app-in-no-step", "shop", ["RollingSync", "all"], step_selects_nothing),
+    Case("healthy-before-synced", "platform", ["shop", "Synced"], health_check_ignores_the_sync),
 ]

@@ -97,6 +97,8 @@ class Proposal(NamedTuple):
     waits: WaitPlan
     # The apps that those waits hold back.
     waiting: tuple[App, ...]
+    # The AppProjects that the repository shows.
+    projects: frozenset[str]
 
     @property
     def migrations(self) -> list[NonOwner]:
@@ -123,8 +125,8 @@ def propose(repository: Repository, *, everything: bool = False) -> Proposal:
     waits = plan_waits(repository, crd_tables(_with_owners(repository, decisions)))
     names = {name for wait in waits.waits for name in wait.apps}
     waiting = tuple(app for app in repository.apps if policy_name(app) in names)
-    switches = permitted_switches(repository)
-    return Proposal(decisions, _non_owners(decisions), repository.failures, switches, waits, waiting)
+    switches, projects = permitted_switches(repository), frozenset({*repository.projects, "default"})
+    return Proposal(decisions, _non_owners(decisions), repository.failures, switches, waits, waiting, projects)
 
 
 def _with_owners(repository: Repository, decisions: tuple[OwnerDecision, ...]) -> Repository:

@@ -40,7 +40,7 @@ def read_surroundings(index: ResourceIndex, may_install_kinds: bool) -> Surround
         gate_namespace=gate_namespace(index),
         is_essential=bool(essential),
         network_groups=_network_groups(essential, index),
-        early_kinds=_early_kinds(index) if served or essential or may_install_kinds else frozenset(),
+        early_kinds=_early_kinds(index, bool(served or essential or may_install_kinds)),
     )
 
 
@@ -90,13 +90,15 @@ def _network_groups(essential: list[Workload], index: ResourceIndex) -> frozense
     return frozenset() if any(each.installs_cni for each in essential) or index.kinds_of(groups) else groups
 
 
-def _early_kinds(index: ResourceIndex) -> frozenset[GroupKind]:
+def _early_kinds(index: ResourceIndex, offers_more_than_crds: bool) -> frozenset[GroupKind]:
     """The custom kinds that the app cannot leave until after what other apps need from it."""
     if not index.custom_kinds:
         return frozenset()
-    app = RenderedApp(index.resources, (), Policy(), AppRef(), index.default_namespace)
-    prerequisites = Prerequisites(app)
-    ahead = with_prerequisites(needed_by_others(app, prerequisites), prerequisites)
+    ahead = []
+    if offers_more_than_crds:
+        app = RenderedApp(index.resources, (), Policy(), AppRef(), index.default_namespace)
+        prerequisites = Prerequisites(app)
+        ahead = with_prerequisites(needed_by_others(app, prerequisites), prerequisites)
     last = max(map(sync.step, [*ahead, *index.of_kind(*CRD)]), default=sync.Step(sync.SYNC, 0))
     earlier = (each for each in index.resources if sync.step(each) < last)
     return frozenset(each.group_kind for each in (*ahead, *earlier) if not is_builtin(each.group))
