@@ -100,9 +100,9 @@ def _connect(context: str | None) -> "Cluster":
 def _write_or_check(audit: AuditResult, folder: Path, options: dict[str, Any]) -> AuditResult:
     """Carry out --write or --check. An incomplete audit would drop apps from the files, so it needs consent."""
     if options["write"] and (options["allow_incomplete"] or not audit.repository.failures):
-        for path in write_ownership_files(audit.by_cause(), folder):
+        for path in write_ownership_files(audit, folder):
             click.echo(f"wrote {path}", err=True)
-    return audit.with_findings(ownership_stale(audit.by_cause(), folder)) if options["check"] else audit
+    return audit.with_findings(ownership_stale(audit, folder)) if options["check"] else audit
 
 
 def _audit_live(cluster: "Cluster", repository: Repository, options: dict[str, Any]) -> "LiveAudit":

@@ -76,6 +76,15 @@ def is_cluster_scoped(group: str, kind: str) -> bool:
     return kind in _CLUSTER_SCOPED and is_builtin(group)
 
 
+def without_version(api: str) -> str:
+    """`group/Kind` for `group/version/Kind`, as Argo CD and Helm list what a cluster serves; or else "".
+
+    >>> without_version("apps/v1/Deployment"), without_version("apps/v1")
+    ('apps/Deployment', '')
+    """
+    return "/".join(api.split("/")[::2]) if api.count("/") == 2 else ""
+
+
 def builtin_plural(kind: str) -> str:
     """The resource name of a built-in kind. Never use it for a custom one, whose author chose the plural."""
     name = kind.lower()

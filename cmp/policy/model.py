@@ -139,9 +139,11 @@ class Policy(NamedTuple):
         return combine(entry for entry in _near(_entries_by_app(self.apps), app) if app.matches(entry.pattern))
 
     def waits_of(self, app: AppRef) -> list[Wait]:
-        """The top-level waits that hold the app back. Those under `apps` are in its settings."""
+        """The waits that hold the app back: the top-level ones that name it, then its own under `apps`."""
         near = _near(_waits_by_app(self.waits), app) if self.waits and app.name else ()
-        return [wait for wait in near if any(map(app.matches, (name for name in wait.apps if app.name in name)))]
+        named = [wait for wait in near if any(map(app.matches, (name for name in wait.apps if app.name in name)))]
+        settings = self.settings_for(app)
+        return [*named, *settings.waits] if settings.gate.enabled else []
 
     def waits_on(self, app: AppRef) -> list[Wait]:
         """The top-level waits of other apps for this one."""

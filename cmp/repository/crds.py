@@ -155,7 +155,9 @@ def _crds(cluster: ClusterApps, names: Mapping[GroupKind, str]) -> list[Ownershi
             if not entry.installers and not entry.rule:
                 entry.platform = _platform(kinds.of((entry.group, entry.kind)), cluster, kinds)
             if not entry.installers and not entry.platform:
-                entry.installers = _named_after(entry, general) or found
+                # Where a kind may well come from elsewhere, an app that merely uses it provides it for no other.
+                is_guess = (kinds.is_shared(entry.group) or not cluster.is_complete) and len(entry.users) > len(found)
+                entry.installers = _named_after(entry, general) or ([] if is_guess else found)
                 entry.possible_installers = [] if entry.rule else list(dict.fromkeys(app for app, _ in general))
             entry.name = _best_name(entry)
     return sorted(entries.values(), key=lambda entry: entry.name)

@@ -119,7 +119,10 @@ def find_needs(table: ClusterCrds, *, once_stripped: bool = False) -> list[Need]
 def _actual(table: ClusterCrds, entry: OwnershipEntry) -> tuple[list[App], list[App]]:
     """An entry's providers and consumers."""
     consumers = entry.consumers
-    if not entry.is_crd:
+    if entry.installers and all(provider.is_assumed for _, provider in entry.installers):
+        # One guess must not hold an app's own installer behind a gate.
+        consumers = [app for app in consumers if (entry.group, entry.kind) not in app.contents.crds.assumed]
+    elif not entry.is_crd:
         inhabitants = table.cluster.inhabitants.get(entry.name, ())
         consumers = [
             *consumers,

@@ -94,7 +94,10 @@ def _of_cluster(table: ClusterCrds, repository: Repository, omissions: list[Omis
         base = Wait(policy_name(need.provider), last=need in last, namespace=room.namespace)
         waits[need.consumer] += _for_need(need, base, crds, room)
     for entry in unplaced:
-        for app in (app for app, _ in entry.users if app in rooms and _can_wait_for_anyone(app, entry)):
+        needed = {need.provider for need in needs if need.consumer in entry.possible_installers}
+        for app in (
+            app for app, _ in entry.users if app in rooms and app not in needed and _can_wait_for_anyone(app, entry)
+        ):
             waits[app].append(Wait(kinds=(AwaitedKind(entry.group, entry.kind),), namespace=rooms[app].namespace))
     return {app: None if app in rooms and rooms[app].refusal else found for app, found in waits.items()}
 

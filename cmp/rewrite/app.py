@@ -32,7 +32,7 @@ class RenderedApp:
         self.decisions = decisions
         self.index = index = sync.index_applied(resources, destination)
         crds = read_app_crds(index, (each.crd for each in decisions), policy, ref) if index.custom_kinds else AppCrds()
-        self.waits = [*policy.waits_of(ref), *self.settings.waits] if self.settings.gate.enabled else []
+        self.waits = policy.waits_of(ref)
         self.awaited_by_others = policy.waits_on(ref)
         awaited = {kind.group_kind: wait.provider for wait in self.waits for kind in wait.kinds}
         # The provider of each custom kind that the app renders objects of.

@@ -25,7 +25,7 @@ from cmp.policy.model import Policy
 INSTALLS_CRDS = "crd-steward/installs-crds"
 
 _ANY = "*"
-_FILLERS = ("certified", "community", "openshift", "operator", "provider", "redhat", "subscription")
+_FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
 _CRDS = re.compile(r"crd|customresourcedefinition", re.IGNORECASE)
 _INSTALLING = re.compile(r"(?<!pre-)(?<!post-)\binstall", re.IGNORECASE)
 _WAITING = re.compile(r"\b(wait|until|while|sleep)\b", re.IGNORECASE)
@@ -72,14 +72,14 @@ class Installer(NamedTuple):
         return _ANY in self.groups
 
     def likeness(self, group: str, kind: str) -> int:
-        """How many words of its name are in a group or a kind. A package is mostly named after what it installs.
+        """0 unless a group and a kind have every word of its name. A package is mostly named after what it installs.
 
         >>> subscription = Installer(ResourceKey("", "Subscription", "", "openshift-pipelines-operator"), ())
-        >>> subscription.likeness("tekton.dev", "Pipeline")
-        1
+        >>> subscription.likeness("tekton.dev", "PipelineRun"), subscription.likeness("tekton.dev", "Task")
+        (1, 0)
         """
-        words = {word.removesuffix("s") for word in self.key.name.split("-") if word not in _FILLERS and len(word) > 2}
-        return sum(word in f"{group} {kind}".lower() for word in words)
+        own, theirs = _words(self.key.name) - _FILLERS, _words(f"{group} {kind}")
+        return len(own) + len(own & _words(group.partition(".")[0])) if own <= theirs else 0
 
     def is_known_for(self, group: str, kind: str) -> bool:
         """Whether the table names this group for it. No resource installs its own kind."""
@@ -185,6 +185,11 @@ def _operator(workload: Workload, rbac: Rbac, kinds: KindTable) -> Operator:
         controlled_groups=frozenset(group for group in named if rbac.writes_status(workload, group)),
         registers_api_services=any("apiservices" in grant.resources for grant in registers),
     )
+
+
+def _words(text: str) -> set[str]:
+    """The words of a name in any style, each in the singular."""
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", text)}
 
 
 def _crd_writes(workload: Workload, rbac: Rbac) -> list[Grant]:

@@ -21,6 +21,7 @@ KINDS = (
     ("apps/v1", "Deployment"),
     ("apps/v1", "DaemonSet"),
     ("batch/v1", "Job"),
+    ("networking.k8s.io/v1", "NetworkPolicy"),
     *(("v1", kind) for kind in ("Pod", "ServiceAccount", "ConfigMap", "ResourceQuota")),
     ("coordination.k8s.io/v1", "Lease"),
 )

@@ -30,6 +30,7 @@ from cmp.commands.proxy.telemetry import FINDINGS, RENDERS, REWRITE_SECONDS, log
 from cmp.commands.proxy.upstream import Failed, Upstream, when_ended
 from cmp.commands.proxy.workers import Workers
 from cmp.errors import StewardError, internal_error
+from cmp.kube.kinds import without_version
 from cmp.limits import MIB
 from cmp.policy.model import Policy, ProxyMode
 
@@ -124,16 +125,21 @@ class Renders:
             git.policies(folder) if git else {},
             folder,
         )
-        has_waits = call.policy.waits_of(job.app) or call.policy.settings_for(job.app).waits
-        if has_waits or any(b"waits" in text for text in job.files.values()):
-            job = job._replace(api_versions=tuple(sorted(request.apiVersions)))
+        if call.policy.waits_of(job.app) or any(b"waits" in text for text in job.files.values()):
+            awaited = set(self._once(call, job, task.awaited_kinds))
+            served = (each for each in request.apiVersions if without_version(each) in awaited)
+            job = job._replace(api_versions=tuple(sorted(served)))
         if not git or not _names_crd_sources(job):
             return job
-        key = [b"paths", ascii((call.policy_version, job)).encode()]
         files = dict(job.files)
-        for path in self._outcomes.get(key, lambda: self._run(call, job, 0, task.crd_source_paths)):
+        for path in self._once(call, job, task.crd_source_paths):
             files |= git.under(path)
         return job._replace(files=dict(sorted(files.items())))
+
+    def _once(self, call: _Call, job: task.Task, ask: Callable[[task.Task, Policy], list[str]]) -> list[str]:
+        """Ask something of the app's policy, which only a worker reads, and remember the answer."""
+        key = [ask.__name__.encode(), ascii((call.policy_version, job)).encode()]
+        return self._outcomes.get(key, lambda: self._run(call, job, 0, ask))
 
     def _repository(self, call: _Call, revision: str) -> tuple[GitFiles | None, str]:
         """Where the source's policy files are: at the commit that was rendered, or for a chart in a ref source."""

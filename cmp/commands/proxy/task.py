@@ -42,7 +42,7 @@ class Task(NamedTuple):
     # From the repository's root: the policy files, the CRD sources that they name, and the app's folder.
     files: Mapping[str, bytes]
     folder: str
-    # Empty unless a policy has waits, so that a new CRD does not outdate the memo of every app.
+    # Only those of the kinds that the app waits for, so that a new CRD does not outdate the memo of every app.
     api_versions: tuple[str, ...] = ()
 
 
@@ -51,6 +51,13 @@ class Outcome(NamedTuple):
     splices: list[Splice] | None
     # The rule and the severity of each.
     findings: list[tuple[str, str]]
+
+
+def awaited_kinds(task: Task, administrator: Policy) -> list[str]:
+    """The kinds that the policy has the app wait for, each as `group/Kind`."""
+    with _checkout(task) as (directory, root):
+        waits = load_policy(directory, root, admin=administrator).waits_of(task.app)
+    return [f"{kind.group}/{kind.kind}" for wait in waits for kind in wait.kinds]
 
 
 def crd_source_paths(task: Task, administrator: Policy) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cmp.argocd.plugin import PLUGIN_NAME, WAITS_FOR, object_name
 from cmp.findings import Finding
-from cmp.kube.kinds import is_cluster_scoped
+from cmp.kube.kinds import is_cluster_scoped, without_version
 from cmp.kube.resource import Resource
 from cmp.kube.secrets import SECRET, secret_values
 from cmp.policy.waits import AwaitedKind, AwaitedObject
@@ -49,7 +49,7 @@ def build_wait_gates(
     on_host = (each for each in app.index.long_running if each.is_essential and each.on_host_network)
     beside = next((each for each in on_host if (each.namespace or namespace) == namespace), None)
     account = object_name(PLUGIN_NAME, app.ref.instance, suffix, "waits")
-    served = {*api_versions, *("/".join(each.split("/")[::2]) for each in api_versions if each.count("/") == 2)}
+    served = {*api_versions, *map(without_version, api_versions)}
 
     gates = WaitGates([], set(), [])
     for wait, wave in waits:

@@ -198,9 +198,12 @@ def cannot_move(resource: Resource, obstacle: str, dependency: Dependency | None
         message = f"It is declared as bootstrap, but stays where it is: {obstacle}. Remove one of the overrides."
         yield Problem(str(resource.key), message)
     elif dependency.purpose not in ("deletion", "registration"):  # these have findings of their own
+        # One finding will do for all the kinds that an installer is only assumed to bring.
+        is_assumed = dependency.provider is not None and dependency.provider.is_assumed
+        reason = "may install kinds that this app uses" if is_assumed else dependency.reason
         yield Problem(
             str(resource.key),
-            f"It {dependency.reason}, but stays where it is: {obstacle}. Give the Application a retry policy, or move "
+            f"It {reason}, but stays where it is: {obstacle}. Give the Application a retry policy, or move "
             "the objects that need it to an app that syncs later.",
         )
 
