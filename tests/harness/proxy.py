@@ -3,15 +3,23 @@
 import http.client
 import json
 import os
+import re
 from pathlib import Path
 
+import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness.processes import Server, free_ports
 from tests.harness.repo_server import Endpoint, await_port
-from tests.harness.tools import SCRIPTS
+from tests.harness.tools import ROOT, SCRIPTS
 
 EVERY_APP = 'proxy: {apps: ["*"]}\n'
+COMPONENT = ROOT / "deploy/proxy/kustomize"
+
+
+def component_usage() -> dict:
+    """What the component's first lines tell users to add to their kustomization."""
+    return yaml.safe_load("".join(re.findall(r"(?m)^#   (.*\n)", (COMPONENT / "kustomization.yaml").read_text())))
 
 
 class Proxy(Endpoint):

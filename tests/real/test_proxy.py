@@ -12,9 +12,8 @@ from tests.harness.command import run
 from tests.harness.manifests import dig
 from tests.harness.parts import NAMESPACE, TRACKING_ID, WAVE, config_map, crd, resource, with_metadata
 from tests.harness.processes import wait_for
-from tests.harness.proxy import EVERY_APP
+from tests.harness.proxy import COMPONENT, EVERY_APP, component_usage
 from tests.harness.repository import write_files
-from tests.harness.tools import ROOT
 from tests.real import checks, git, install
 from tests.real.app import App
 from tests.real.proxy import CONTAINER, IMAGE, fails_with, has_summary, is_rewritten, is_settled
@@ -310,15 +309,14 @@ def test_an_argo_cd_that_manages_itself_takes_the_component_and_finds_the_way_ou
         as_written("apps/v1", "StatefulSet", "argocd-application-controller", "spec"),
         as_written("v1", "ConfigMap", "argocd-cmd-params-cm", "data"),
     ]
-    component = {f"proxy/{path.name}": path.read_text() for path in (ROOT / "deploy/proxy/kustomize").iterdir()}
+    component = {f"proxy/{path.name}": path.read_text() for path in COMPONENT.iterdir()}
 
     def commit(tag: str = "") -> str:
         kustomization = {"resources": ["argocd.yaml"]}
         if tag:
-            policy = {"name": "crd-steward-policy", "behavior": "replace", "files": ["policy.yaml"]}
             image = {"name": install.REPOSITORY, "newName": IMAGE, "newTag": tag}
-            kustomization |= {"components": ["proxy"], "images": [image], "configMapGenerator": [policy]}
-        files = {"argocd.yaml": own, "kustomization.yaml": json.dumps(kustomization), "policy.yaml": EVERY_APP}
+            kustomization |= component_usage() | {"components": ["proxy"], "images": [image]}
+        files = {"argocd.yaml": own, "kustomization.yaml": json.dumps(kustomization)}
         files = {f"argocd/{name}": text for name, text in (files | component).items()}
         return argo.commit(files | {"shop/all.yaml": [crd("example.com", "Own"), config_map("a")]}, "self")
 

@@ -10,6 +10,7 @@ import pytest
 from tests.harness import driver, manifests, tools
 from tests.harness.command import run
 from tests.harness.parts import deployment, with_metadata
+from tests.harness.proxy import COMPONENT, component_usage
 from tests.harness.repository import Repository
 from tests.harness.tools import ROOT, require
 
@@ -174,7 +175,7 @@ def test_both_sidecars_share_a_pod(helm4):
 
 def test_the_proxys_component_is_all_that_argo_cds_own_manifests_need(shared_cluster, tmp_path):
     shutil.copyfile(driver.argo_cd_source() / "manifests/namespace-install.yaml", tmp_path / "install.yaml")
-    shutil.copytree(ROOT / "deploy/proxy/kustomize", tmp_path / "proxy")
+    shutil.copytree(COMPONENT, tmp_path / "proxy")
     (tmp_path / "kustomization.yaml").write_text("resources: [install.yaml]\ncomponents: [proxy]\n")
     objects = run(require("kustomize"), "build", tmp_path).ok().objects()
 
@@ -182,6 +183,19 @@ def test_the_proxys_component_is_all_that_argo_cds_own_manifests_need(shared_clu
     pods = {it["metadata"]["name"]: str(it["spec"]["template"]) for it in objects if "template" in it.get("spec", {})}
     readers = {name for name, pod in pods.items() if "'key': 'repo.server'" in pod}
     assert readers == {name for name, pod in pods.items() if "crd-steward/repo-server" in pod}
+
+
+def test_the_proxys_component_takes_an_image_and_a_policy_as_its_comment_says(tmp_path):
+    shutil.copyfile(driver.argo_cd_source() / "manifests/namespace-install.yaml", tmp_path / "install.yaml")
+    shutil.copytree(COMPONENT, tmp_path / "proxy")
+    usual = {"namespace": "argocd", "resources": ["install.yaml"], "components": ["proxy"]}
+    (tmp_path / "kustomization.yaml").write_text(json.dumps(usual | component_usage()))
+
+    built = run(require("kustomize"), "build", tmp_path).ok()
+
+    [policy] = (each["data"] for each in built.objects() if each["metadata"]["name"] == "crd-steward-policy")
+    assert manifests.load(policy["policy.yaml"])[0]["proxy"]["mode"] == "rewrite"
+    assert "image: YOUR_REGISTRY/crd-steward:" in built.stdout
 
 
 @pytest.mark.sweep

@@ -3,10 +3,18 @@
 #   images:
 #     - name: registry.example.com/crd-steward
 #       newName: YOUR_REGISTRY/crd-steward
-#   configMapGenerator:
-#     - name: crd-steward-policy
-#       behavior: replace
-#       files: [policy.yaml]
+#   patches:
+#     - patch: |
+#         apiVersion: v1
+#         kind: ConfigMap
+#         metadata: {name: crd-steward-policy}
+#         data:
+#           policy.yaml: |
+#             version: 1
+#             proxy: {apps: ["*"], mode: rewrite}
+#             strip: skip
+#
+# Without that patch it only observes. A generator cannot replace the policy, as it runs before the component.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
