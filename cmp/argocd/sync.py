@@ -23,6 +23,9 @@ HOOK_ANNOTATIONS = (HOOK, HOOK_DELETE_POLICY, HELM_HOOK, HELM_HOOK_DELETE_POLICY
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 SERVER_SIDE_APPLY = "ServerSideApply=true"
 IGNORE_EXTRANEOUS = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
+# For the objects that we add, which have no typos to find. To validate one, Argo CD parses the OpenAPI document of its
+# whole API group, in the dry run and again in the apply.
+NO_VALIDATION = {SYNC_OPTIONS: "Validate=false"}
 
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
 PRE_SYNC, SYNC, POST_SYNC = range(3)

@@ -70,13 +70,12 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str, *, goes_first: 
         metadata["namespace"] = namespace
     metadata["labels"] = {MANAGED_BY: PLUGIN_NAME}
     # A suffix can change, and where pruning is off the old summary must not leave the app OutOfSync.
-    annotations = dict(sync.IGNORE_EXTRANEOUS) if suffix else {}
+    annotations = sync.NO_VALIDATION | (sync.IGNORE_EXTRANEOUS if suffix else {})
     # It joins the last wave, as a later one would make Argo CD wait for that. An earlier one has nothing to wait for.
     waves = [placement.wave for placement in result.placements]
     if wave := min(waves) - 1 if goes_first else max(waves, default=0):
         annotations[sync.SYNC_WAVE] = str(wave)
-    if annotations:
-        metadata["annotations"] = annotations
+    metadata["annotations"] = annotations
     summary = Resource.from_object(
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": _data(result)}
     )

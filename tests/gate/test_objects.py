@@ -75,6 +75,12 @@ def test_write_rights_are_hooks_and_all_else_may_be_left_behind():
             assert all(each["verbs"] == ["get"] and each["resourceNames"] for each in item.get("rules", []))
 
 
+def test_argo_cd_validates_the_users_objects_and_none_of_ours():
+    result = rewritten([*ADMISSION, widget(), POLICY])
+    unvalidated = {name for name in result.objects if "Validate=false" in str(result.annotations(name))}
+    assert unvalidated == {*added(result), "ConfigMap/crd-steward-shop"}
+
+
 def test_built_in_kinds_and_generated_names_are_never_dry_run():
     everything = [crd(GROUP, "Widget"), *deployment("admission"), *webhook("admission", "*", "*"), *deployment("web")]
     generated = {**widget(), "metadata": {"generateName": "made-", "name": "", "annotations": {WAVE: "5"}}}

@@ -195,7 +195,7 @@ class GateObjects:
         self, api_version: str, kind: str, name: str, annotations: dict[str, str], namespace: str = "", **fields: Any
     ) -> Resource:
         place = {} if kind.startswith("Cluster") else {"namespace": namespace or self._namespace}
-        annotations = {sync.SYNC_WAVE: str(self._wave), **annotations}
+        annotations = {sync.SYNC_WAVE: str(self._wave), **sync.NO_VALIDATION, **annotations}
         metadata = {"name": name, **place, "labels": _OURS, "annotations": annotations}
         return Resource.from_object({"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields})
 
