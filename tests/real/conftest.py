@@ -47,10 +47,10 @@ def argo(cold, tmp_path):
 
 def pytest_terminal_summary(terminalreporter):
     reports = [report for outcome in ("passed", "failed") for report in terminalreporter.getreports(outcome)]
-    found = [timings.Timing(*value) for report in reports for name, value in report.user_properties if name == "timing"]
-    if found:
+    recorded = [each for report in reports for each in report.user_properties]
+    if found := [timings.Timing(*value) for name, value in recorded if name == "timing"]:
         terminalreporter.section("first syncs: how many passed, and the median time")
-        terminalreporter.write_line("\n".join(timings.table(found)))
-    if rows := [value for report in reports for name, value in report.user_properties if name == "cold start"]:
-        terminalreporter.section("cold starts: the failed attempts of each, and the median time")
-        terminalreporter.write_line("\n".join(rows))
+        terminalreporter.write_line("\n".join(timings.first_syncs(found)))
+    if found := [timings.ColdStartTiming(*value) for name, value in recorded if name == "cold start"]:
+        terminalreporter.section("cold starts")
+        terminalreporter.write_line("\n".join(timings.cold_starts(found)))

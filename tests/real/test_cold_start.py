@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import time
-from statistics import median
 
 import pytest
 
@@ -20,7 +19,7 @@ from tests.real.app import APPLICATION, App
 from tests.real.cold_start import cold_start
 from tests.real.operators import CERT_MANAGER, CLOUDNATIVE_PG, METALLB
 from tests.real.proxy import AUTOMATED, is_settled
-from tests.real.reset import reset
+from tests.real.timings import ColdStartTiming
 from tests.real.widgets import IDLE, Widgets, certificate, running
 
 EXAMPLE = ROOT / "examples/cold-start"
@@ -213,8 +212,12 @@ def application_health(api):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("way", ["waits", "retries", "waves"])
-def test_the_example(way, argo, cmp, tmp_path, record_property):
-    """With the proxy and its waits, and natively with endless retries or with hand-written waves of apps."""
+@pytest.mark.parametrize("number", range(1, ROUNDS + 1), ids="round{}".format)
+def test_the_example(number, way, argo, cmp, tmp_path, record_property):
+    """With the proxy and its waits, and natively with endless retries or with hand-written waves of apps.
+
+    The ways take turns, since the API server grows with every start.
+    """
     files = example(argo.cluster)
     if way == "waits":
         argo.switch_on(EVERY_APP)
@@ -223,18 +226,12 @@ def test_the_example(way, argo, cmp, tmp_path, record_property):
     else:
         files = edited_apps(files, with_endless_retries if way == "retries" else with_hand_waves)
 
-    results, injected = [], 0
-    with application_health(argo.api) if way == "waves" else contextlib.nullcontext():
-        for _ in range(ROUNDS):
-            reset(argo.api)
-            with argo.application_sets():
-                results.append(result := start(argo.cluster, files, tmp_path / "git", EXAMPLE_APPS))
-                print(result, f"{way}: {result.seconds:.0f} s, failed: {result.failed_attempts}", sep="\n", flush=True)
-                assert result.unsettled == {}
-                injected += is_injected(argo.api, "shop")
+    with application_health(argo.api) if way == "waves" else contextlib.nullcontext(), argo.application_sets():
+        result = start(argo.cluster, files, tmp_path / "git", EXAMPLE_APPS)
 
-    failed, seconds = [sum(each.failed_attempts.values()) for each in results], [each.seconds for each in results]
-    times = f"{median(seconds):.0f} s ({min(seconds):.0f} to {max(seconds):.0f})"
-    record_property("cold start", f"| {way} | {failed} | {times} | {injected} of {ROUNDS} injected |")
+    print(result, f"{way}: {result.seconds:.0f} s, failed: {result.failed_attempts}", sep="\n")
+    assert result.unsettled == {}
+    timing = ColdStartTiming(way, result.seconds, sum(result.failed_attempts.values()), is_injected(argo.api, "shop"))
+    record_property("cold start", list(timing))
     if way == "waits":
-        assert (sum(failed), injected) == (0, ROUNDS)
+        assert (timing.failed_attempts, timing.injected) == (0, True)

@@ -1,4 +1,4 @@
-"""The table of first syncs that a run prints at its end. Speed is a ratio within that run, and no test's verdict."""
+"""The tables that a run prints at its end. Speed is a ratio within that run, and no test's verdict."""
 
 import os
 from statistics import median
@@ -25,7 +25,14 @@ class Timing(NamedTuple):
         return cls(operator, busy, sync.phase == "Succeeded", *times, os.getloadavg()[0])
 
 
-def table(timings: list[Timing]) -> list[str]:
+class ColdStartTiming(NamedTuple):
+    way: str
+    seconds: float
+    failed_attempts: int
+    injected: bool
+
+
+def first_syncs(timings: list[Timing]) -> list[str]:
     rows = [("Operator", "Passed", "Plugin", "Native", "Ratio", "On CRDs alone", "On CRDs and pods", "Load")]
     rows.append(("---",) * len(rows[0]))
     for operator in dict.fromkeys(item.operator for item in timings):
@@ -45,4 +52,24 @@ def table(timings: list[Timing]) -> list[str]:
                 f"{min(loads):.0f} to {max(loads):.0f}",
             )
         )
+    return _lines(rows)
+
+
+def cold_starts(timings: list[ColdStartTiming]) -> list[str]:
+    rows = [("Way", "Failed attempts", "Pod injected", "Median time"), ("---",) * 4]
+    for way in dict.fromkeys(item.way for item in timings):
+        group = [item for item in timings if item.way == way]
+        seconds = [item.seconds for item in group]
+        rows.append(
+            (
+                way,
+                ", ".join(str(item.failed_attempts) for item in group),
+                f"{sum(item.injected for item in group)} of {len(group)}",
+                f"{median(seconds):.0f} s ({min(seconds):.0f} to {max(seconds):.0f})",
+            )
+        )
+    return _lines(rows)
+
+
+def _lines(rows: list[tuple[str, ...]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in rows]
