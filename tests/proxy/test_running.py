@@ -22,6 +22,11 @@ def kinds(proxy, name="shop") -> list[str]:
     return [item["kind"] for item in objects_of(proxy.call(request(name)))]
 
 
+def worker_for_large_renders(proxy) -> int:
+    """The one that has read the most."""
+    return max(proxy.workers(), key=lambda pid: int(Path(f"/proc/{pid}/io").read_text().split()[1]))
+
+
 def test_the_policy_is_reloaded_and_a_broken_edit_keeps_the_last_good_one(scripted, start_proxy):
     proxy = start_proxy(scripted)
     assert WIDGETS["kind"] in kinds(proxy)
@@ -151,8 +156,7 @@ def test_a_stuck_large_rewrite_holds_up_no_small_one_and_a_killed_worker_is_repl
     proxy = start_proxy(scripted)
     proxy.call(request("large-first"))
     proxy.call(request())
-    # The one that has read the most is the one for large renders.
-    worker = max(proxy.workers(), key=lambda pid: int(Path(f"/proc/{pid}/io").read_text().split()[1]))
+    worker = worker_for_large_renders(proxy)
     os.kill(worker, signal.SIGSTOP)
     try:
         with proxy.channel() as channel:
@@ -165,6 +169,47 @@ def test_a_stuck_large_rewrite_holds_up_no_small_one_and_a_killed_worker_is_repl
         if worker in proxy.workers():
             os.kill(worker, signal.SIGKILL)
     assert WIDGETS["kind"] in kinds(proxy, "large")
+
+
+def test_more_large_replies_than_there_is_room_for_come_out_as_each_does_alone(scripted, start_proxy):
+    large = reply([*SHOP, resource("v1", "ConfigMap", "large", data={"a": "x" * 3_000_000})])
+    scripted.answer(GENERATE, large)
+    policy = 'proxy: {apps: ["app*"]}'
+    crowded, alone = start_proxy(scripted, policy), start_proxy(scripted, policy)
+    requests = [request(f"app{number}") for number in range(12)]
+    crowded.call(request("app-first"))
+    worker = worker_for_large_renders(crowded)
+    with crowded.channel() as channel:
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            calls = [channel.unary_unary(GENERATE).future(each, TIMEOUT) for each in requests]
+            wait_for(lambda: crowded.metric("memo_lookups_total", memo="rewrites") == 13, "all to queue")
+            assert crowded.call(request("other")) == large
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        assert [call.result() for call in calls] == [alone.call(each) for each in requests]
+
+
+def test_replies_that_stall_after_their_headers_do_not_stop_the_others(scripted, start_proxy):
+    stalled, may_end = threading.Semaphore(0), threading.Event()
+
+    def answer(requests, context):
+        if b"stalls" in next(requests):
+            context.send_initial_metadata([("early", "yes")])
+            stalled.release()
+            may_end.wait(TIMEOUT)
+        yield reply(SHOP)
+
+    scripted.methods[GENERATE] = answer
+    proxy = start_proxy(scripted)
+    with proxy.channel() as channel:
+        calls = [channel.unary_unary(GENERATE).future(request("stalls"), TIMEOUT) for _ in range(4)]
+        try:
+            assert all(stalled.acquire(timeout=TIMEOUT) for _ in calls)
+            assert WIDGETS["kind"] in kinds(proxy) and not any(call.done() for call in calls)
+        finally:
+            may_end.set()
+        assert all(call.result() for call in calls)
 
 
 def test_sigterm_lets_a_call_finish_and_leaves_no_process(scripted, start_proxy):

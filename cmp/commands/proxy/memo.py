@@ -24,7 +24,7 @@ class Memo:
         self._lock = threading.Lock()
         self._results: LRUCache[bytes, bytes] = LRUCache(size, lambda result: len(result) + _OVERHEAD)
 
-    def get(self, inputs: Iterable[bytes | memoryview], compute: Callable[[], T]) -> T:
+    def get(self, inputs: Iterable[bytes], compute: Callable[[], T]) -> T:
         """The result for these inputs, of which only a digest is kept."""
         digest = sha256()
         for part in inputs:

@@ -16,16 +16,16 @@ from cmp.clients.deadline import Deadline
 from cmp.clients.urls import redact
 from cmp.commands.proxy import task
 from cmp.commands.proxy.git_files import GitFiles
+from cmp.commands.proxy.intake import Intake
 from cmp.commands.proxy.memo import Memo
 from cmp.commands.proxy.messages import (
-    GENERATE_MANIFEST,
     GET_GIT_FILES,
     GitFilesRequest,
     ManifestRequest,
     Message,
 )
 from cmp.commands.proxy.policy_file import PolicyFile
-from cmp.commands.proxy.splices import Reply
+from cmp.commands.proxy.reply import Reply
 from cmp.commands.proxy.telemetry import FINDINGS, RENDERS, REWRITE_SECONDS, log
 from cmp.commands.proxy.upstream import Failed, Upstream, when_ended
 from cmp.commands.proxy.workers import Workers
@@ -56,7 +56,7 @@ class _Call(NamedTuple):
 
 class Renders:
     def __init__(self, upstream: Upstream, policy: PolicyFile) -> None:
-        self._upstream, self._policy = upstream, policy
+        self._upstream, self._intake, self._policy = upstream, Intake(upstream), policy
         self._seconds = Deadline.from_environment(in_sidecar=True).seconds
         self._quick, self._slow = Workers(2, self._seconds), Workers(1, self._seconds)
         self._outcomes, self._files = Memo("rewrites", 32 * MIB), Memo("git", 8 * MIB)
@@ -66,7 +66,7 @@ class Renders:
             workers.submit(task.Outcome, None, [])  # starts one, and has it import the rewrite
 
     def answer(self, data: bytes, context: grpc.ServicerContext) -> bytes:
-        [reply] = self._upstream.relay(GENERATE_MANIFEST, iter([data]), context)
+        reply = self._intake.render(data, context)
         request = ManifestRequest.FromString(data)
         mode: ProxyMode = "rewrite"  # until a policy says otherwise, a failure fails the call
         try:
@@ -74,11 +74,11 @@ class Renders:
             mode = policy.proxy.mode_for(AppRef.parse(request.appName))
             source = ApplicationSource.from_spec(MessageToDict(request.applicationSource))
             if not mode or source.uses_steward:
-                return reply
+                return reply.data
             seconds = self._seconds if mode == "rewrite" else min(_OBSERVE_SECONDS, context.time_remaining() / 2)
             call = _Call(request, source, mode, policy, version, context, Deadline(seconds))
             with REWRITE_SECONDS.time():
-                return self._rewritten(Reply.read(reply), call)
+                return self._rewritten(reply, call)
         except Failed as error:
             # Its code is kept, so that Argo CD tries again if the repo server is just stopping.
             failure = Failed(error.code, f"cannot read the policy from Git: {redact(error.details)}")
@@ -89,23 +89,23 @@ class Renders:
         RENDERS.labels(mode, "failed").inc()
         log("error", "the rewrite failed", app=request.appName, mode=mode, error=failure.details)
         if mode == "observe":
-            return reply
+            return reply.data
         raise Failed(failure.code, f"crd-steward: {failure.details}")
 
     def _rewritten(self, reply: Reply, call: _Call) -> bytes:
-        if reply.is_empty:
+        if reply.outline.is_empty:
             return reply.data
         job = self._task(call, reply)
 
         def rewrite() -> task.Outcome:
-            outcome, report = self._run(call, job, len(reply.data), task.rewrite, reply.data)
+            outcome, report = self._run(call, job, reply.size, task.rewrite, reply)
             if report:
                 message = "rewrote a render" if call.mode == "rewrite" else "would rewrite a render"
                 place = {"app": call.request.appName, "source": job.source.chart or job.source.path}
-                log("info", message, **place, revision=reply.revision, **report)
+                log("info", message, **place, revision=reply.outline.revision, **report)
             return outcome
 
-        outcome = self._outcomes.get([ascii((call.policy_version, job)).encode(), reply.manifests], rewrite)
+        outcome = self._outcomes.get([ascii((call.policy_version, job)).encode(), reply.outline.digest], rewrite)
         RENDERS.labels(call.mode, "unchanged" if outcome.splices is None else "changed").inc()
         for finding in outcome.findings:
             FINDINGS.labels(*finding).inc()
@@ -113,14 +113,14 @@ class Renders:
 
     def _task(self, call: _Call, reply: Reply) -> task.Task:
         request = call.request
-        git, folder = self._repository(call, reply.revision)
+        git, folder = self._repository(call, reply.outline.revision)
         label_keys = (request.appLabelKey,) if request.appLabelKey else ()  # with none, Argo CD tracks nothing
         job = task.Task(
             AppRef.parse(request.appName),
             request.namespace,
             call.source,
             request.hasMultipleSources,
-            reply.source_type == "Plugin",
+            reply.outline.source_type == "Plugin",
             Tracking(request.trackingMethod, label_keys, request.installationID),
             git.policies(folder) if git else {},
             folder,

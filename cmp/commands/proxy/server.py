@@ -22,6 +22,7 @@ from cmp.commands.proxy.telemetry import CALL_SECONDS, CALLS, log
 from cmp.commands.proxy.tls import Tls
 from cmp.commands.proxy.upstream import METADATA_OPTIONS, Address, Failed, Upstream
 from cmp.errors import StewardError, internal_error
+from cmp.limits import MIB
 
 # Each call in progress has a thread, which mostly waits for the repo server. Any more calls queue.
 _MOST_CALLS = 1000
@@ -30,7 +31,7 @@ _MOST_METHODS = 64
 # The kubelet kills a pod 30 seconds after SIGTERM, unless the pod says otherwise.
 _DRAIN_SECONDS = 25
 _RELOAD_SECONDS = 2
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class Settings(NamedTuple):
@@ -44,7 +45,7 @@ class Settings(NamedTuple):
 
 def serve(settings: Settings) -> None:
     """Serve until a signal comes, then finish the calls in progress."""
-    _share_one_heap()
+    _reuse_one_heap()
     stopping = threading.Event()
     policy, upstream = PolicyFile(settings.policy), Upstream(settings.upstream, settings.tls)
     options = [
@@ -80,10 +81,15 @@ def serve(settings: Settings) -> None:
     log("info", "stopped")
 
 
-def _share_one_heap() -> None:
-    """glibc gives threads heaps of their own, and each would keep the room of the largest reply that it has held."""
+def _reuse_one_heap() -> None:
+    """Have all threads share a heap, which keeps room for the next large reply.
+
+    By default glibc gives threads heaps of their own, each as large as the largest reply that it has held. It also
+    hands a reply's pages back to the kernel, and getting them again is a third of the time that we add to a call.
+    """
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        for option, value in {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 16 * MIB, _M_TRIM_THRESHOLD: 32 * MIB}.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 class _Handler(grpc.GenericRpcHandler):

@@ -5,7 +5,7 @@ Nearly all edits are to metadata, so this is small however large the render is, 
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -13,33 +13,6 @@ from cmp.commands.proxy.messages import ManifestResponse
 
 # New bytes, or a stretch of the repo server's reply.
 Splice = bytes | slice
-
-
-class Reply(NamedTuple):
-    """A reply as it came, and apart from that all its fields but the manifests."""
-
-    data: bytes
-    rest: bytes
-    is_empty: bool
-    revision: str
-    source_type: str
-
-    @classmethod
-    def read(cls, data: bytes) -> "Reply":
-        response = ManifestResponse.FromString(data)
-        is_empty = not response.manifests
-        response.ClearField("manifests")
-        return cls(data, response.SerializeToString(), is_empty, response.revision, response.sourceType)
-
-    @property
-    def manifests(self) -> memoryview:
-        """Bytes that hold the manifests. In the order that Argo CD writes fields, they leave out the revision."""
-        return memoryview(self.data)[: len(self.data) - len(self.rest) if self.data.endswith(self.rest) else None]
-
-    def spliced(self, splices: Iterable[Splice]) -> bytes:
-        """The reply with other manifests. Two protobuf messages in a row are read as one."""
-        view = memoryview(self.data)
-        return b"".join([*(view[each] if isinstance(each, slice) else each for each in splices), self.rest])
 
 
 def splices(data: bytes, old: Sequence[bytes], new: Iterable[tuple[int | None, bytes]]) -> Iterator[Splice]:

@@ -14,6 +14,7 @@ from cmp.argocd.proxied import source_suffix
 from cmp.argocd.tracking import TRACKING_ID, AppRef, Tracking
 from cmp.clients.files import scratch_directory
 from cmp.commands.proxy.messages import ManifestResponse
+from cmp.commands.proxy.reply import Reply
 from cmp.commands.proxy.splices import Splice, edited, splices
 from cmp.errors import StewardError
 from cmp.kube.fields import string
@@ -72,9 +73,10 @@ def crd_source_paths(task: Task, administrator: Policy) -> list[str]:
         return [path for path in paths if ".." not in Path(path).parts]
 
 
-def rewrite(task: Task, administrator: Policy, reply: bytes) -> tuple[Outcome, dict[str, Any]]:
+def rewrite(task: Task, administrator: Policy, reply: Reply) -> tuple[Outcome, dict[str, Any]]:
     """The outcome, and a report for the log that holds no value of any object."""
-    manifests = list(ManifestResponse.FromString(reply).manifests)
+    data = reply.data
+    manifests = list(ManifestResponse.FromString(data).manifests)
     resources = _read(manifests)
     # Discovery or an .argocd-source.yaml can choose our plugin for a source that does not name it.
     if task.is_from_a_plugin and any(map(is_ours, resources)):
@@ -95,7 +97,7 @@ def rewrite(task: Task, administrator: Policy, reply: bytes) -> tuple[Outcome, d
         return position, edited(manifests[position], old.data, _tracked(resource, task, tracking))
 
     has_changed = result.edits or result.additions
-    output = list(splices(reply, manifests, map(written, result.resources))) if has_changed else None
+    output = list(splices(data, manifests, map(written, result.resources))) if has_changed else None
     findings = [(finding.rule, str(finding.severity)) for finding in result.findings]
     return Outcome(output, findings), _report(result)
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import grpc
@@ -14,6 +15,7 @@ METADATA_OPTIONS = [("grpc.max_metadata_size", 16 * MIB), ("grpc.absolute_max_me
 _OPTIONS = [
     *METADATA_OPTIONS,
     ("grpc.max_receive_message_length", -1),  # the repo server has a limit of its own
+    ("grpc.http2.bdp_probe", 0),  # it would widen the window until replies that nobody reads yet fit in whole
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -47,13 +49,23 @@ class Upstream:
         self._peer: Peer | None = None
         self._may_have_restarted = True
 
-    def relay(self, method: str, requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
-        """Pass the client's call on as bytes. On the wire every call is a stream, so this fits any method."""
+    def relay(
+        self,
+        method: str,
+        requests: Iterator[bytes],
+        context: grpc.ServicerContext,
+        reading: AbstractContextManager[None] | None = None,
+    ) -> Iterator[bytes]:
+        """Pass the client's call on as bytes. On the wire every call is a stream, so this fits any method.
+
+        `reading` is entered once the repo server starts to answer.
+        """
         call = self._start(method, requests, context, _seconds_left(context))
         if headers := call.initial_metadata():
             context.send_initial_metadata(headers)
         try:
-            yield from self._replies(call)
+            with reading or nullcontext():
+                yield from self._replies(call)
         finally:
             if call.done():
                 context.set_trailing_metadata(call.trailing_metadata() or ())

@@ -69,6 +69,7 @@ def _serve(pipe: Connection) -> None:
     with contextlib.suppress(EOFError, OSError):
         while True:
             pipe.send(_answer(*pipe.recv()))
+            gc.collect(1)  # a rewrite's objects refer to each other, and would outlast several more rewrites
 
 
 def _answer(function: Callable[..., object], args: tuple[object, ...]) -> object:
