@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import os
 
 import pytest
 
@@ -15,7 +16,7 @@ from tests.harness.processes import wait_for
 from tests.harness.proxy import COMPONENT, EVERY_APP, component_usage
 from tests.harness.repository import write_files
 from tests.real import checks, git, install
-from tests.real.app import App
+from tests.real.app import APPLICATION, App
 from tests.real.proxy import CONTAINER, IMAGE, fails_with, has_summary, is_rewritten, is_settled
 from tests.real.widgets import Widgets
 
@@ -69,9 +70,18 @@ def chart_app(argo, name: str, revision: str) -> App:
     return argo.app(name, NAMESPACE, chart, {"ref": "values", "targetRevision": revision})
 
 
-def check_ordered_and_stripped(argo, apps: list[App]) -> None:
-    for status in argo.await_apps(apps, is_rewritten, "the apps to sync"):
-        assert status["operationState"].get("retryCount", 0) == 0
+def check_ordered_and_stripped(argo, apps: list[App], *applied: dict) -> None:
+    """Apply what makes the apps. Only an older Argo CD may retry, and only since it calls a new CRD Degraded."""
+    with argo.api.watch(*APPLICATION) as events:
+        argo.api.apply(*applied)
+        statuses = argo.await_apps(apps, is_rewritten, "the apps to sync")
+    retries = sum(status["operationState"].get("retryCount", 0) for status in statuses)
+    states = (dig(event.object, "status", "operationState", default={}) for event in events)
+    failed = [state for state in states if "Retrying attempt" in state.get("message", "")]
+    print("Retries:", retries, {state["message"] for state in failed})
+    if retries:
+        assert "CMP_REAL_ARGOCD" in os.environ
+        assert failed and all("CRD is not established" in str(state) for state in failed)
     assert argo.api.crd(THEIRS["metadata"]["name"]) is None
     for app in apps:
         operator = argo.api.get("apps/v1", "Deployment", app.name, NAMESPACE)
@@ -108,9 +118,8 @@ def test_a_chart_with_values_from_git(argo, cmp):
     publish_chart(argo, "shop")
     argo.switch_on(EVERY_APP)
     app = chart_app(argo, "shop", argo.commit({"values.yaml": "name: from-git", ".cmp.yaml": STRIPS}))
-    argo.api.apply(app.manifest)
 
-    check_ordered_and_stripped(argo, [app])
+    check_ordered_and_stripped(argo, [app], app.manifest)
     check_same_as_render(argo, app, cmp)
     assert argo.api.get("v1", "ConfigMap", "from-git", NAMESPACE)
     assert app.live()["status"]["sourceTypes"][0] == "Helm"
@@ -158,15 +167,12 @@ def test_kustomize_a_directory_another_plugin_and_an_application_set(argo, cmp):
     generated = [app("east", "set/"), app("west", "set/")]
     generator = {"git": {"repoURL": git.URL, "revision": revision, "directories": [{"path": "set/*"}]}}
     template, keep = app("{{path.basename}}", "set/").manifest, {"preserveResourcesOnDeletion": True}
+    generating = with_metadata(parts.application_set("set", [generator], template, syncPolicy=keep), namespace="argocd")
+    argo.api.namespace(NAMESPACE)  # Argo CD fails all but one of the apps that create it at the same moment
     with another_plugin(argo):
         argo.switch_on(EVERY_APP)
         with argo.application_sets():
-            argo.api.apply(*(each.manifest for each in written))
-            argo.api.apply(
-                with_metadata(parts.application_set("set", [generator], template, syncPolicy=keep), namespace="argocd")
-            )
-
-            check_ordered_and_stripped(argo, written + generated)
+            check_ordered_and_stripped(argo, written + generated, *(each.manifest for each in written), generating)
             for each in written[:2] + generated:
                 check_same_as_render(argo, each, cmp)
             assert [each.live()["status"]["sourceType"] for each in written] == ["Kustomize", "Directory", "Plugin"]
