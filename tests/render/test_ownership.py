@@ -172,7 +172,8 @@ def test_the_summary_lies_where_the_render_does_and_in_its_last_wave():
     late = resource("v1", "Secret", "late", {WAVE: "4"})
     late["metadata"]["namespace"] = "elsewhere"
     summary = rewritten([widgets(), late], THEIRS).objects["ConfigMap/crd-steward-shop"]
-    assert (summary["metadata"]["namespace"], summary["metadata"]["annotations"][WAVE]) == ("elsewhere", "4")
+    assert summary["metadata"]["namespace"] == "elsewhere"
+    assert summary["metadata"]["annotations"] == {WAVE: "4", OPTIONS: "Validate=false"}
     assert summary["metadata"]["labels"] == {"app.kubernetes.io/managed-by": "crd-steward"}
     assert summary["data"]["stripped"] == "widgets.example.com (owner: platform)\n"
 
