@@ -26,7 +26,7 @@ class Reply:
         self._data, self._is_compressed = data, False
 
     def compress(self) -> None:
-        """Trade some time for memory. Manifests shrink to about a sixth."""
+        """Trade time for memory: from now on each read of `data` decompresses it."""
         self._data, self._is_compressed = zlib.compress(self.data, level=1), True
 
     @property
