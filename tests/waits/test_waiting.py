@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +14,9 @@ from tests.harness.processes import free_ports, wait_for
 from tests.harness.rewriting import rewritten
 from tests.harness.standin.authority import Authority
 from tests.harness.standin.listener import Listener
-from tests.waits.apps import WEB
+from tests.waits.apps import TOY, WEB
+
+SERVED = program.Reply(200, {"resources": [{"kind": "Toy", "name": "toys", "namespaced": True}]})
 
 
 def cause_of_failure(port: int, is_proof: bool) -> str:
@@ -34,6 +37,45 @@ def test_a_service_counts_once_it_speaks_tls():
 def test_silence_is_taken_for_a_network_policy_and_not_waited_out():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert cause_of_failure(silent.getsockname()[1], is_proof=True) in program.PATIENCE
+
+
+def between_apps(**checks) -> dict:
+    return {"timeout": 60, "namespace": NAMESPACE, "untilReady": False, "awaited": [], "provider": "toys", **checks}
+
+
+def toys(*objects) -> list[dict]:
+    return [{"apiVersion": TOY["apiVersion"], "kind": "Toy", "provider": "toys", "fields": {}, "objects": [*objects]}]
+
+
+@pytest.mark.parametrize("starts", [True, False], ids=["slow", "out of reach"])
+def test_a_webhook_is_reported_only_if_it_is_still_missing_after_the_dry_run(starts, monkeypatch, capsys):
+    [port] = free_ports(1)
+    monkeypatch.setitem(program.PATIENCE, "no connection", 0)
+    webhook = {"name": "the webhook", "address": f"127.0.0.1:{port}", "isProof": False}
+    listeners = []
+
+    def dry_run(*_):
+        if starts and not listeners:
+            listeners.append(Listener(("127.0.0.1", port), Authority().issue("localhost"), []))
+        return program.Reply(200, {})
+
+    api = SimpleNamespace(get=lambda _: SERVED, dry_run=dry_run)
+    program.run(between_apps(kinds=toys(TOY), services=[webhook]), api)
+    for each in listeners:
+        each.close()
+
+    log = capsys.readouterr().out
+    assert ("gave up on the webhook" in log, log.endswith("all is ready\n")) == (not starts, starts)
+
+
+def test_it_asks_once_a_second_while_the_provider_is_missing(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(program, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append))
+    api = SimpleNamespace(get=lambda _: SERVED if sum(pauses) >= 10 else program.Reply(404, {}))
+
+    program.run(between_apps(kinds=toys()), api)
+
+    assert [each for each in pauses if each] == [1.0] * 10 + [program.PAUSE]
 
 
 def test_it_waits_for_a_kind_a_secret_and_a_condition_in_turn(shared_cluster, tmp_path):

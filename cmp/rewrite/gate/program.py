@@ -281,8 +281,9 @@ def cause_of(reply: Reply) -> str:
 
 
 class Waiter:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, first_pause: float) -> None:
         self.given_up: dict[str, Missing] = {}
+        self._first_pause = first_pause
         self._started = time.monotonic()
         self._deadline = self._started + timeout
         self._first_seen: dict[str, float] = {}
@@ -296,6 +297,14 @@ class Waiter:
             time.sleep(PAUSE if passes else 0)
             at_once = [self._until_passed(name, checks[name]) for name in left]
             passes = passes + 1 if all(at_once) else 1
+
+    def look_again(self, checks: dict[str, Callable[[], object]]) -> None:
+        """Takes back those that were given up, if they pass now."""
+        for name in sorted(checks.keys() & self.given_up.keys()):
+            with contextlib.suppress(Missing):
+                checks[name]()
+                del self.given_up[name]
+                self.log(f"{name} is there")
 
     def stop_waiting(self) -> None:
         self._deadline = time.monotonic()
@@ -320,14 +329,15 @@ class Waiter:
                     return is_first
                 self.log(f"waiting for {name}: {missing}")
             is_first = False
-            time.sleep(min(PAUSE + (time.monotonic() - self._started) / 60, LONGEST_PAUSE))
+            time.sleep(min(self._first_pause + (time.monotonic() - self._started) / 60, LONGEST_PAUSE))
 
 
 def run(argument: Argument, api: ApiServer) -> None:
     for item in json.loads(os.environ.get("DRY_RUNS", "[]")):
         for kind in argument["kinds"]:
             kind["objects"] += [item] * (item["apiVersion"] == kind["apiVersion"] and item["kind"] == kind["kind"])
-    waiter = Waiter(argument["timeout"])
+    # On a cold cluster every consumer asks at once, while the API server is busy with what they wait for.
+    waiter = Waiter(argument["timeout"], LONGEST_PAUSE if "provider" in argument else PAUSE)
     waiter.wait({each["name"]: partial(check_awaited, api, each, argument) for each in argument["awaited"]})
     if any(missing.cause != "refusal" for missing in waiter.given_up.values()):
         waiter.stop_waiting()  # the rest is only looked at, to be named
@@ -351,6 +361,7 @@ def run(argument: Argument, api: ApiServer) -> None:
             place = "/".join(filter(None, (item["metadata"].get("namespace"), item["metadata"]["name"])))
             dry_runs[f"{place} of {name}"] = partial(check_admitted, api, kind, item, argument)
     waiter.wait(dry_runs)
+    waiter.look_again({**others})  # a webhook that was slow to start has answered the dry runs since
 
     for name in dry_runs:
         if name not in waiter.given_up:
