@@ -15,7 +15,7 @@ DEFAULT_TIMEOUT = 300.0
 
 # Children of every thread, so that the main thread can end them all when it is told to stop.
 _running: set[subprocess.Popen[bytes]] = set()
-# The threads that are starting a child. It exists before it is in `_running`, so they must not be interrupted.
+# The threads that are starting a child. It exists before anything would clean up, so they must not be interrupted.
 _starting: set[int] = set()
 _stops: list[BaseException] = []
 
@@ -45,8 +45,17 @@ def run(
     """Run a program to its end. `env`, when given, is the child's whole environment."""
     command = [str(arg) for arg in args]
     label = _label(command)
-    with _start_registered(command, cwd, env) as child:
+    _starting.add(threading.get_ident())
+    try:
+        child = _start(command, cwd, env)
+    except BaseException:
+        _finish_starting()
+        raise
+    # Leaving this block waits for the child. In the sidecar no init would, so it would stay as a zombie.
+    with child:
         try:
+            _running.add(child)
+            _finish_starting()
             stdout, raw_stderr = child.communicate(stdin, timeout=max(timeout, 0.001))
         except subprocess.TimeoutExpired:
             raise ProcessError(f"{label} did not finish in {timeout:.0f} s and was stopped") from None
@@ -65,25 +74,20 @@ def run(
 def stop(reason: BaseException) -> None:
     """For a signal handler: kill the programs that any thread is running, and raise `reason`.
 
-    A thread that is starting a child raises it instead, as soon as that child is known and killed.
+    A thread that is starting a child raises it instead, as soon as it can kill that child and wait for it.
     """
     _stops.append(reason)
-    _kill_all()
+    for child in list(_running):
+        _kill_group(child)
     if threading.get_ident() not in _starting:
         raise reason
 
 
-def _start_registered(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
-    _starting.add(threading.get_ident())
-    try:
-        child = _start(command, cwd, env)
-        _running.add(child)
-        return child
-    finally:
-        _starting.discard(threading.get_ident())
-        if _stops:
-            _kill_all()
-            raise _stops[0]
+def _finish_starting() -> None:
+    """Let this thread be interrupted again, and raise the reason of a `stop` that came in the meantime."""
+    _starting.discard(threading.get_ident())
+    if _stops:
+        raise _stops[0]
 
 
 def _start(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
@@ -97,11 +101,6 @@ def _start(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) 
         raise ProcessError(f"{command[0]} is not installed; install it and put it on PATH") from None
     except (OSError, ValueError) as error:
         raise ProcessError(f"cannot run {command[0]}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _kill_all() -> None:
-    for child in list(_running):
-        _kill_group(child)
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

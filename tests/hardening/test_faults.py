@@ -1,6 +1,5 @@
 """When the machine lets it down, the command never exits 0 with partial output, and leaves nothing behind."""
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -70,33 +69,33 @@ def test_fifty_renders_at_once_through_the_cmp_server(helm4, tmp_path):
         )
 
 
+# Takes a signal's name, then the command's arguments. Its last line is helm's status, or None if nobody waited for it.
 SIGNAL_AS_HELM_STARTS = """
-import os, signal, subprocess, sys
+import atexit, signal, subprocess, sys
 from cmp.__main__ import main
+
+number = signal.Signals[sys.argv.pop(1)]
 
 class Interrupted(subprocess.Popen):
     def __init__(self, *args, **options):
         super().__init__(*args, **options)
-        print(self.pid, file=sys.stderr, flush=True)
-        signal.raise_signal(signal.SIGTERM)
+        atexit.register(self.kill)
+        atexit.register(lambda: print(self.returncode, file=sys.stderr))
+        signal.raise_signal(number)
 
 subprocess.Popen = Interrupted
 main()
 """
 
 
-def test_a_signal_just_as_helm_starts_still_ends_it(helm4, tmp_path):
-    result = run(sys.executable, "-c", SIGNAL_AS_HELM_STARTS, "render", write_files(tmp_path, ENDLESS))
-    helm, error = result.stderr.splitlines()
-    assert (result.status, result.stdout, error) == (2, "", "error: stopped by SIGTERM")
-
-    def has_ended():
-        with contextlib.suppress(OSError):
-            return "\nState:\tZ" in Path(f"/proc/{helm}/status").read_text()
-        return True
-
-    try:
-        wait_for(has_ended, "helm to end", timeout=10)
-    finally:
-        if not has_ended():
-            os.kill(int(helm), signal.SIGKILL)
+@pytest.mark.parametrize(("name", "error"), [("SIGTERM", "stopped by SIGTERM"), ("SIGALRM", "rendering the app")])
+def test_a_signal_just_as_helm_starts_still_ends_it_and_waits_for_it(name, error, helm4, tmp_path):
+    """SIGALRM is the sidecar's time limit."""
+    result = run(
+        *(sys.executable, "-c", SIGNAL_AS_HELM_STARTS, name, "render", "."),
+        env={"ARGOCD_APP_NAME": "app"},
+        cwd=write_files(tmp_path, ENDLESS),
+    )
+    message, helm_status = result.stderr.splitlines()
+    assert (result.status, result.stdout, helm_status) == (2, "", str(-signal.SIGKILL))
+    assert error in message
