@@ -9,9 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cmp.clients.deadline import Deadline
 from cmp.errors import StewardError
 
 DEFAULT_TIMEOUT = 300.0
+_WAKE_SECONDS = 1.0
 
 # Children of every thread, so that the main thread can end them all when it is told to stop.
 _running: set[subprocess.Popen[bytes]] = set()
@@ -56,7 +58,7 @@ def run(
         try:
             _running.add(child)
             _finish_starting()
-            stdout, raw_stderr = child.communicate(stdin, timeout=max(timeout, 0.001))
+            stdout, raw_stderr = _communicate(child, stdin, timeout)
         except subprocess.TimeoutExpired:
             raise ProcessError(f"{label} did not finish in {timeout:.0f} s and was stopped") from None
         finally:
@@ -101,6 +103,18 @@ def _start(command: list[str], cwd: Path | None, env: Mapping[str, str] | None) 
         raise ProcessError(f"{command[0]} is not installed; install it and put it on PATH") from None
     except (OSError, ValueError) as error:
         raise ProcessError(f"cannot run {command[0]}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _communicate(child: subprocess.Popen[bytes], stdin: bytes, timeout: float) -> tuple[bytes, bytes]:
+    """Wait for the child's output, waking now and then: a signal that comes just before a wait is handled after it.
+
+    A child with input gets one wait, because a second `communicate` would not send the rest of that input.
+    """
+    deadline = Deadline(timeout)
+    while not stdin and deadline.left > _WAKE_SECONDS:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return child.communicate(timeout=_WAKE_SECONDS)
+    return child.communicate(stdin, timeout=max(deadline.left, 0.001))
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

@@ -99,3 +99,25 @@ def test_a_signal_just_as_helm_starts_still_ends_it_and_waits_for_it(name, error
     message, helm_status = result.stderr.splitlines()
     assert (result.status, result.stdout, helm_status) == (2, "", str(-signal.SIGKILL))
     assert error in message
+
+
+# `interrupt_main` leaves a handler due without ending a system call, as a signal does that comes just before the call.
+SIGNAL_BEFORE_THE_WAIT = """
+import _thread, atexit, signal, subprocess, sys, threading
+from cmp.__main__ import main
+
+class Interrupted(subprocess.Popen):
+    def __init__(self, _, **options):
+        super().__init__(["sleep", "60"], **options)
+        atexit.register(lambda: print(self.returncode, file=sys.stderr))
+        threading.Timer(0.5, _thread.interrupt_main, [signal.SIGTERM]).start()
+
+subprocess.Popen = Interrupted
+main()
+"""
+
+
+def test_a_signal_that_does_not_interrupt_the_wait_still_ends_a_silent_program(tmp_path):
+    result = run(sys.executable, "-c", SIGNAL_BEFORE_THE_WAIT, "render", write_files(tmp_path, CHART))
+    assert (result.status, result.stdout) == (2, "")
+    assert result.stderr.splitlines() == ["error: stopped by SIGTERM", str(-signal.SIGKILL)]
