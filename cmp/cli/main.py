@@ -13,6 +13,7 @@ import click
 from cmp import __version__
 from cmp.cli.commands import GROUPS, SUMMARIES
 from cmp.cli.options import examples
+from cmp.clients.signals import interrupt
 from cmp.errors import StewardError, suggestion
 
 COULD_NOT_RUN = 2
@@ -99,12 +100,7 @@ def run(args: Sequence[str]) -> int:
 
 def _stop(number: int, _: FrameType | None) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
-    stopped = Stopped(f"stopped by {signal.Signals(number).name}")
-    # The module is absent, or half imported, only while no program has been started.
-    if stop := getattr(sys.modules.get("cmp.clients.process"), "stop", None):
-        stop(stopped)
-    else:
-        raise stopped
+    interrupt(Stopped(f"stopped by {signal.Signals(number).name}"))
 
 
 def _report(message: str) -> None:

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from cmp.clients.deadline import Deadline
-from cmp.clients.process import stop
+from cmp.clients.signals import interrupt
 from cmp.errors import StewardError
 from cmp.source.build import BuildEnvironment
 from cmp.source.parameters import HelmFlags, ParameterValues, from_plugin_parameters
@@ -65,7 +65,7 @@ def set_alarm() -> None:
     deadline = Deadline.from_environment(in_sidecar=True)
 
     def ring(*_: object) -> None:
-        stop(deadline.error("rendering the app"))
+        interrupt(deadline.error("rendering the app"))
 
     signal.signal(signal.SIGALRM, ring)
     signal.setitimer(signal.ITIMER_REAL, deadline.seconds + ALARM_GRACE)

@@ -88,17 +88,24 @@ main()
 """
 
 
-@pytest.mark.parametrize(("name", "error"), [("SIGTERM", "stopped by SIGTERM"), ("SIGALRM", "rendering the app")])
-def test_a_signal_just_as_helm_starts_still_ends_it_and_waits_for_it(name, error, helm4, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "env", "error"),
+    [
+        ("SIGTERM", {}, "error: stopped by SIGTERM"),
+        (
+            "SIGALRM",
+            {"ARGOCD_APP_NAME": "app"},
+            "error: timed out after 50 s while rendering the app. CMP_TIMEOUT sets the limit, in seconds",
+        ),
+    ],
+    ids=["terminated", "timed-out"],
+)
+def test_a_signal_just_as_helm_starts_still_ends_it_and_waits_for_it(name, env, error, helm4, tmp_path):
     """SIGALRM is the sidecar's time limit."""
-    result = run(
-        *(sys.executable, "-c", SIGNAL_AS_HELM_STARTS, name, "render", "."),
-        env={"ARGOCD_APP_NAME": "app"},
-        cwd=write_files(tmp_path, ENDLESS),
-    )
-    message, helm_status = result.stderr.splitlines()
-    assert (result.status, result.stdout, helm_status) == (2, "", str(-signal.SIGKILL))
-    assert error in message
+    folder = write_files(tmp_path, ENDLESS)
+    result = run(sys.executable, "-c", SIGNAL_AS_HELM_STARTS, name, "render", ".", env=env, cwd=folder)
+    assert (result.status, result.stdout) == (2, "")
+    assert result.stderr.splitlines() == [error, str(-signal.SIGKILL)]
 
 
 # `interrupt_main` leaves a handler due without ending a system call, as a signal does that comes just before the call.

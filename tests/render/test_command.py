@@ -66,11 +66,11 @@ def test_the_sidecars_command_prints_the_bytes_of_a_dry_run(render, repo):
     ]
 
 
-def test_plain_input_needs_no_tool_and_imports_nothing_heavy(repo):
+@pytest.mark.parametrize("env", [{}, {"ARGOCD_APP_NAME": "shop"}], ids=["local", "sidecar"])
+def test_plain_input_needs_no_tool_and_imports_nothing_heavy(env, repo):
     arguments = (sys.executable, "-X", "importtime", "-m", "cmp", "render", "apps/shop/all.yaml", *ARGUMENTS)
-    imported = {
-        line.split("|")[-1].strip() for line in run(*arguments, cwd=repo, env={"PATH": ""}).ok().stderr.splitlines()
-    }
+    result = run(*arguments, cwd=repo, env={"PATH": "", **env}).ok()
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "yaml" in imported
     assert imported.isdisjoint({"requests", "kubernetes", "rich", "jsonschema", "jsonpatch", "subprocess"})
 
