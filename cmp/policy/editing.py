@@ -51,11 +51,6 @@ class PolicyText:
         else:
             self.patch({"op": "add", "path": f"/{key}", "value": load_one(lines("").encode(), self.origin)})
 
-    def strip_safely(self) -> None:
-        """With a new owner, a CRD leaves renders, and Argo CD may still track it. So skip, unless the user chose."""
-        if "strip" not in self.values:
-            self.patch({"op": "add", "path": "/strip", "value": "skip"})
-
     def checked(self) -> bytes:
         """The text to write. Raises if it is no valid policy."""
         result = self.text.replace("\n", self._line_end).encode()

@@ -98,7 +98,7 @@ class Policy(NamedTuple):
     files: tuple[str, ...] = ()
     owners: tuple[OwnerRule, ...] = ()
     unowned: str = "keep"
-    strip: str = "auto"
+    strip: str = "skip"
     tracking: str = ""
     # The labels that Argo CD may track by. No file gives these, but the proxy is told the real one.
     label_keys: tuple[str, ...] = INSTANCE_LABELS

@@ -122,7 +122,7 @@ def _strip(crd: Resource, rule: OwnerRule, policy: Policy, app: AppRef) -> Chang
     """
     reason = f"owned by {rule.description}"
     if policy.strip == "skip":
-        return skip(crd, f"{reason}; left as Skip because the policy has strip: skip")
+        return skip(crd, f"{reason}; left as Skip because dropping it could prune it")
     if why := prune_risk(crd, app, Tracking(policy.tracking, policy.label_keys)).tracked_because:
         return skip(crd, f"{reason}; left as Skip because {why}")
     return Change(crd, reason, drop=True)

@@ -74,7 +74,7 @@ def test_merely_dropping_them_deletes_the_tracked_ones(tracking, argo, survivors
 @pytest.mark.parametrize("order", ["shop platform shop", "platform shop platform"], ids=["old-first", "new-first"])
 def test_turning_on_the_plugin_and_stripping_in_one_commit(order, cluster, argo, survivors, tmp_path):
     before = survivors()
-    (tmp_path / ".cmp.yaml").write_text(POLICY)
+    (tmp_path / ".cmp.yaml").write_text(POLICY + "strip: auto\n")
     apps = {
         "shop": App.of(tmp_path, "shop", CHART, "data", plugin=True),
         "platform": App.of(tmp_path, "platform", CLEAN, plugin=True),
@@ -90,9 +90,9 @@ def test_turning_on_the_plugin_and_stripping_in_one_commit(order, cluster, argo,
 
 
 @each_tracking
-def test_strip_skip_covers_tracking_that_the_chart_no_longer_shows(argo, survivors, tmp_path):
+def test_the_default_covers_tracking_that_the_chart_no_longer_shows(argo, survivors, tmp_path):
     before = survivors()
-    (tmp_path / ".cmp.yaml").write_text(POLICY + "strip: skip\n")
+    (tmp_path / ".cmp.yaml").write_text(POLICY)
     assert argo.sync(App.of(tmp_path, "shop", CLEAN + KEPT, "data", plugin=True)).ok().pruned == []
     assert survivors() == before
 

@@ -45,7 +45,7 @@ def test_a_post_renderer_that_strips_deletes_all_the_same(helm, live_crds):
     script = f"#!/bin/sh\nexec {sys.executable} -m cmp render - --app old --policy {live_crds.folder}/policy.yaml\n"
     manifest = "{apiVersion: v1, type: postrenderer/v1, name: steward, version: 1.0.0, runtime: subprocess, "
     manifest += "runtimeConfig: {platformCommand: [{command: '${HELM_PLUGIN_DIR}/run'}]}}"
-    policy = "version: 1\nowners: [{crds: ['*'], external: bundle}]"
+    policy = "version: 1\nstrip: auto\nowners: [{crds: ['*'], external: bundle}]"
     write_files(
         live_crds.folder,
         {"plugins/steward/run": script, "plugins/steward/plugin.yaml": manifest, "policy.yaml": policy},

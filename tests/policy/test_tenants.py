@@ -8,6 +8,12 @@ from tests.harness.parts import HOOK, config_map, crd, resource, with_metadata
 WIDGETS, SETTINGS = crd("toys.test", "Widget"), config_map("settings")
 
 
+def crd_hooks(result) -> list[dict]:
+    """The hook annotations of each CRD in the output."""
+    crds = (item for item in result.ok().objects() if item["kind"] == WIDGETS["kind"])
+    return [{key: value for key, value in item["metadata"]["annotations"].items() if "hook" in key} for item in crds]
+
+
 @pytest.fixture
 def render(cmp, tmp_path):
     def run(objects, app="tenant", owner="platform-crds", more=""):
@@ -33,7 +39,7 @@ def render(cmp, tmp_path):
     ],
 )
 def test_a_name_with_no_namespace_means_argo_cds_own(owner, app, keeps, render):
-    assert ("CustomResourceDefinition" in render([WIDGETS], app, owner).ok().stdout) == keeps
+    assert crd_hooks(render([WIDGETS], app, owner)) == [{} if keeps else {HOOK: "Skip"}]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +48,7 @@ def test_a_name_with_no_namespace_means_argo_cds_own(owner, app, keeps, render):
     ids=str,
 )
 def test_a_hook_that_runs_outside_a_good_sync_is_no_way_round(marks, render):
-    assert "CustomResourceDefinition" not in render([with_metadata(WIDGETS, annotations=marks)]).ok().stdout
+    assert crd_hooks(render([with_metadata(WIDGETS, annotations=marks)])) == [{HOOK: "Skip"}]
     unowned = with_metadata(crd("tools.test", "Gadget"), annotations=marks)
     assert "no rule names gadgets.tools.test" in render([unowned], more="unowned: fail").stderr
 
@@ -51,5 +57,4 @@ def test_a_hook_that_runs_outside_a_good_sync_is_no_way_round(marks, render):
 def test_nor_is_a_list_in_a_list(key, render):
     inner = resource("v1", "List", "inner", items=[WIDGETS, config_map("kept")])
     text = manifests.dump([resource("v1", "List", "outer", items=[inner])]).replace("items", key)
-    kept = [each["metadata"]["name"] for each in render(text).ok().objects()]
-    assert kept == ["kept", "settings", "crd-steward-tenant"]
+    assert crd_hooks(render(text)) == [{HOOK: "Skip"}]

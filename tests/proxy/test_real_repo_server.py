@@ -11,7 +11,7 @@ from tests.harness.repository import Repository, write_files
 
 OPERATOR = [*parts.operator("operator", "net.test", "fabrics"), resource("net.test/v1", "Fabric", "default")]
 APP = [crd("example.com", "Widget"), crd("theirs.test", "Monitor"), *OPERATOR]
-STRIPS = "owners: [{crds: ['*.theirs.test'], app: platform}]"
+STRIPS = "strip: auto\nowners: [{crds: ['*.theirs.test'], app: platform}]"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 
 

@@ -14,7 +14,7 @@ from tests.harness.proxy import EVERY_APP
 from tests.harness.repo_server import GENERATE, TIMEOUT, decode, objects_of
 from tests.proxy.scripted import COMMIT, GET_FILES, SHOP, WIDGETS, reply, request
 
-STRIPS = "owners: [{crds: ['*.example.com'], app: platform}]\n"
+STRIPS = "strip: auto\nowners: [{crds: ['*.example.com'], app: platform}]\n"
 OBSERVES = 'proxy: {apps: ["*"], mode: observe}\n'
 
 

@@ -21,7 +21,7 @@ from tests.real.proxy import CONTAINER, IMAGE, fails_with, has_summary, is_rewri
 from tests.real.widgets import Widgets
 
 THEIRS = crd("theirs.example.com", "Monitor")
-STRIPS = "owners: [{crds: ['*.theirs.example.com'], app: platform}]\n"
+STRIPS = "strip: auto\nowners: [{crds: ['*.theirs.example.com'], app: platform}]\n"
 CHARTS = "http://charts.charts.svc.cluster.local:8080"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -224,7 +224,7 @@ def test_switching_on_and_off_deletes_and_restarts_nothing(tracking, argo):
         assert sum(kind == "Pod" for _, kind, _, _ in before) >= 30
 
         rules = "[{crds: ['*.theirs.example.com'], app: platform}, {namespaces: ['app*'], external: terraform}]"
-        argo.switch_on(f"{EVERY_APP}owners: {rules}")
+        argo.switch_on(f"{EVERY_APP}strip: auto\nowners: {rules}")
         argo.await_apps(apps, is_rewritten, "the rewritten renders")
         assert "platform" in argo.api.get("v1", "ConfigMap", "crd-steward-app0", "app0")["data"]["stripped"]
         assert any(item["kind"] == "Job" for item in checks.gate_objects(argo.api))

@@ -6,7 +6,7 @@ from tests.harness.api import CRD
 from tests.harness.parts import TRACKING_ID, config_map, crd, resource, with_metadata
 
 GROUP = "example.com"
-POLICY = f'{{version: 1, owners: [{{crds: ["*.{GROUP}"], app: platform}}]}}'
+POLICY = f'{{version: 1, strip: auto, owners: [{{crds: ["*.{GROUP}"], app: platform}}]}}'
 INSTANCE = "app.kubernetes.io/instance"
 # The second is tracked by its label, and the third because of its stray namespace.
 CRDS = [

@@ -110,6 +110,7 @@ nothing left after stripping:
         names: {kind: Widget}
     .cmp.yaml: |
       version: 1
+      strip: auto
       owners: [{crds: ['*'], external: bundle}]
   arguments: app.yaml
   stderr: |

@@ -12,6 +12,7 @@ SETTINGS = resource("v1", "ConfigMap", "settings")
 WIDGET = resource("example.com/v1", "Widget", "first")
 OURS = "owners: [{crds: ['*.example.com'], app: shop}]\n"
 THEIRS = "owners: [{crds: ['*.example.com'], app: platform}]\n"
+DROPS = f"{THEIRS}strip: auto\n"
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 
 
@@ -70,8 +71,13 @@ def test_a_crd_that_no_sync_applies_is_not_touched(marks, policy):
     assert rewritten([widgets(annotations=marks), SETTINGS], policy).objects[WIDGETS] == widgets(annotations=marks)
 
 
-def test_someone_elses_crd_is_dropped_and_its_resources_skip_the_dry_run():
-    result = rewritten([widgets(), WIDGET], THEIRS)
+def test_by_default_someone_elses_crd_stays_as_skip():
+    """An older chart may have left the live CRD tracked, which no render shows."""
+    assert rewritten([widgets(), WIDGET], THEIRS).annotations(WIDGETS) == {HOOK: "Skip"}
+
+
+def test_with_strip_auto_it_is_dropped_and_its_resources_skip_the_dry_run():
+    result = rewritten([widgets(), WIDGET], DROPS)
     assert WIDGETS not in result.objects
     assert result.options("Widget/first") == [SKIP_DRY_RUN]
     assert result.report["crds"] == [{"name": "widgets.example.com", "owner": "platform", "action": "stripped"}]
@@ -86,11 +92,11 @@ def test_someone_elses_crd_is_dropped_and_its_resources_skip_the_dry_run():
         ({"labels": {"app.kubernetes.io/instance": "other"}}, "", "stripped"),
         ({"namespace": "shop"}, "tracking: annotation", "skipped"),
         ({"annotations": {"argocd.argoproj.io/tracking-id": "shop:x"}}, "", "skipped"),
-        ({"annotations": {"helm.sh/hook": "pre-install,post-delete"}}, "strip: skip", "skipped"),
+        ({"annotations": {"helm.sh/hook": "pre-install,post-delete"}, "namespace": "shop"}, "", "skipped"),
     ],
 )
 def test_a_crd_that_could_be_pruned_stays_as_skip(metadata, policy, action):
-    result = rewritten([widgets(**metadata), SETTINGS], THEIRS + policy)
+    result = rewritten([widgets(**metadata), SETTINGS], DROPS + policy)
     assert result.report["crds"][0]["action"] == action
     if action == "skipped":
         assert result.annotations(WIDGETS)[HOOK] == "Skip"
@@ -159,8 +165,8 @@ def test_unowned_fail_names_the_crd():
 
 def test_nothing_left_after_stripping_is_a_failure_unless_allowed():
     with pytest.raises(StewardError, match="nothing is left"):
-        rewritten([widgets()], THEIRS)
-    assert rewritten([widgets()], THEIRS + "apps: {shop: {allowEmpty: true}}").text == ""
+        rewritten([widgets()], DROPS)
+    assert rewritten([widgets()], DROPS + "apps: {shop: {allowEmpty: true}}").text == ""
 
 
 def test_only_skips_the_rest_and_drops_nothing():
@@ -171,7 +177,7 @@ def test_only_skips_the_rest_and_drops_nothing():
 def test_the_summary_lies_where_the_render_does_and_in_its_last_wave():
     late = resource("v1", "Secret", "late", {WAVE: "4"})
     late["metadata"]["namespace"] = "elsewhere"
-    summary = rewritten([widgets(), late], THEIRS).objects["ConfigMap/crd-steward-shop"]
+    summary = rewritten([widgets(), late], DROPS).objects["ConfigMap/crd-steward-shop"]
     assert summary["metadata"]["namespace"] == "elsewhere"
     assert summary["metadata"]["annotations"] == {WAVE: "4", OPTIONS: "Validate=false"}
     assert summary["metadata"]["labels"] == {"app.kubernetes.io/managed-by": "crd-steward"}

@@ -97,6 +97,7 @@ def test_render_with_a_policy(transcript):
         resource("v1", "Secret", "login", stringData={"password": "never shown"}),
     ]
     transcript.repo.write("apps/shop/all.yaml", dump_block(objects)).write_policy("""\
+strip: auto
 owners:
   - {crds: ["*.toys.test"], app: shop}
   - {crds: ["*.tools.test"], app: platform}

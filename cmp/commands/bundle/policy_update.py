@@ -74,7 +74,6 @@ def updated_policy(
                 if is_earlier_build or _matches_only(pattern, bundled, shipped)
             ]
             _take_from(policy, index, other, redundant)
-    policy.strip_safely()
 
     result = policy.checked()
     if owner not in mappings(policy.values, "owners"):

@@ -19,7 +19,6 @@ def updated_policy(data: bytes, origin: str, proposal: Proposal) -> bytes:
         return data
     if proposal.decisions:
         policy.append("owners", owner_lines(proposal))
-        policy.strip_safely()
     if not _has(policy, wanted):
         _update_waits(policy, wanted)
     if "waits" not in policy.values:

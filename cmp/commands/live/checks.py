@@ -199,11 +199,12 @@ def live_skip_needed(git: GitApps, crds: Sequence[LiveCrd]) -> Iterator[Problem]
     "No stripped CRD is tracked to the app that strips it, so this cluster no longer needs `strip: skip`.",
 )
 def live_skip_unneeded(git: GitApps, crds: Sequence[LiveCrd]) -> Iterator[Problem]:
-    if _uses_strip_skip(git) and git.apps and not git.unrendered and not any(map(_apps_that_need_skip, crds)):
+    is_skipping = _uses_strip_skip(git) and any(map(_apps_that_skip, crds))
+    if is_skipping and not git.unrendered and not any(map(_apps_that_need_skip, crds)):
         yield Problem(
             "policy",
             "`strip: skip` is no longer needed for this cluster: no stripped CRD is tracked to the app that strips it. "
-            "Remove it once every cluster says so",
+            "You can set `strip: auto` once every cluster says so",
         )
 
 
@@ -241,10 +242,13 @@ def _uses_strip_skip(git: GitApps) -> bool:
     return any(policy and policy.strip == "skip" for policy in (git.policy, *(app.policy for app in git.apps)))
 
 
+def _apps_that_skip(crd: LiveCrd) -> list[AppRef]:
+    return [app.ref for app, copy in crd.copies if sync.is_skipped(copy)]
+
+
 def _apps_that_need_skip(crd: LiveCrd) -> list[str]:
     """The apps that render the CRD as a Skip object, and that it is tracked to, so that they would prune it without."""
-    skipping = (app.ref for app, copy in crd.copies if sync.is_skipped(copy))
-    return [ref.instance for ref in skipping if any(map(ref.may_be, crd.tracked_to))]
+    return [ref.instance for ref in _apps_that_skip(crd) if any(map(ref.may_be, crd.tracked_to))]
 
 
 def _is_known_from_git(holder: Holder, crd: LiveCrd) -> bool:

@@ -12,7 +12,6 @@
 #           policy.yaml: |
 #             version: 1
 #             proxy: {apps: ["*"], mode: rewrite}
-#             strip: skip
 #
 # Without that patch it only observes. A generator cannot replace the policy, as it runs before the component.
 apiVersion: kustomize.config.k8s.io/v1alpha1
