@@ -12,6 +12,8 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 
 # The limit of a label's value, which a Job's name becomes, and of a container's name.
 LONGEST_LABEL = 63
+# Our install has the ConfigMap `crd-steward-NAME` for each of these.
+_INSTALLED = ("plugin", "policy", "settings", "sidecar")
 
 
 def is_ours(resource: Resource) -> bool:
@@ -28,3 +30,21 @@ def object_name(*parts: str) -> str:
     import zlib
 
     return f"{name[: LONGEST_LABEL - 9].rstrip('-')}-{zlib.crc32(whole.encode(errors='replace')):08x}"
+
+
+def report_name(instance: str, suffix: str = "") -> str:
+    """Name the report of an app, or of the source of it that has `suffix`.
+
+    That is `crd-steward-APP` unless another app, or our own install, could have that name too. A digest then follows a
+    dot, which no plain name has.
+
+    >>> report_name("shop"), report_name("team_shop"), report_name("policy")
+    ('crd-steward-shop', 'crd-steward-team-shop.e5a34b47', 'crd-steward-policy.01bd72f6')
+    """
+    words = re.sub(r"[^a-z0-9]+", "-", f"{PLUGIN_NAME}-{instance}-{suffix}".lower())
+    name = words[:LONGEST_LABEL].rstrip("-")
+    if name == f"{PLUGIN_NAME}-{instance}" and not suffix and instance not in _INSTALLED:
+        return name
+    import zlib
+
+    return f"{name}.{zlib.crc32(ascii((instance, suffix)).encode()):08x}"

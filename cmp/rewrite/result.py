@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, WAITS_FOR, object_name
+from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, WAITS_FOR, report_name
 from cmp.argocd.tracking import AppRef
 from cmp.findings import Finding
 from cmp.kube.fields import string
@@ -63,14 +63,12 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str, *, goes_first: 
     if namespace is None:
         return result
 
-    metadata: dict[str, object] = {
-        "name": settings.name or object_name(PLUGIN_NAME, app.ref.instance or "report", suffix)
-    }
+    metadata: dict[str, object] = {"name": settings.name or report_name(app.ref.instance or "report", suffix)}
     if namespace:
         metadata["namespace"] = namespace
     metadata["labels"] = {MANAGED_BY: PLUGIN_NAME}
-    # A suffix can change, and where pruning is off the old summary must not leave the app OutOfSync.
-    annotations = sync.NO_VALIDATION | (sync.IGNORE_EXTRANEOUS if suffix else {})
+    # Where pruning is off, a summary that was renamed or is no longer needed must not leave the app OutOfSync.
+    annotations = sync.NO_VALIDATION | sync.IGNORE_EXTRANEOUS
     # It joins the last wave, as a later one would make Argo CD wait for that. An earlier one has nothing to wait for.
     waves = [placement.wave for placement in result.placements]
     if wave := min(waves) - 1 if goes_first else max(waves, default=0):

@@ -84,5 +84,5 @@ def test_the_sources_of_one_app_are_rewritten_one_at_a_time(repo, sidecar, cmp):
     app = application("web", "shop")
     app["spec"] = {key: value for key, value in app["spec"].items() if key != "source"} | {"sources": sources}
     rendered = cmp("render", "--application", "-", "--repo-map", f"{REPO_URL}={repo}", stdin=manifests.dump([app])).ok()
-    assert ("ConfigMap", "shop", "crd-steward-web-2") in by_name(rendered.objects())
+    assert ("ConfigMap", "shop", "crd-steward-web-2.63286dda") in by_name(rendered.objects())
     assert by_name(rendered.objects()) == by_name(generate(App(app, repo), sidecar))

@@ -91,7 +91,8 @@ def test_a_known_trap_is_reported_and_moves_no_workload(name, rule):
 
 
 def test_gateway_apis_admission_policy_goes_with_its_crds():
-    policy = "strip: auto\nowners: [{crds: ['*.gateway.networking.k8s.io', '*.gateway.networking.x-k8s.io'], app: gateway-api}]"
+    policy = "strip: auto\n"
+    policy += "owners: [{crds: ['*.gateway.networking.k8s.io', '*.gateway.networking.x-k8s.io'], app: gateway-api}]"
     result = rewritten(corpus.release("envoy-gateway").text, policy)
     assert not [name for name in result.objects if "safe-upgrades" in name]
     assert "CustomResourceDefinition/backends.gateway.envoyproxy.io" in result.objects

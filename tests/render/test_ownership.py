@@ -179,7 +179,11 @@ def test_the_summary_lies_where_the_render_does_and_in_its_last_wave():
     late["metadata"]["namespace"] = "elsewhere"
     summary = rewritten([widgets(), late], DROPS).objects["ConfigMap/crd-steward-shop"]
     assert summary["metadata"]["namespace"] == "elsewhere"
-    assert summary["metadata"]["annotations"] == {WAVE: "4", OPTIONS: "Validate=false"}
+    assert summary["metadata"]["annotations"] == {
+        WAVE: "4",
+        OPTIONS: "Validate=false",
+        "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+    }
     assert summary["metadata"]["labels"] == {"app.kubernetes.io/managed-by": "crd-steward"}
     assert summary["data"]["stripped"] == "widgets.example.com (owner: platform)\n"
 
@@ -209,3 +213,10 @@ apps:
     result = rewritten([SETTINGS], policy)
     assert result.objects["ConfigMap/settings"]["data"] == {"mode": "on"}
     assert result.rules == ["patch-unmatched"]
+
+
+def test_no_two_apps_or_sources_share_a_summary():
+    long = "a" * 70
+    apps = [("team-shop", ""), ("team_shop", ""), ("team.shop", ""), ("team", "shop"), (long, ""), (f"{long}b", "")]
+    names = [set(rewritten([widgets(), SETTINGS], app=app, suffix=suffix).objects) for app, suffix in apps]
+    assert len(set.union(*names) - {WIDGETS, "ConfigMap/settings"}) == len(apps)

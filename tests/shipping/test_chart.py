@@ -9,9 +9,10 @@ import pytest
 
 from tests.harness import driver, manifests, tools
 from tests.harness.command import run
-from tests.harness.parts import deployment, with_metadata
+from tests.harness.parts import crd, deployment, secret, with_metadata
 from tests.harness.proxy import COMPONENT, component_usage
 from tests.harness.repository import Repository
+from tests.harness.rewriting import rewritten
 from tests.harness.tools import ROOT, require
 
 CHART = ROOT / "charts/crd-steward"
@@ -162,6 +163,15 @@ def test_deploy_shows_the_proxy_that_the_chart_publishes(helm):
     for item in read("deploy/proxy/kustomize/network.yaml"):
         assert item["spec"] == objects[f"{item['kind']}/crd-steward-proxy"]["spec"]
     assert "NetworkPolicy/crd-steward-proxy" not in chart()
+
+
+def test_no_apps_summary_has_the_name_of_a_config_map_of_the_install(helm4):
+    """A sync would write over the administrator's policy, and a later prune would delete it."""
+    installed = {name for name in chart("--set", "sidecars={proxy,plugin}") if name.startswith("ConfigMap/")}
+    for app in (name.removeprefix("ConfigMap/crd-steward-") for name in installed):
+        objects = rewritten([crd("toys.test", "Toy"), secret("login")], app=app, namespace="argocd").objects
+        [summary] = [name for name in objects if name.startswith("ConfigMap/")]
+        assert summary not in installed
 
 
 def test_both_sidecars_share_a_pod(helm4):
