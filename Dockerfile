@@ -1,4 +1,5 @@
-# The proxy and the plugin, as sidecars of Argo CD's repo server. docs/install.md shows how to build it.
+# The proxy and the plugin, as sidecars of Argo CD's repo server, and the controller.
+# docs/install.md shows how to build it.
 
 # Any Debian image with Python 3.11 or later and its venv module.
 ARG PYTHON_IMAGE=python:3.13-slim

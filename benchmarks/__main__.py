@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import inputs
+from benchmarks.controller import at_scale, on_a_warm_cluster
 from benchmarks.measure import Pair, Row, compare
 from benchmarks.proxy import rows as proxy_rows
 from tests.harness.corpus import SHARED
@@ -80,8 +81,16 @@ def proxy(folder: Path) -> Iterator[Row]:
     return proxy_rows(folder, _large_release())
 
 
+def controller(folder: Path) -> Iterator[Row]:
+    yield from at_scale(folder)
+    if os.environ.get("CMP_REAL_CLUSTER"):
+        yield from on_a_warm_cluster(folder)
+    else:
+        print("Skipping the sync with a gate: set CMP_REAL_CLUSTER, as in docs/testing.md.", file=sys.stderr)
+
+
 GROUPS: dict[str, Callable[[Path], Iterator[Pair | Row]]] = {
-    each.__name__: each for each in (release, sizes, growth, upgrades, audit, proxy)
+    each.__name__: each for each in (release, sizes, growth, upgrades, audit, proxy, controller)
 }
 
 

@@ -1,3 +1,3 @@
 """crd-steward: an Argo CD plugin that orders operators and gives every CRD one owner."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

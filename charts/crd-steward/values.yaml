@@ -20,8 +20,38 @@ imagePullSecrets: []
 policy: null
 
 # The Argo CD release, such as v3.5.1. The default is the tag of the running repo server's image, which `helm template`
-# cannot see. For 3.0 to 3.5 the chart sets order.wakeUps in a policy that is not given as text.
+# cannot see. It chooses the health checks that the chart publishes for argocd-cm.
 argoCdVersion: ""
+
+# It opens gates, and ends the waits that the rewrite added if they would hang. It shares sidecar.securityContext.
+controller:
+  # With false the sidecars render no gates, and nothing bounds the waves that they add.
+  enabled: true
+  replicas: 1
+  # The API groups whose objects it may read, to see what a wave or a gate waits for.
+  # RBAC cannot subtract, so "*" lets it read every Secret in the cluster, and reach into pods and nodes as well.
+  # It always reads CRDs, webhook configurations, namespaces, claims, pods and Services. To narrow the rest, list apps,
+  # batch and the groups of your operators. It then leaves alone a wait for any other kind, and a `secret:` wait.
+  readGroups: ["*"]
+  # Limits its writes to gates, and to the results of an Application's operation. It needs Kubernetes 1.30.
+  admissionPolicy: true
+  # Argo CD's image, from which argocd-k8s-auth is copied for clusters on EKS, GKE and AKS.
+  # The default is the running repo server's, which `helm template` cannot see.
+  argoCdImage: ""
+  # For the cloud identity that Argo CD's own controller has on those clusters.
+  serviceAccountAnnotations: {}
+  podLabels: {}
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  # The defaults are the running repo server's.
+  nodeSelector: {}
+  tolerations: []
+  # For another credential plugin, and for HTTPS_PROXY.
+  extraEnv: []
+  extraVolumeMounts: []
+  extraVolumes: []
 
 proxy:
   # The start of the label app.kubernetes.io/name on Argo CD's pods: the argo-cd chart's nameOverride.

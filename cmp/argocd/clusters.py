@@ -58,12 +58,12 @@ def read_clusters(data: bytes, origin: str) -> list[ArgoCluster]:
 
 def from_secret(secret: Mapping[str, Any]) -> ArgoCluster | None:
     """The cluster that a cluster Secret registers, or None if it has neither a name nor a server."""
-    entry = {key: dig(secret, "stringData", key) or _decode(dig(secret, "data", key)) for key in _FIELDS[:3]}
+    entry = {key: dig(secret, "stringData", key) or decoded(dig(secret, "data", key)) for key in _FIELDS[:3]}
     labels = {SECRET_TYPE: "cluster", **mapping(secret, "metadata", "labels")}
     return _from_entry({**entry, "labels": labels, "metadata": secret.get("metadata")})
 
 
-def _decode(value: Any) -> str:
+def decoded(value: Any) -> str:
     try:
         return base64.b64decode(str(value or "")).decode().strip()
     except (binascii.Error, ValueError):

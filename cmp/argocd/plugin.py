@@ -6,11 +6,18 @@ from cmp.kube.resource import Resource
 
 PLUGIN_NAME = "crd-steward"
 OWNER = "crd-steward/owner"
-WAITS_FOR = "crd-steward/waits-for"
 BUNDLE_LABEL = "crd-steward/bundle"
 MANAGED_BY = "app.kubernetes.io/managed-by"
+COMPONENT = "app.kubernetes.io/component"
+GATE = "gate"
 
-# The limit of a label's value, which a Job's name becomes, and of a container's name.
+# On an object that Argo CD waits for because of the rewrite: its author's wave, and the seconds with no progress after
+# which the controller ends that wait. If the author waits for it too, the wave with which that wait begins.
+WRITTEN_WAVE = "crd-steward/written-wave"
+WAIT_TIMEOUT = "crd-steward/wait-timeout"
+AWAITED_WITH_WAVE = "crd-steward/awaited-with-wave"
+
+# The limit of a label's value.
 LONGEST_LABEL = 63
 # Our install has the ConfigMap `crd-steward-NAME` for each of these.
 _INSTALLED = ("plugin", "policy", "settings", "sidecar")
@@ -21,15 +28,8 @@ def is_ours(resource: Resource) -> bool:
     return "labels" in resource.metadata and resource.labels.get(MANAGED_BY) == PLUGIN_NAME and not resource.is_crd
 
 
-def object_name(*parts: str) -> str:
-    """Join `parts` into a DNS label. One that is cut short ends in a digest, so that different names stay different."""
-    whole = "-".join(filter(None, parts))
-    name = re.sub(r"[^a-z0-9]+", "-", whole.lower()).strip("-")
-    if len(name) <= LONGEST_LABEL:
-        return name
-    import zlib
-
-    return f"{name[: LONGEST_LABEL - 9].rstrip('-')}-{zlib.crc32(whole.encode(errors='replace')):08x}"
+def is_gate(resource: Resource) -> bool:
+    return is_ours(resource) and resource.kind == "ConfigMap" and resource.labels.get(COMPONENT) == GATE
 
 
 def report_name(instance: str, suffix: str = "") -> str:

@@ -1,13 +1,16 @@
 """AppProjects, and which objects one permits its apps to apply."""
 
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from cmp.kube.fields import mappings, string
+from cmp.argocd import globs
+from cmp.argocd.clusters import ArgoCluster
+from cmp.errors import StewardError
+from cmp.kube.fields import mappings, string, strings
 from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import ResourceKey
 from cmp.kube.selectors import labels_match
+from cmp.yamltext.loader import load_one
 
 _JOINED_LISTS = (
     *(f"{scope}Resource{kind}" for scope in ("cluster", "namespace") for kind in ("Whitelist", "Blacklist")),
@@ -44,20 +47,48 @@ class AppProject(NamedTuple):
         if (is_global or self.spec.get(allowed) is not None) and not self._lists(allowed, key):
             return f"add {kind} to {allowed}"
         is_elsewhere = not is_global and key.namespace not in ("", destination_namespace)
-        if is_elsewhere and not self._permits_namespace(key.namespace):
+        if is_elsewhere and not self.permits_namespace(key.namespace):
             return f"add the namespace {key.namespace} to destinations"
         return ""
 
+    def permits_namespace(self, namespace: str, cluster: ArgoCluster | None = None) -> bool:
+        """Whether its apps may deploy to a namespace of a cluster. With no cluster, any will do."""
+        is_permitted = False
+        for item in mappings(self.spec, "destinations"):
+            patterns = [string(item, key) for key in ("name", "server")]
+            names = zip(patterns, (cluster.name, cluster.server), strict=True) if cluster else ()
+            verdicts = [(pattern, _matches(pattern, name)) for pattern, name in names if name]
+            has_cluster = cluster is None or any(matches for _, matches in verdicts)
+            denies_cluster = any(pattern.startswith("!") and not matches for pattern, matches in verdicts)
+            if _matches(string(item, "namespace"), namespace):
+                if denies_cluster:
+                    return False
+                is_permitted = is_permitted or has_cluster
+            elif has_cluster and string(item, "namespace").startswith("!"):
+                return False
+        return is_permitted
+
+    def permits_app_in(self, namespace: str) -> bool:
+        """Whether an Application outside Argo CD's own namespace may use the project."""
+        return globs.is_listed(namespace, strings(self.spec, "sourceNamespaces"))
+
     def _lists(self, field: str, key: ResourceKey) -> bool:
         return any(
-            fnmatchcase(key.group, string(item, "group"))
-            and fnmatchcase(key.kind, string(item, "kind"))
-            and fnmatchcase(key.name, string(item, "name") or "*")
+            globs.matches(string(item, "group"), key.group)
+            and globs.matches(string(item, "kind"), key.kind)
+            and globs.matches(string(item, "name") or "*", key.name)
             for item in mappings(self.spec, field)
         )
 
-    def _permits_namespace(self, namespace: str) -> bool:
-        patterns = [string(item, "namespace") for item in mappings(self.spec, "destinations")]
-        if any(pattern.startswith("!") and fnmatchcase(namespace, pattern[1:]) for pattern in patterns):
-            return False
-        return any(pattern.startswith("!") or fnmatchcase(namespace, pattern) for pattern in patterns)
+
+def global_projects(settings: Mapping[str, Any]) -> tuple[Mapping[str, Any], ...]:
+    """Read `globalProjects` from the data of argocd-cm. Each has a projectName and a labelSelector."""
+    try:
+        return tuple(mappings(load_one(string(settings, "globalProjects").encode(), "globalProjects")))
+    except StewardError:
+        return ()  # Argo CD only logs this
+
+
+def _matches(pattern: str, name: str) -> bool:
+    """Match a destination's glob, which a leading `!` negates."""
+    return globs.matches(pattern.removeprefix("!"), name) != pattern.startswith("!")

@@ -48,11 +48,15 @@ def listed(resource: Resource, annotation: str) -> list[str]:
 
 def written_wave(resource: Resource) -> int | None:
     """The wave that the author gave: `sync-wave`, or else Helm's hook weight."""
-    annotations = resource.annotations
-    for annotation in (SYNC_WAVE, HELM_HOOK_WEIGHT) if annotations else ():
-        if _INTEGER.fullmatch(value := string(annotations, annotation)):
-            return int(value)
-    return None
+    if not resource.annotations:
+        return None
+    written = integer(resource, SYNC_WAVE)
+    return integer(resource, HELM_HOOK_WEIGHT) if written is None else written
+
+
+def integer(resource: Resource, annotation: str) -> int | None:
+    value = string(resource.annotations, annotation)
+    return int(value) if _INTEGER.fullmatch(value) else None
 
 
 def wave(resource: Resource) -> int:
@@ -156,7 +160,7 @@ def merge_sources(sources: Iterable[Sequence[Resource]], destination: str) -> li
 
 
 def index_applied(resources: Iterable[Resource], destination: str = "") -> ResourceIndex:
-    """Index the objects that a sync applies. The plugin's own Jobs do not count as workloads.
+    """Index the objects that a sync applies. A Job that an earlier release added does not count as a workload.
 
     Of duplicates Argo CD applies the last, but a hook may share its name with an ordinary object.
     """

@@ -27,6 +27,7 @@ GROUPS: dict[str, dict[str, str]] = {
     },
     "Set up Argo CD": {
         "proxy": "Rewrite whatever Argo CD's repo server renders, with no app changed.",
+        "controller": "Open gates, and bound every wait that the rewrite adds.",
         "migrate": "Turn a native Application into one that uses the plugin.",
         "parameters": "Print the plugin's parameters, as Argo CD asks for them.",
     },

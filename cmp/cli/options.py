@@ -41,3 +41,17 @@ def print_json(value: Any) -> None:
     import json
 
     write_stdout(json.dumps(value, indent=2) + "\n")
+
+
+def parse_address(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, int] | None:
+    from urllib.parse import urlsplit
+
+    if text is None:
+        return None
+    try:
+        parts = urlsplit(f"//{text}")
+        if parts.port and parts.netloc == text:
+            return parts.hostname or "", parts.port
+    except ValueError:
+        pass
+    raise click.BadParameter(f"{text!r} is not HOST:PORT, such as localhost:8081")

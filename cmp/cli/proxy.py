@@ -2,33 +2,22 @@
 
 import os
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import click
 
-from cmp.cli.options import examples
+from cmp.cli.options import examples, parse_address
 from cmp.limits import MIB
 from cmp.policy.layers import ADMINISTRATOR_VARIABLE
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _address(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, int] | None:
-    if text is None:
-        return None
-    try:
-        parts = urlsplit(f"//{text}")
-        if parts.port and parts.netloc == text:
-            return parts.hostname or "", parts.port
-    except ValueError:
-        pass
-    raise click.BadParameter(f"{text!r} is not HOST:PORT, such as localhost:8081")
-
-
 @click.command(epilog=examples("cmp proxy --listen :8091 --upstream localhost:8081 --metrics :8094"))
-@click.option("--listen", required=True, metavar="HOST:PORT", callback=_address, help="Where Argo CD connects.")
-@click.option("--upstream", required=True, metavar="HOST:PORT", callback=_address, help="The repo server.")
-@click.option("--metrics", metavar="HOST:PORT", callback=_address, help="Serve /metrics, /healthz and /readyz here.")
+@click.option("--listen", required=True, metavar="HOST:PORT", callback=parse_address, help="Where Argo CD connects.")
+@click.option("--upstream", required=True, metavar="HOST:PORT", callback=parse_address, help="The repo server.")
+@click.option(
+    "--metrics", metavar="HOST:PORT", callback=parse_address, help="Serve /metrics, /healthz and /readyz here."
+)
 @click.option(
     "--plaintext",
     is_flag=True,
@@ -76,9 +65,9 @@ def command(
     # gRPC reads these as it is imported. Its own lines would break the JSON log.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+    from cmp.clients.urls import Address
     from cmp.commands.proxy.server import Settings, serve
     from cmp.commands.proxy.tls import Tls
-    from cmp.commands.proxy.upstream import Address
 
     policy = os.environ.get(ADMINISTRATOR_VARIABLE)
     serve(

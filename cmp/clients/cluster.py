@@ -1,4 +1,4 @@
-"""Reads and patches the objects of a Kubernetes cluster, as dict-backed `Resource`s. Nothing here can delete.
+"""Reads and writes the objects of a Kubernetes cluster, as dict-backed `Resource`s. Only gates are ever deleted.
 
 The `kubernetes` library handles kubeconfig files, credential plugins and TLS. Its generated models are not used, as
 they drop the fields that they don't know.
@@ -6,6 +6,8 @@ they drop the fields that they don't know.
 `get` returns None only when the server said that the object is absent. Every other failure raises a ClusterError.
 """
 
+import contextlib
+import json
 import logging
 import os
 import time
@@ -15,20 +17,28 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from cmp.clients.cluster_requests import (
+    JSON,
+    PATIENT,
     ApiClient,
     ClusterError,
     ConflictError,
     ForbiddenError,
     NotFoundError,
+    Timeout,
     UnreachableError,
 )
+from cmp.kube.fields import string
 from cmp.kube.resource import Resource
 
 __all__ = [
+    "APPLICATIONS",
     "CONFIG_MAPS",
     "CONNECTIONS",
     "CRDS",
+    "JSON_PATCH",
     "MERGE_PATCH",
+    "METADATA",
+    "METADATA_LIST",
     "NAMESPACES",
     "SECRETS",
     "SERVICES",
@@ -37,6 +47,7 @@ __all__ = [
     "ApiResource",
     "Cluster",
     "ClusterError",
+    "ConflictError",
     "ForbiddenError",
     "NotFoundError",
     "UnreachableError",
@@ -47,10 +58,13 @@ ORIGIN = "the cluster"
 FIELD_MANAGER = "crd-steward"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+SERVICE_SECONDS = 3
 PAGE_SIZE = 500
 CRD_PAGE_SIZE = 50  # One CRD can be a megabyte.
 CONFLICT_ATTEMPTS = 6
 CONNECTIONS = 8
+METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
@@ -74,6 +88,7 @@ class ApiResource(NamedTuple):
         return "/".join([_root(self.api_version), *(quote(part, safe=":") for part in parts)])
 
 
+APPLICATIONS = ApiResource("argoproj.io", "v1alpha1", "applications", "Application", True)
 CRDS = ApiResource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False)
 NAMESPACES = ApiResource("", "v1", "namespaces", "Namespace", False)
 CONFIG_MAPS = ApiResource("", "v1", "configmaps", "ConfigMap", True)
@@ -88,7 +103,7 @@ class Cluster:
     """One API server. Threads can share it. `namespace` is the context's default; `context` is "" inside a Pod."""
 
     def __init__(self, client: ApiClient, context: str = "", namespace: str = "default") -> None:
-        self._client = client
+        self.client = client
         self._discovered: dict[str, list[ApiResource]] = {}
         self.server = client.server
         self.context = context
@@ -97,12 +112,12 @@ class Cluster:
 
     def version(self) -> str:
         """The server's version, such as `v1.34.1`. Any account may ask, so this also shows that it is there."""
-        return str(self._client.send("GET", "/version").get("gitVersion", ""))
+        return str(self.client.send("GET", "/version").get("gitVersion", ""))
 
     def group_versions(self) -> list[str]:
         """Every served apiVersion, each group's preferred one first."""
         found = ["v1"]
-        for group in self._client.send("GET", "/apis").get("groups") or []:
+        for group in self.client.send("GET", "/apis").get("groups") or []:
             versions = [group.get("preferredVersion") or {}, *(group.get("versions") or [])]
             found += dict.fromkeys(entry["groupVersion"] for entry in versions if entry)
         return found
@@ -110,17 +125,23 @@ class Cluster:
     def resources(self, api_version: str) -> list[ApiResource]:
         """The kinds that an apiVersion serves; none when it is not served."""
         if api_version not in self._discovered:
-            group, _, version = api_version.rpartition("/")
-            try:
-                entries = self._client.send("GET", _root(api_version)).get("resources") or []
-            except NotFoundError:
-                entries = []
-            self._discovered[api_version] = [
-                ApiResource(group, version, entry["name"], entry["kind"], entry["namespaced"], "list" in entry["verbs"])
-                for entry in entries
-                if "/" not in entry["name"]
-            ]
+            self._discovered[api_version] = self.discover(*api_version.rpartition("/")[::2])
         return self._discovered[api_version]
+
+    def discover(self, group: str, version: str) -> list[ApiResource]:
+        """Ask which kinds a group serves now, in one version or with "" in all."""
+        try:
+            if not version:
+                versions = self.client.send("GET", f"/apis/{quote(group)}").get("versions") or []
+                return [resource for entry in versions for resource in self.discover(group, entry["version"])]
+            entries = self.client.send("GET", _root(f"{group}/{version}".lstrip("/"))).get("resources") or []
+        except NotFoundError:
+            return []
+        return [
+            ApiResource(group, version, entry["name"], entry["kind"], entry["namespaced"], "list" in entry["verbs"])
+            for entry in entries
+            if "/" not in entry["name"]
+        ]
 
     def resource(self, api_version: str, kind: str) -> ApiResource | None:
         return next((found for found in self.resources(api_version) if found.kind == kind), None)
@@ -134,11 +155,33 @@ class Cluster:
         """Forget which kinds are served, for a caller that waits for one to appear."""
         self._discovered = {}
 
-    def get(self, resource: ApiResource, name: str, namespace: str = "") -> Resource | None:
+    def get(
+        self, resource: ApiResource, name: str, namespace: str = "", *, metadata_only: bool = False
+    ) -> Resource | None:
         try:
-            return _live(self._client.send("GET", resource.path(name, namespace)))
+            accept = METADATA if metadata_only else JSON
+            return _live(self.client.send("GET", resource.path(name, namespace), accept=accept))
         except NotFoundError:
             return None
+
+    def service_fault(self, namespace: str, name: str, port: str) -> str:
+        """Have the API server call a Service over TLS, as it calls a webhook. Say why that fails, or return "".
+
+        Any answer will do. So will silence, since a firewall may treat this call and a webhook's differently.
+        """
+        answer = self.client.glance(SERVICES.path(f"https:{name}:{port}", namespace) + "/proxy/", SERVICE_SECONDS)
+        status: Any = None
+        with contextlib.suppress(ValueError):
+            status = answer and json.loads(answer[1])
+        # Only the API server's own errors are a Status that names this Service, or that it could not reach it.
+        message = string(status, "message") if string(status, "kind") == "Status" else ""
+        if message == f'services "{name}" not found':
+            return "does not exist"
+        if message.startswith(("no endpoints available", "no service port", f'endpoints "{name}" not found')):
+            return "has no ready pod"
+        if message.startswith("error trying to reach service") and "remote error: tls" not in message:
+            return "does not answer"
+        return ""
 
     def items(
         self,
@@ -154,7 +197,7 @@ class Cluster:
         query["limit"] = CRD_PAGE_SIZE if resource == CRDS and not metadata_only else PAGE_SIZE
         accept = METADATA_LIST if metadata_only else "application/json"
         while True:
-            page = self._client.send("GET", resource.path("", namespace), query, accept=accept)
+            page = self.client.send("GET", resource.path("", namespace), query, accept=accept)
             for item in page.get("items") or []:
                 yield _live({**item, "apiVersion": resource.api_version, "kind": resource.kind})
             query["continue"] = page.get("metadata", {}).get("continue") or ""
@@ -163,7 +206,7 @@ class Cluster:
 
     def count(self, resource: ApiResource, namespace: str = "") -> int:
         """How many objects there are. It fetches only one, if the server says how many remain."""
-        page = self._client.send("GET", resource.path("", namespace), {"limit": 1}, accept=METADATA_LIST)
+        page = self.client.send("GET", resource.path("", namespace), {"limit": 1}, accept=METADATA_LIST)
         metadata = page.get("metadata", {})
         if metadata.get("continue") and metadata.get("remainingItemCount") is None:
             return sum(1 for _ in self.items(resource, namespace, metadata_only=True))
@@ -174,7 +217,7 @@ class Cluster:
         resource: ApiResource,
         name: str,
         namespace: str,
-        patch: dict[str, Any],
+        patch: dict[str, Any] | list[dict[str, Any]],
         *,
         dry_run: bool = False,
         manager: str = FIELD_MANAGER,
@@ -182,7 +225,7 @@ class Cluster:
     ) -> Resource:
         query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
         path = resource.path(name, namespace)
-        return _live(self._client.send("PATCH", path, query, patch, content_type=content_type))
+        return _live(self.client.send("PATCH", path, query, patch, content_type=content_type))
 
     def update(
         self,
@@ -198,7 +241,7 @@ class Cluster:
         The patch holds only for the version that `decide` saw. If somebody else wrote meanwhile, it decides again.
         """
         for attempt in range(CONFLICT_ATTEMPTS):
-            live = _live(self._client.send("GET", resource.path(name, namespace)))
+            live = _live(self.client.send("GET", resource.path(name, namespace)))
             patch = decide(live)
             if not patch:
                 return live
@@ -216,10 +259,20 @@ class Cluster:
         metadata = item["metadata"]
         path = resource.path(metadata["name"], metadata.get("namespace") or self.namespace)
         query = {"fieldManager": manager, "force": "true", "dryRun": "All" if dry_run else ""}
-        return _live(self._client.send("PATCH", path, query, item, content_type="application/apply-patch+yaml"))
+        return _live(self.client.send("PATCH", path, query, item, content_type="application/apply-patch+yaml"))
+
+    def create(self, resource: ApiResource, item: dict[str, Any]) -> None:
+        self.client.send(
+            "POST", resource.path("", item["metadata"]["namespace"]), {"fieldManager": FIELD_MANAGER}, item
+        )
+
+    def delete(self, resource: ApiResource, live: Resource) -> None:
+        """Delete this very object, and not one of the same name that has replaced it."""
+        options = {"preconditions": {"uid": live.metadata["uid"]}}
+        self.client.send("DELETE", resource.path(live.name, live.namespace), body=options)
 
 
-def connect(context: str | None = None) -> Cluster:
+def connect(context: str | None = None, timeout: Timeout = PATIENT) -> Cluster:
     """The cluster that kubectl would use: KUBECONFIG, else ~/.kube/config, else the Pod's own. Sends no request."""
     from kubernetes import client
 
@@ -248,7 +301,7 @@ def connect(context: str | None = None) -> Cluster:
         logins = [(entry["key"], entry["value"]) for entry in settings.auth_settings().values() if entry["value"]]
         return [*dict(logins).items(), *impersonation]
 
-    return Cluster(ApiClient(settings.host, pool, credentials), context, namespace)
+    return Cluster(ApiClient(settings.host, pool, credentials, timeout), context, namespace)
 
 
 def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[str, str, dict[str, Any]]:

@@ -4,9 +4,11 @@
 says anything about the object.
 """
 
+import contextlib
 import json
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from http import HTTPStatus
+from typing import Any, NamedTuple, Self, cast
 from urllib.parse import urlencode
 
 import urllib3
@@ -15,12 +17,23 @@ from urllib3 import exceptions
 from cmp import __version__
 from cmp.errors import StewardError
 
-CONNECT_TIMEOUT = 10.0
-READ_TIMEOUT = 65.0  # The server gives up after 60 s, and its answer says more than our timeout would.
+Query = Mapping[str, str | int]
+
+
+class Timeout(NamedTuple):
+    """The seconds to wait for a connection, and for an answer."""
+
+    connect: float
+    read: float
+
+
+PATIENT = Timeout(10, 65)  # The server gives up after 60 s, and its answer says more than our timeout would.
+_GLANCED_BYTES = 4096
 BUSY_RETRIES = 7
 BROKEN_RETRIES = 2
 LONGEST_PAUSE = 10.0
 GATEWAY_STATUSES = frozenset({502, 503, 504})
+JSON = "application/json"
 
 
 class ClusterError(StewardError):
@@ -84,46 +97,89 @@ _RETRY = _Retry(
 
 
 class ApiClient:
-    """Sends JSON requests to one server."""
+    """Sends JSON requests to one server. `advice` says what to check if that cannot be reached."""
 
     def __init__(
-        self, server: str, pool: urllib3.PoolManager, credentials: Callable[[], list[tuple[str, str]]]
+        self,
+        server: str,
+        pool: urllib3.PoolManager,
+        credentials: Callable[[], list[tuple[str, str]]],
+        timeout: Timeout = PATIENT,
+        advice: str = "Check KUBECONFIG and --context",
     ) -> None:
         self.server = server
         self._pool = pool
         self._credentials = credentials
+        self._timeout, self._advice = timeout, advice
 
     def send(
         self,
         method: str,
         path: str,
-        query: Mapping[str, str | int] | None = None,
+        query: Query | None = None,
         body: Any = None,
         *,
-        content_type: str = "application/json",
-        accept: str = "application/json",
+        content_type: str = JSON,
+        accept: str = JSON,
     ) -> dict[str, Any]:
-        arguments = urlencode({name: value for name, value in (query or {}).items() if value != ""})
-        url = self.server + path + (f"?{arguments}" if arguments else "")
-        headers = {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": f"crd-steward/{__version__}"}
+        headers = {"Accept": accept, "Accept-Encoding": "gzip"}
         if body is not None:
             headers["Content-Type"] = content_type
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        return self._decode(self._exchange(method, url, headers, data), f"{method} {path}")
+        with self._reaching():
+            response = self._request(method, path, query, headers, self._timeout, body=data, retries=_RETRY)
+        return self._decode(response, f"{method} {path}")
 
-    def _exchange(self, method: str, url: str, headers: dict[str, str], data: bytes | None) -> urllib3.BaseHTTPResponse:
-        timeout = urllib3.Timeout(connect=CONNECT_TIMEOUT, read=READ_TIMEOUT)
-        # A header can repeat, as for each group to impersonate. The server reads them as UTF-8.
-        sent = urllib3.HTTPHeaderDict(headers)
-        sent.extend([(name, value.encode().decode("latin-1")) for name, value in self._credentials()])
+    def stream(self, path: str, query: Query, accept: str, read_timeout: float) -> Iterator[dict[str, Any]]:
+        """Yield each line of a watch as it arrives."""
+        timeout = self._timeout._replace(read=read_timeout)
+        with self._reaching(), self._opened(path, query, accept, timeout) as response:
+            if response.status != HTTPStatus.OK:
+                self._decode(response, f"GET {path}")
+            pending = b""
+            for chunk in response.stream(amt=None):
+                *lines, pending = (pending + chunk).split(b"\n")
+                try:
+                    yield from map(json.loads, lines)
+                except ValueError:
+                    raise UnreachableError(f"{self.server} is no Kubernetes API server: a watch gave no JSON") from None
+
+    def glance(self, path: str, read_timeout: float) -> tuple[int, bytes] | None:
+        """Ask once, and return the status and the start of the body. Return None if no answer comes in time."""
+        timeout = self._timeout._replace(read=read_timeout)
+        with self._reaching():
+            try:
+                with self._opened(path, None, JSON, timeout) as response:
+                    return response.status, response.read(_GLANCED_BYTES)
+            except exceptions.ReadTimeoutError:
+                return None
+
+    @contextlib.contextmanager
+    def _opened(self, path: str, query: Query | None, accept: str, timeout: Timeout) -> Iterator[urllib3.HTTPResponse]:
+        response = self._request("GET", path, query, {"Accept": accept}, timeout, retries=False, preload_content=False)
         try:
-            return self._pool.request(
-                method, url, body=data, headers=sent, timeout=timeout, retries=_RETRY, redirect=False
-            )
+            yield cast(urllib3.HTTPResponse, response)
+        finally:
+            response.close()
+
+    def _request(
+        self, method: str, path: str, query: Query | None, headers: dict[str, str], timeout: Timeout, **options: Any
+    ) -> urllib3.BaseHTTPResponse:
+        arguments = urlencode({name: value for name, value in (query or {}).items() if value != ""})
+        url = self.server + path + (f"?{arguments}" if arguments else "")
+        # A header can repeat, as for each group to impersonate. The server reads them as UTF-8.
+        sent = urllib3.HTTPHeaderDict({**headers, "User-Agent": f"crd-steward/{__version__}"})
+        sent.extend([(name, value.encode().decode("latin-1")) for name, value in self._credentials()])
+        limits = urllib3.Timeout(connect=timeout.connect, read=timeout.read)
+        return self._pool.request(method, url, headers=sent, timeout=limits, redirect=False, **options)
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
         except (exceptions.HTTPError, OSError) as error:
-            raise UnreachableError(
-                f"cannot reach the cluster at {self.server}: {_cause(error)}. Check KUBECONFIG and --context"
-            ) from error
+            message = f"cannot reach the cluster at {self.server}: {_cause(error)}. {self._advice}"
+            raise UnreachableError(message) from error
 
     def _decode(self, response: urllib3.BaseHTTPResponse, request: str) -> dict[str, Any]:
         try:
@@ -137,7 +193,9 @@ class ApiClient:
         status = answer if isinstance(answer, dict) else {}
         message = str(status.get("message") or f"{request} gave HTTP {response.status}")
         if response.status == 401:
-            message = f"the cluster at {self.server} did not accept the credentials. Log in again, or check --context"
+            message = (
+                f"the cluster at {self.server} did not accept the credentials, which may have expired. {self._advice}"
+            )
         raise _BY_STATUS.get(response.status, ClusterError)(message, response.status, status.get("details"))
 
 

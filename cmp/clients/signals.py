@@ -1,6 +1,11 @@
-"""Ends the command from a signal handler, without importing `subprocess` into a render that starts no program."""
+"""Ends a command on a signal, without importing `subprocess` into a render that starts no program."""
 
+import signal
 import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import threading
 
 
 def interrupt(reason: BaseException) -> None:
@@ -10,3 +15,14 @@ def interrupt(reason: BaseException) -> None:
         stop(reason)
     else:
         raise reason
+
+
+def stop_requested() -> "threading.Event":
+    """Return an event that SIGTERM and SIGINT set, for a server that ends its work by itself."""
+    import threading
+
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # The handler interrupts the main thread, which may hold the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    return stopping

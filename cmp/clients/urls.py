@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from cmp.errors import StewardError
@@ -47,3 +48,13 @@ def is_under(url: str, prefix: str) -> bool:
         and (host.endswith(wanted_host[1:]) if wanted_host.startswith("*.") else host == wanted_host)
         and f"{path}/".startswith(unquote(wanted.path).rstrip("/") + "/")
     )
+
+
+class Address(NamedTuple):
+    """Where a server listens. An empty host means every interface."""
+
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host or '::'}]:{self.port}" if ":" in self.host or not self.host else f"{self.host}:{self.port}"

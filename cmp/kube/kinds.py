@@ -2,6 +2,7 @@
 
 ADMISSION = "admissionregistration.k8s.io"
 API_SERVICE = ("apiregistration.k8s.io", "APIService")
+WEBHOOK_CONFIGURATIONS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 BUILTIN_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
 
 _BUILTIN_GROUPS = frozenset(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from cmp.kube.fields import dig, mapping, mappings, string, strings
+from cmp.kube.fields import mapping, mappings, string, strings
 from cmp.kube.resource import Resource
 
 # Where each kind keeps its pod. A CronJob is left out: a sync neither starts it nor waits for it.
@@ -56,12 +56,6 @@ class Workload:
 
     def _template_of(self, data: dict[str, Any]) -> dict[str, Any]:
         return mapping(data, *WORKLOADS.get(self.resource.group_kind, ("spec", "template")))
-
-    @property
-    def replicas(self) -> int:
-        """How many pods it asks for. A DaemonSet counts as one."""
-        replicas = dig(self._object, "spec", "replicas")
-        return replicas if isinstance(replicas, int) else 1
 
     @property
     def pod(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The output in three parts, for people who apply it with kubectl, which knows nothing of waves and hooks."""
 
 from cmp.argocd import sync
+from cmp.argocd.plugin import is_gate
 from cmp.kube.resource import Resource
 from cmp.rewrite.result import Rewrite
 
@@ -12,6 +13,8 @@ def split(rewrite: Rewrite) -> dict[str, list[Resource]]:
     stages = {placement.resource: placement.stage for placement in rewrite.placements}
     parts: dict[str, list[Resource]] = {name: [] for name in FILE_NAMES}
     for resource in sorted(filter(sync.is_applied, rewrite.resources), key=_position):
+        if is_gate(resource):
+            continue
         if resource.is_crd or resource.is_namespace:
             parts["crds"].append(resource)
         elif sync.is_hook(resource) and resource not in stages:

@@ -46,9 +46,8 @@ def _waves(rewrite: Rewrite) -> Iterator[Section]:
         stages = {placement.stage for placement in placements}
         names = [name for name in ("crds", "bootstrap", "gate", "main") if name in stages]
         by_reason: dict[str, list[Resource]] = {}
-        for resource, stage, _, reason in sorted(placements, key=lambda each: each.resource.kind != "Deployment"):
-            if stage != "gate" or resource.kind == "Job":
-                by_reason.setdefault(reason, []).append(resource)
+        for resource, _, _, reason in sorted(placements, key=lambda each: each.resource.kind != "Deployment"):
+            by_reason.setdefault(reason, []).append(resource)
         yield f"Wave {wave}: {', '.join(names)}", [row for why, group in by_reason.items() for row in _rows(group, why)]
 
 

@@ -13,6 +13,7 @@ from cmp.policy.model import Policy
 
 FILE_NAME = ".cmp.yaml"
 ADMINISTRATOR_VARIABLE = "CMP_POLICY"
+CONTROLLER_VARIABLE = "CMP_CONTROLLER"
 INLINE_ORIGIN = "parameter policy"
 
 # A later layer may ask for more care than the administrator did, and never for less.
@@ -76,6 +77,8 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
     policy = administrator._replace(
         owners=tuple(rule._replace(from_administrator=True) for rule in administrator.owners)
     )
+    if os.environ.get(CONTROLLER_VARIABLE, "").lower() == "false":
+        policy = policy._replace(has_controller=False)
     for layer in layers:
         choices = {
             key: getattr(layer, key)

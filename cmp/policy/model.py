@@ -102,6 +102,8 @@ class Policy(NamedTuple):
     tracking: str = ""
     # The labels that Argo CD may track by. No file gives these, but the proxy is told the real one.
     label_keys: tuple[str, ...] = INSTANCE_LABELS
+    # False where the install says that no controller runs, so that nothing would open a gate. No file gives this.
+    has_controller: bool = True
     proxy: ProxySettings = ProxySettings()
     apps: tuple[AppEntry, ...] = ()
     # None where no file has the key, so that nobody means them to be up to date.
@@ -136,7 +138,8 @@ class Policy(NamedTuple):
         return [rule for rule in _near(_by_app(self.owners), app) if rule.is_app(app)]
 
     def settings_for(self, app: AppRef) -> AppSettings:
-        return combine(entry for entry in _near(_entries_by_app(self.apps), app) if app.matches(entry.pattern))
+        settings = combine(entry for entry in _near(_entries_by_app(self.apps), app) if app.matches(entry.pattern))
+        return settings if self.has_controller else settings._replace(gate=settings.gate._replace(enabled=False))
 
     def waits_of(self, app: AppRef) -> list[Wait]:
         """The waits that hold the app back: the top-level ones that name it, then its own under `apps`."""
@@ -144,11 +147,6 @@ class Policy(NamedTuple):
         named = [wait for wait in near if any(map(app.matches, (name for name in wait.apps if app.name in name)))]
         settings = self.settings_for(app)
         return [*named, *settings.waits] if settings.gate.enabled else []
-
-    def waits_on(self, app: AppRef) -> list[Wait]:
-        """The top-level waits of other apps for this one."""
-        near = _near(_waits_by_provider(self.waits), app) if self.waits and app.name else ()
-        return [wait for wait in near if app.matches(wait.provider)]
 
     def kind_table(self) -> KindTable:
         return KindTable(self.kinds)
@@ -193,11 +191,6 @@ def _entries_by_app(entries: tuple[AppEntry, ...]) -> PatternIndex[AppEntry]:
 @once_for_each
 def _waits_by_app(waits: tuple[Wait, ...]) -> PatternIndex[Wait]:
     return PatternIndex((AppRef.parse(name).name, wait) for wait in waits for name in wait.apps)
-
-
-@once_for_each
-def _waits_by_provider(waits: tuple[Wait, ...]) -> PatternIndex[Wait]:
-    return PatternIndex((AppRef.parse(wait.provider).name, wait) for wait in waits)
 
 
 @once_for_each

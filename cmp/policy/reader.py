@@ -8,6 +8,7 @@ from cmp.errors import StewardError
 from cmp.kube.paths import path_text
 from cmp.limits import MAX_POLICY_BYTES, MIB
 from cmp.policy import patterns
+from cmp.policy.migration import migrate
 from cmp.policy.model import OwnerKind, OwnerRule, Policy, ProxySettings, Release, Waiver, tie
 from cmp.policy.schema import Place, Violation, problems
 from cmp.policy.settings import AppEntry, CrdSource, UserPatch
@@ -47,6 +48,7 @@ def read_policy(data: bytes, origin: str, base: Path | None = None, root: Path |
     if piece is None:
         return Policy(files=(origin,))
     values = loader.parse(piece.text, origin, piece.line)[0]
+    migrate(values)
     file = _File(origin, piece)
     found = [*problems(values), *_repeated_keys(file.root, ())] or list(_incomplete_operations(values))
     if found:

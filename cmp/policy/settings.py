@@ -6,17 +6,8 @@ from typing import Any, NamedTuple
 
 from cmp.policy.waits import Wait
 
-# It holds Python and no shell, and its user is the number 65532.
-GATE_IMAGE = "gcr.io/distroless/python3-debian13:nonroot"
 # The keys whose field has another name.
-_FIELDS = {
-    "clusterRoles": "cluster_roles",
-    "intoSync": "into_sync",
-    "networkPolicy": "network_policy",
-    "pythonImage": "python_image",
-    "waitTimeout": "wait_timeout",
-    "wakeUps": "wake_ups",
-}
+_FIELDS = {"intoSync": "into_sync", "waitTimeout": "wait_timeout"}
 
 
 class Installer(NamedTuple):
@@ -27,7 +18,7 @@ class Installer(NamedTuple):
 class OrderSettings(NamedTuple):
     crds: bool = True
     infer: bool = True
-    wake_ups: bool = False
+    timeout: int = 120
     bootstrap: tuple[str, ...] = ()
     main: tuple[str, ...] = ()
     into_sync: tuple[str, ...] = ()
@@ -35,14 +26,7 @@ class OrderSettings(NamedTuple):
 
 
 class GateSettings(NamedTuple):
-    """`image` chooses the kubectl gate. A switch is None where the render decides."""
-
     enabled: bool = True
-    python_image: str = GATE_IMAGE
-    image: str = ""
-    roles: bool | None = None
-    cluster_roles: bool | None = None
-    network_policy: bool | None = None
     timeout: int = 300
     wait_timeout: int = 900
     namespace: str = ""

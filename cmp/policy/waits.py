@@ -6,19 +6,6 @@ from typing import Any, NamedTuple
 from cmp.kube.resource import GroupKind
 
 
-class AwaitedKind(NamedTuple):
-    """`plural` and `scope` are given only where the gate may have the rights for a dry run."""
-
-    group: str
-    kind: str
-    plural: str = ""
-    scope: str = ""
-
-    @property
-    def group_kind(self) -> GroupKind:
-        return self.group, self.kind
-
-
 class AwaitedObject(NamedTuple):
     """An object that must exist. Its `namespace` is None if it is cluster-scoped, and "" for the app's own."""
 
@@ -28,17 +15,13 @@ class AwaitedObject(NamedTuple):
     namespace: str | None = None
     condition: str = ""
 
-    @property
-    def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
-
 
 class Wait(NamedTuple):
     """One entry of `waits`. docs/waits.md explains each field. A Service is written `NAME.NAMESPACE.svc:PORT`."""
 
     provider: str = ""
     apps: tuple[str, ...] = ()
-    kinds: tuple[AwaitedKind, ...] = ()
+    kinds: tuple[GroupKind, ...] = ()
     webhook: str = ""
     injector: str = ""
     objects: tuple[AwaitedObject, ...] = ()
@@ -58,7 +41,7 @@ class Wait(NamedTuple):
         return cls(
             entry.get("for", ""),
             tuple(entry.get("apps", ())),
-            tuple(AwaitedKind(**each) for each in entry.get("kinds", ())),
+            tuple((each["group"], each["kind"]) for each in entry.get("kinds", ())),
             entry.get("webhook", ""),
             entry.get("injector", ""),
             tuple(objects),
@@ -68,7 +51,7 @@ class Wait(NamedTuple):
 
     def to_entry(self) -> dict[str, Any]:
         """As a top-level entry, which awaits no `objects`."""
-        kinds = [{key: value for key, value in it._asdict().items() if value or key == "group"} for it in self.kinds]
+        kinds = [{"group": group, "kind": kind} for group, kind in self.kinds]
         entry = {"for": self.provider, "apps": list(self.apps), "kinds": kinds}
         options = {"webhook": self.webhook, "injector": self.injector, "last": self.last, "namespace": self.namespace}
         return {key: value for key, value in (entry | options).items() if value}

@@ -4,6 +4,7 @@ The checks and the reports all read this one table, so that they cannot disagree
 decided by `find_provider`, as it is in a render.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
@@ -15,9 +16,9 @@ from cmp.policy.kinds import KindFacts, KindTable
 from cmp.policy.model import OwnerRule, Policy
 from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, KindUse, Repository
 from cmp.rewrite.installers import Installer, Operator
-from cmp.rewrite.order.gates import CRD_NAME
 from cmp.rewrite.providers import CrdProvider, find_provider
 
+_CRD_NAME = re.compile(r"[a-z][a-z0-9-]*(\.[a-z0-9-]+)+")
 # Argo CD cannot run without these, so the cluster that it runs in has them.
 _ARGO_KINDS = {("argoproj.io", kind) for kind in ("Application", "ApplicationSet", "AppProject")}
 
@@ -45,7 +46,7 @@ class OwnershipEntry:
     def plural(self) -> str:
         """Its resource's name, or "" if that is written nowhere."""
         names = (self.name, *(provider.name for _, provider in self.installers))
-        return next((name.partition(".")[0] for name in names if CRD_NAME.fullmatch(name)), "")
+        return next((name.partition(".")[0] for name in names if _CRD_NAME.fullmatch(name)), "")
 
     @property
     def is_cluster_scoped(self) -> bool:

@@ -60,8 +60,6 @@ def _by_waits(needs: Sequence[Need], last: Collection[Need], cluster: ClusterApp
         app = need.consumer
         yield app.lineage if need in last else app, need
         yield need, need.provider
-        if not app.contents.surroundings.is_essential:
-            yield app.lineage if need in last else app, _NETWORK  # the gate is a pod
 
 
 def _by_tree(needs: Sequence[Need], cluster: ClusterApps, apps_wait: bool) -> Iterator[Edge]:

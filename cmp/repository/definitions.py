@@ -11,14 +11,12 @@ from typing import Any, Literal, NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.clusters import SECRET_TYPE, ArgoCluster, from_secret
-from cmp.argocd.projects import AppProject
+from cmp.argocd.projects import AppProject, global_projects
 from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE
 from cmp.digest import sha256
-from cmp.errors import StewardError
 from cmp.kube.fields import dig, mapping, mappings, string
 from cmp.kube.resource import Resource
 from cmp.repository.model import AppSource, ArgoSettings, RenderSummary
-from cmp.yamltext.loader import load_one
 
 GROUP = "argoproj.io"
 
@@ -85,7 +83,8 @@ def find_argo_objects(resources: Iterable[Resource], place: Callable[[Resource],
             clusters += filter(None, [from_secret(resource.data)])
         elif kind == (GROUP, "ArgoCD") or (kind == ("", "ConfigMap") and resource.name == "argocd-cm"):
             health, file = _application_health(resource.data), place(resource)[0]
-            settings.append(ArgoSettings(True, bool(health), file, _globals(resource.data), "status.sync" in health))
+            inherited = global_projects(_entries(resource.data))
+            settings.append(ArgoSettings(True, bool(health), file, inherited, "status.sync" in health))
     return ArgoObjects(tuple(definitions), tuple(projects), tuple(clusters), tuple(settings))
 
 
@@ -96,13 +95,6 @@ def merge_argo_objects(parts: Iterable[ArgoObjects]) -> ArgoObjects:
 def _entries(config: dict[str, Any]) -> dict[str, Any]:
     """The keys of argocd-cm, or those that the operator's ArgoCD object puts there."""
     return {**mapping(config, "data"), **mapping(config, "spec", "extraConfig")}
-
-
-def _globals(config: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-    try:
-        return tuple(mappings(load_one(string(_entries(config), "globalProjects").encode(), "globalProjects")))
-    except StewardError:
-        return ()  # Argo CD only logs this
 
 
 def _application_health(config: dict[str, Any]) -> str:

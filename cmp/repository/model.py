@@ -18,7 +18,6 @@ from cmp.findings import Finding
 from cmp.kube.admission import Webhook, asks_for_injection
 from cmp.kube.fields import mapping, string, strings
 from cmp.kube.kinds import is_builtin, is_cluster_scoped
-from cmp.kube.quota import Limit, Pods
 from cmp.kube.resource import CRD_KIND, GroupKind, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy, ProxyMode
 from cmp.policy.patterns import PatternIndex
@@ -111,7 +110,6 @@ class Marks(NamedTuple):
 class PodTemplate(NamedTuple):
     namespace: str
     marks: Marks
-    pods: Pods
 
 
 class ServedWebhook(NamedTuple):
@@ -120,7 +118,6 @@ class ServedWebhook(NamedTuple):
     address: str
     spec: Webhook
     is_mutating: bool = False
-    has_late_ca: bool = False  # its CA arrives at PostSync
 
 
 class Surroundings(NamedTuple):
@@ -130,10 +127,8 @@ class Surroundings(NamedTuple):
     objects: frozenset[tuple[str, str, str]] = frozenset()  # each group and kind, with each namespace that it names
     pods: tuple[PodTemplate, ...] = ()
     namespaces: Mapping[str, Marks] = {}  # those that it renders
-    limits: tuple[Limit, ...] = ()
     gate_namespace: str = ""
     is_essential: bool = False  # other apps' pods need it in order to run, as they do the network plugin
-    network_groups: frozenset[str] = frozenset()  # a resource of one, in another app, makes it start the network
     early_kinds: frozenset[GroupKind] = frozenset()  # those that it uses before it can provide anything
 
 
@@ -278,17 +273,6 @@ class ClusterApps:
                 old = found.get(name, Marks())
                 found[name] = Marks({**old.labels, **new.labels}, tuple({*old.asks, *new.asks}))
         return found
-
-    @cached_property
-    def limits(self) -> dict[str, list[Limit]]:
-        found: dict[str, list[Limit]] = {}
-        for limit in (each for app in self.apps for each in app.contents.surroundings.limits):
-            found.setdefault(limit.namespace, []).append(limit)
-        return found
-
-    @cached_property
-    def network_groups(self) -> frozenset[str]:
-        return frozenset(group for app in self.apps for group in app.contents.surroundings.network_groups)
 
     @cached_property
     def policies(self) -> list[Policy]:

@@ -59,7 +59,7 @@ class Need:
         return (
             bool(waits)
             and bool(kinds or self.webhooks or self.injectors)
-            and kinds <= {kind.group_kind for wait in waits for kind in wait.kinds}
+            and kinds <= {kind for wait in waits for kind in wait.kinds}
             and {*self.webhooks, *self.injectors} <= {each for it in waits for each in (it.webhook, it.injector)}
         )
 
@@ -155,8 +155,7 @@ def _refusing(
         namespace = None if is_global else written or app.namespace
         labels = table.cluster.namespace_marks.get(namespace or "", Marks()).labels
         for provider, webhook in served[group]:
-            # Only a dry run shows that a CA has arrived, and no gate dry-runs a built-in kind.
-            if provider is app or admission.fails_open(webhook.spec) or (webhook.has_late_ca and is_builtin(group)):
+            if provider is app or admission.fails_open(webhook.spec):
                 continue
             rules = admission.rules_for(webhook.spec, group, names, "CREATE")
             if admission.selects(webhook.spec, rules, "", {}, namespace, labels):
@@ -169,7 +168,7 @@ def _pod_rules(webhook: ServedWebhook) -> list[dict[str, object]]:
 
 def _injects(webhook: ServedWebhook, app: App, table: ClusterCrds) -> bool:
     """Whether some pod of the app has opted in, by a label or an annotation of its own or of its namespace."""
-    for namespace, own, _ in app.contents.surroundings.pods:
+    for namespace, own in app.contents.surroundings.pods:
         around = table.cluster.namespace_marks.get(namespace, Marks())
         is_wanted = admission.is_opt_in(webhook.spec) or any(_is_for(it, webhook) for it in (*own.asks, *around.asks))
         if is_wanted and admission.selects(webhook.spec, _pod_rules(webhook), "", own.labels, namespace, around.labels):

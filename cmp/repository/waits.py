@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from cmp.argocd.tracking import AppRef
 from cmp.kube.kinds import is_builtin
-from cmp.kube.resource import GroupKind
-from cmp.policy.waits import AwaitedKind, Wait
+from cmp.policy.waits import Wait
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.deadlocks import resolve
-from cmp.repository.gate_room import GateRoom, room_for_gate
+from cmp.repository.gate_place import place_for_gate
 from cmp.repository.model import App, Repository
 from cmp.repository.needs import Need, find_needs
 
@@ -56,22 +55,15 @@ def one_app_each(waits: Iterable[Wait]) -> set[Wait]:
 
 def join_waits(waits: Iterable[Wait]) -> list[Wait]:
     """One entry for all the apps that wait in the same way. Each of them waits only for the kinds that it uses."""
-    groups: dict[tuple[Wait, frozenset[str]], list[Wait]] = {}
+    groups: dict[Wait, list[Wait]] = {}
     for wait in waits:
-        groups.setdefault((wait._replace(apps=(), kinds=()), _withheld(wait)), []).append(wait)
+        groups.setdefault(wait._replace(apps=(), kinds=()), []).append(wait)
     return sorted(
         key._replace(
             apps=tuple(sorted({app for each in group for app in each.apps})),
             kinds=tuple(sorted({kind for each in group for kind in each.kinds})),
         )
-        for (key, _), group in groups.items()
-    )
-
-
-def _withheld(wait: Wait) -> frozenset[str]:
-    """The custom kinds that it may not dry-run. Another app's entry must not give it the rights."""
-    return frozenset(
-        each.kind for each in wait.kinds if wait.webhook and not each.plural and not is_builtin(each.group)
+        for key, group in groups.items()
     )
 
 
@@ -81,24 +73,22 @@ def _of_cluster(table: ClusterCrds, repository: Repository, omissions: list[Omis
     needs = [need for need in find_needs(table, once_stripped=True) if need.consumer.manifest and _is_awaitable(need)]
     unplaced = [entry for entry in table.crds if entry.possible_installers and not table.providers(entry)]
     waiting = {need.consumer for need in needs} | {app for entry in unplaced for app, _ in entry.users}
-    rooms = {app: room_for_gate(app, table.cluster, repository) for app in apps if app in waiting}
+    rooms = {app: place_for_gate(app, table.cluster, repository) for app in apps if app in waiting}
     omissions += (Omission(need, rooms[need.consumer].refusal) for need in needs if rooms[need.consumer].refusal)
     needs = [need for need in needs if not rooms[need.consumer].refusal]
     last, endless = resolve(needs, table.cluster, repository.argo)
     omissions += (Omission(need, _ENDLESS) for need in needs if need in endless)
 
     waits: dict[App, list[Wait]] = {app: [] for app in apps}
-    crds = {(entry.group, entry.kind): entry for entry in table.crds}
     for need in (each for each in needs if each not in endless):
-        room = rooms[need.consumer]
-        base = Wait(policy_name(need.provider), last=need in last, namespace=room.namespace)
-        waits[need.consumer] += _for_need(need, base, crds, room)
+        base = Wait(policy_name(need.provider), last=need in last, namespace=rooms[need.consumer].namespace)
+        waits[need.consumer] += _for_need(need, base)
     for entry in unplaced:
         needed = {need.provider for need in needs if need.consumer in entry.possible_installers}
         for app in (
             app for app, _ in entry.users if app in rooms and app not in needed and _can_wait_for_anyone(app, entry)
         ):
-            waits[app].append(Wait(kinds=(AwaitedKind(entry.group, entry.kind),), namespace=rooms[app].namespace))
+            waits[app].append(Wait(kinds=((entry.group, entry.kind),), namespace=rooms[app].namespace))
     return {app: None if app in rooms and rooms[app].refusal else found for app, found in waits.items()}
 
 
@@ -114,20 +104,13 @@ def _can_wait_for_anyone(app: App, entry: OwnershipEntry) -> bool:
     return not is_above and not app.contents.surroundings.is_essential
 
 
-def _for_need(need: Need, base: Wait, crds: dict[GroupKind, OwnershipEntry], room: GateRoom) -> Iterator[Wait]:
-    def with_rights(kind: GroupKind) -> AwaitedKind:
-        entry = crds.get(kind)
-        scope = "Cluster" if entry and entry.is_cluster_scoped else "Namespaced"
-        if entry is None or entry.is_aggregated or not entry.plural or scope not in room.dry_run_scopes:
-            return AwaitedKind(*kind)
-        return AwaitedKind(*kind, entry.plural, scope)
-
+def _for_need(need: Need, base: Wait) -> Iterator[Wait]:
     for address, kinds in need.webhooks.items():
-        yield base._replace(webhook=address, kinds=tuple(map(with_rights, kinds)))
+        yield base._replace(webhook=address, kinds=tuple(kinds))
     yield from (base._replace(injector=address) for address in need.injectors)
     needed = need.kinds if need.consumer.contents.surroundings.pods else {use[:2] for use in need.uses}
     if rest := needed.difference(*need.webhooks.values()):
-        yield base._replace(kinds=tuple(AwaitedKind(*kind) for kind in rest))
+        yield base._replace(kinds=tuple(rest))
 
 
 def _on_all_clusters(by_cluster: Sequence[Sequence[Wait] | None]) -> Iterator[Wait]:
@@ -139,7 +122,7 @@ def _on_all_clusters(by_cluster: Sequence[Sequence[Wait] | None]) -> Iterator[Wa
     for wait in (wait for waits in found for wait in waits):
         if (address := wait.webhook or wait.injector) in everywhere or not address:
             yield wait
-        elif kinds := tuple(AwaitedKind(*each.group_kind) for each in wait.kinds if not is_builtin(each.group)):
+        elif kinds := tuple(kind for kind in wait.kinds if not is_builtin(kind[0])):
             yield wait._replace(webhook="", kinds=kinds)
 
 

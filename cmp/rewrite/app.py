@@ -33,8 +33,7 @@ class RenderedApp:
         self.index = index = sync.index_applied(resources, destination)
         crds = read_app_crds(index, (each.crd for each in decisions), policy, ref) if index.custom_kinds else AppCrds()
         self.waits = policy.waits_of(ref)
-        self.awaited_by_others = policy.waits_on(ref)
-        awaited = {kind.group_kind: wait.provider for wait in self.waits for kind in wait.kinds}
+        awaited = {kind: wait.provider for wait in self.waits for kind in wait.kinds}
         # The provider of each custom kind that the app renders objects of.
         self.providers: dict[GroupKind, CrdProvider] = {
             kind: find_provider(*kind, crds, policy, ref, awaited) for kind in index.custom_kinds
@@ -45,14 +44,15 @@ class RenderedApp:
         self._at_home = {*crds.shipped_groups, *(each.key.group for each in crds.declared)}
         self._controllers: dict[str, list[Resource]] = {}
 
-    def has_our(self, group: str, kind: str) -> bool:
-        """Whether it holds an object of the plugin's."""
-        return any(map(is_ours, self.index.of_kind(group, kind)))
-
     @cached_property
     def is_rewritten(self) -> bool:
         """Whether it holds our report or gate. Our own waves must not lead to other guesses the second time."""
-        return self.has_our("", "ConfigMap") or self.has_our("batch", "Job")
+        return any(map(is_ours, (*self.index.of_kind("", "ConfigMap"), *self.index.of_kind("batch", "Job"))))
+
+    @property
+    def has_gates(self) -> bool:
+        """Whether the rewrite may add gates. A render that was already rewritten keeps those that it has."""
+        return self.settings.gate.enabled and not self.is_rewritten
 
     def waits_for(self, resource: Resource) -> str:
         """What its health waits for that neither a wave nor a workload of this app provides in time; or ""."""

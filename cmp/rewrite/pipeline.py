@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
@@ -10,7 +11,7 @@ from cmp.kube.resource import Resource
 from cmp.policy.model import Policy
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Draft
-from cmp.rewrite.gate.build import build_gates
+from cmp.rewrite.gate import build_gates, for_cluster
 from cmp.rewrite.hazards import HAZARDS
 from cmp.rewrite.order.arrange import arrange
 from cmp.rewrite.order.hooks import hooks_to_move, into_sync
@@ -35,12 +36,12 @@ def rewrite(
     only: Sequence[str] = (),
     suffix: str = "",
     allow_empty: bool = False,
-    api_versions: Collection[str] = (),
+    api_versions: Collection[str] | None = (),
 ) -> Rewrite:
     """Rewrite one source of the app `ref`, whose objects go to the namespace `destination` unless they name one.
 
-    `sourced` are the CRDs from the policy's `crdSources`, and `api_versions` what the destination serves. The other
-    options are the plugin's parameters.
+    `sourced` are the CRDs from the policy's `crdSources`, and `api_versions` what the destination serves. With
+    None, the caller applies `gate.for_cluster` itself. The other options are the plugin's parameters.
     """
     settings = policy.settings_for(ref)
     may_be_empty = allow_empty or settings.allow_empty
@@ -67,13 +68,16 @@ def rewrite(
     decisions = [each._replace(crd=draft.latest(each.crd)) for each in ownership.crds]
     app = RenderedApp(draft.resources, decisions, policy, ref, destination)
     order = arrange(app, {draft.latest(hook): step for hook, step in hooks.items()})
-    gates, needless, races = build_gates(order, app, suffix, api_versions)
-    draft.apply([*skip_dry_runs(app), *apply_large_server_side(app), *order.changes])
+    gates = list(build_gates(order.gates, app, suffix))
+    if api_versions is not None:
+        gates = [each._replace(resource=_for_cluster(each.resource, api_versions)) for each in gates]
+    gated = {(it.group, it.kind) for gate in order.gates for it in gate.requirements if it.type == "kind"}
+    draft.apply([*skip_dry_runs(app, gated), *apply_large_server_side(app), *order.changes])
     for placement in gates:
         draft.add(placement.resource, f"the gate {placement.reason}")
 
     # 4. Report.
-    findings += [*OWNERSHIP_CHECKS(ownership), *order.findings, *races, *HAZARDS(app)]
+    findings += [*OWNERSHIP_CHECKS(ownership), *order.findings, *HAZARDS(app)]
     apps = (ref.name,) if ref.name else ()
     # Waivers name a single subject, so they are applied before repeats are joined.
     findings = join_repeats(policy.review(finding._replace(apps=apps) for finding in findings))
@@ -85,18 +89,19 @@ def rewrite(
         draft.additions,
         crd_records(app),
         list(app.providers.values()),
-        [each._replace(resource=draft.latest(each.resource)) for each in (*order.placements, *gates)],
+        [
+            each._replace(resource=draft.latest(each.resource))
+            for each in (*order.placements, *gates)
+            if sync.in_sync_phase(draft.latest(each.resource)) or each.stage != "gate"
+        ],
         sort_findings(findings),
-        [wait for each, _ in order.waits for wait in each.waits],
+        [wait for each in order.waits for wait in each.waits],
     )
-    result = with_summary(result, app, suffix, goes_first=order.needs_earlier_wave)
+    return with_summary(result, app, suffix, goes_first=order.needs_earlier_wave)
 
-    # 5. Only now does the cluster count, so that nothing else changes when a kind appears in mid-sync.
-    return result._replace(
-        resources=[each for each in result.resources if each not in needless],
-        additions=[each for each in result.additions if each.resource not in needless],
-        placements=[each for each in result.placements if each.resource not in needless],
-    )
+
+def _for_cluster(gate: Resource, api_versions: Collection[str]) -> Resource:
+    return Resource.from_object(for_cluster(gate.data, api_versions))
 
 
 def _is_empty(resources: Iterable[Resource]) -> bool:

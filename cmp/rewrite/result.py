@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, WAITS_FOR, report_name
+from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, is_gate, is_ours, report_name
 from cmp.argocd.tracking import AppRef
 from cmp.findings import Finding
-from cmp.kube.fields import string
 from cmp.kube.resource import Resource
 from cmp.policy.model import Policy
 from cmp.policy.waits import Wait
@@ -57,7 +56,7 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str, *, goes_first: 
     """Add the summary ConfigMap, unless there is nothing to report, no namespace for it, or one already."""
     settings = app.settings.report
     has_news = result.edits or result.crds or any(finding.severity != "info" for finding in result.findings)
-    if not has_news or not settings.enabled or app.has_our("", "ConfigMap"):
+    if not has_news or not settings.enabled or _has_summary(app):
         return result
     namespace = settings.namespace or sync.home_namespace(app.index)
     if namespace is None:
@@ -84,6 +83,10 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str, *, goes_first: 
     )
 
 
+def _has_summary(app: RenderedApp) -> bool:
+    return any(is_ours(each) and not is_gate(each) for each in app.index.of_kind("", "ConfigMap"))
+
+
 def _data(result: Rewrite) -> dict[str, str]:
     """The summary's text. It holds no file's path, which would differ between a checkout and the sidecar."""
     data = {"app": result.app.name}
@@ -93,7 +96,13 @@ def _data(result: Rewrite) -> dict[str, str]:
     moved = Counter((each.wave, each.stage) for each in result.placements)
     if len({wave for wave, _ in moved}) > 1:
         data["waves"] = _lines(f"{wave}: {count} in {stage}" for (wave, stage), count in sorted(moved.items()))
-    data["waitsFor"] = _lines(string(each.resource.annotations, WAITS_FOR) for each in result.additions)
+    data["waitsFor"] = _lines(
+        line
+        for gate in result.additions
+        if is_gate(gate.resource)
+        for line in gate.resource.data["data"]["needs"].splitlines()
+        if not line.startswith("field ")
+    )
     data["edits"] = str(len(result.edits))
     data["findings"] = _lines(f"{f.severity} {f.rule}: {f.subject}: {f.message}" for f in result.findings)
     return {key: value for key, value in data.items() if value}

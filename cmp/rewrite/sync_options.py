@@ -1,10 +1,10 @@
 """The sync options that an object needs in order to be applied at all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cmp.argocd import sync
-from cmp.kube.resource import Resource
+from cmp.kube.resource import GroupKind, Resource
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
 
@@ -21,13 +21,15 @@ _ANCHOR = re.compile(rb"&([\w-]+)")
 _COMMENT = re.compile(rb"#[^\n]*")
 
 
-def skip_dry_runs(app: RenderedApp) -> Iterator[Change]:
+def skip_dry_runs(app: RenderedApp, gated: Collection[GroupKind]) -> Iterator[Change]:
     """Exempt resources whose CRD comes later or from elsewhere from the dry run that Argo CD makes of every wave.
 
-    A kind that nobody is known to provide is left to fail there, where a typo shows at once.
+    That dry run keeps a misspelt kind from pruning the object that it replaces. So a kind that nobody is known to
+    provide is exempt only if it is among `gated`, since its gate then fails the sync in the same way.
     """
     for kind, provider in app.providers.items():
-        if provider.source not in ("rendered", "unknown") and not (provider.is_assumed and app.is_rewritten):
+        is_known = provider.source != "unknown" and not provider.is_assumed
+        if provider.source != "rendered" and (is_known or kind in gated):
             for resource in app.index.by_kind[kind]:
                 yield Change(resource, "its CRD may not exist when the sync starts", sync_options=(sync.SKIP_DRY_RUN,))
 

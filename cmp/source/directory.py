@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from cmp.argocd import globs
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.kube.fields import string
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
 from cmp.limits import MAX_INPUT_BYTES, MIB
-from cmp.source import globs
 from cmp.source.request import RenderRequest
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_all

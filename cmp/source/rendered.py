@@ -24,7 +24,8 @@ class Rendered(NamedTuple):
     inputs: tuple[Path, ...] = ()  # Files and whole trees that were read, and paths whose absence mattered.
     parts: tuple["Rendered", ...] = ()  # Each source's own result, where the plugin would see them one at a time.
     pinned: bool = True  # False when the result can change while `inputs` stay the same.
-    api_versions: tuple[str, ...] = ()  # What the destination serves, as far as anyone has said.
+    # What the destination serves, as far as anyone has said. None where the gates are told that after the rewrite.
+    api_versions: tuple[str, ...] | None = ()
 
     @property
     def is_rewritten(self) -> bool:

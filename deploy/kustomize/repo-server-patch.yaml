@@ -1,4 +1,5 @@
-# A strategic merge patch for Argo CD's own manifests. It needs the ConfigMaps of the crd-steward chart.
+# Written by scripts/deploy.py, from the chart.
+# A strategic merge patch for Argo CD's own manifests.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,7 +11,7 @@ spec:
         # Naming the repo server keeps it first, and so the default of kubectl logs and exec.
         - name: argocd-repo-server
         - name: crd-steward
-          image: registry.example.com/crd-steward:0.1.0
+          image: registry.example.com/crd-steward:0.2.0
           imagePullPolicy: IfNotPresent
           command: [/var/run/argocd/argocd-cmp-server]
           envFrom:

@@ -9,13 +9,6 @@ strip: skip
 # A CRD that no rule names is kept. `fail` makes it an error.
 unowned: keep
 
-# A gate may add these kinds too, as no AppProject in this repository forbids them.
-apps:
-  "*":
-    gate:
-      roles: true
-      networkPolicy: true
-
 # No CRD is shipped twice. `cmp init --all` names an owner for every one.
 owners: []
 
@@ -25,18 +18,18 @@ waits:
   - for: cert-manager
     apps: [blog, injector, shop]
     kinds:
-      - {group: cert-manager.io, kind: Certificate, plural: certificates, scope: Namespaced}
+      - {group: cert-manager.io, kind: Certificate}
     webhook: cert-manager-webhook.cert-manager.svc:443
   - for: cert-manager
     apps: [issuers]
     kinds:
-      - {group: cert-manager.io, kind: ClusterIssuer, plural: clusterissuers, scope: Cluster}
+      - {group: cert-manager.io, kind: ClusterIssuer}
     webhook: cert-manager-webhook.cert-manager.svc:443
     namespace: default
   - for: cloudnative-pg
     apps: [orders]
     kinds:
-      - {group: postgresql.cnpg.io, kind: ScheduledBackup, plural: scheduledbackups, scope: Namespaced}
+      - {group: postgresql.cnpg.io, kind: ScheduledBackup}
     webhook: cnpg-webhook-service.cnpg-system.svc:443
   - for: injector
     apps: [shop]
@@ -44,7 +37,7 @@ waits:
   - for: metallb
     apps: [address-pools]
     kinds:
-      - {group: metallb.io, kind: IPAddressPool, plural: ipaddresspools, scope: Namespaced}
+      - {group: metallb.io, kind: IPAddressPool}
     webhook: metallb-webhook-service.metallb-system.svc:443
     namespace: default
   - for: queues

@@ -62,8 +62,7 @@ def test_the_policys_settings_for_an_app_hold(render):
     assert shop.objects["ConfigMap/shop-report"]["metadata"]["namespace"] == "reports"
     assert shop.wave("Deployment/operator") < shop.wave("Gadget/first") == shop.wave("Deployment/web")
     assert shop.wave("Deployment/warmer") < shop.wave("Deployment/web")
-    [gate] = map(json.dumps, shop.gates)
-    assert all(part in gate for part in ("registry.example.com/kubectl:v1.34.0", "123", "gadgets.tools.test"))
+    assert ([gate["data"]["timeout"] for gate in shop.gates], list(shop.gated)) == (["123"], ["Gadget"])
 
     games = render("apps/games --app games --namespace games")
     assert WAVE not in games.annotations("CustomResourceDefinition/puzzles.games.test")

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-cd/gitops-engine/v3/pkg/diff"
+	"github.com/argoproj/argo-cd/gitops-engine/v3/pkg/health"
 	"github.com/argoproj/argo-cd/v3/controller"
 	"github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/argo-cd/v3/util/lua"
 )
 
 const (
@@ -53,6 +55,21 @@ func (a *installation) sync(ctx context.Context) (any, error) {
 		case <-time.After(longestPause):
 		}
 	}
+}
+
+// health gives each object's health, or null for one that has none.
+func (a *installation) health(context.Context) (any, error) {
+	overrides, err := a.settings.GetResourceOverrides()
+	if err != nil {
+		return nil, err
+	}
+	statuses := make([]*health.HealthStatus, len(a.Objects))
+	for i := range a.Objects {
+		if statuses[i], err = health.GetResourceHealth(&a.Objects[i], lua.ResourceHealthOverrides(overrides)); err != nil {
+			return nil, err
+		}
+	}
+	return statuses, nil
 }
 
 type comparedResource struct {

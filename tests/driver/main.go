@@ -5,8 +5,9 @@
 //	driver status             compare an Application with a cluster, as the controller does
 //	driver sync               run one sync operation to its end, as the controller does
 //	driver expand             make an ApplicationSet's Applications, as its controller does
+//	driver health             assess objects with the health checks of argocd-cm, as the controller does
 //
-// The last four read a request as JSON on stdin and write their answer as JSON on stdout.
+// The last five read a request as JSON on stdin and write their answer as JSON on stdout.
 //
 // Through a link named argocd-application-controller, argocd-repo-server or argocd-cmp-server it is that program, for
 // a cluster that cannot pull Argo CD's image.
@@ -25,6 +26,7 @@ import (
 	"github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
 	log "github.com/sirupsen/logrus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 type request struct {
@@ -45,6 +47,9 @@ type request struct {
 	Operation      v1alpha1.SyncOperation `json:"operation"`
 	TimeoutSeconds float64                `json:"timeoutSeconds"`
 
+	// For health.
+	Objects []unstructured.Unstructured `json:"objects"`
+
 	// For expand.
 	ApplicationSet v1alpha1.ApplicationSet `json:"applicationSet"`
 	ClusterSecrets []corev1.Secret         `json:"clusterSecrets"`
@@ -57,6 +62,7 @@ var commands = map[string]command{
 	"status":   installed((*installation).status),
 	"sync":     installed((*installation).sync),
 	"expand":   expand,
+	"health":   installed((*installation).health),
 }
 
 // installed makes a command of a step that needs the application controller.
@@ -85,7 +91,7 @@ func run(name string, args []string) error {
 		return servePlugin(args[1])
 	}
 	if len(args) != 1 || commands[args[0]] == nil {
-		return errors.New("usage: driver serve-plugin DIR | generate | status | sync | expand")
+		return errors.New("usage: driver serve-plugin DIR | generate | status | sync | expand | health")
 	}
 	// Libraries print to stdout too, where they would spoil the answer.
 	answers := json.NewEncoder(os.Stdout)

@@ -43,16 +43,12 @@ def test_in_sarif(audit):
     assert not re.search(r"\n|(?<!\\)\[d\]", result["message"]["text"])
 
 
-@pytest.mark.parametrize("plural", ["--server=elsewhere", "$(TOKEN)", "a b"])
-def test_in_the_gates_arguments(plural):
-    """The name cannot be a CRD's, so no gate is given it."""
-    spec = {"group": "example.com", "names": {"kind": "Widget", "plural": plural}}
-    definition = resource("apiextensions.crossplane.io/v1", "CompositeResourceDefinition", "widgets", spec=spec)
-    objects = [*deployment("web"), definition, resource("example.com/v1", "Widget", "first")]
-    added = [item for name, item in rewritten(objects).objects.items() if "-gate" in name]
-    assert added and plural not in str(added)
-    result = rewritten(objects, "apps: {shop: {gate: {image: kubectl}}}")
-    assert (result.gates, "no-gate" in result.rules) == ([], True)
+@pytest.mark.parametrize("kind", ["Widget\nobject a/b of secrets (v1)", "Widget (a.test/v1), from b", "A; B"])
+def test_in_a_gates_lines(kind):
+    """The name cannot be a kind's, so no gate is given it."""
+    operator = deployment("operator", WRITES_CRDS, rule("example.com", "*"))
+    result = rewritten([*operator, resource("example.com/v1", kind, "first"), resource("example.com/v1", "Toy", "a")])
+    assert {line.split()[line.startswith("webhooks") + 1] for line in result.needs} == {"Toy"}
 
 
 def test_in_the_names_of_added_objects():
@@ -61,4 +57,4 @@ def test_in_the_names_of_added_objects():
         resource("example.com/v1", "Widget", "a"),
     ]
     [gate] = rewritten(objects, app=NAME * 9).gates
-    assert re.fullmatch(r"[a-z0-9][a-z0-9-]{0,61}[a-z0-9]", gate["metadata"]["name"])
+    assert re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,251}[a-z0-9]", gate["metadata"]["name"])

@@ -97,12 +97,12 @@ class Api:
         for version in spec["versions"]:
             if version["served"]:
                 kind = (f"{spec['group']}/{version['name']}", spec["names"]["kind"])
-                wait_for(lambda kind=kind: self._serves(*kind), f"{name} to be in discovery", interval=0.05)
+                wait_for(lambda kind=kind: self.serves(*kind), f"{name} to be in discovery", interval=0.05)
 
     def namespace(self, name: str) -> dict:
         return self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
 
-    def _serves(self, api_version: str, kind: str) -> bool:
+    def serves(self, api_version: str, kind: str) -> bool:
         self._resources.pop((api_version, kind), None)
         try:
             return bool(self.path(api_version, kind))

@@ -16,10 +16,14 @@ from tests.harness.driver import ArgoError
 from tests.harness.manifests import dig
 from tests.harness.parts import PLUGIN, REPO_URL, application
 from tests.harness.sidecar import Sidecar
+from tests.harness.tools import ROOT
 
 __all__ = ["PLUGIN", "REPO_URL", "REVISION", "App", "ArgoCD", "ArgoError", "Status", "Sync", "application", "generate"]
 
 REVISION = "0123456789abcdef0123456789abcdef01234567"
+GATE_HEALTH = {
+    "resource.customizations.health.ConfigMap": (ROOT / "charts/crd-steward/files/gate-health.lua").read_text(),
+}
 
 
 @dataclass
@@ -117,7 +121,7 @@ class ArgoCD:
         access = {"bearerToken": cluster.token, "tlsClientConfig": {"caData": authority}}
         self._request = {
             "cluster": {"server": cluster.server, "config": access},
-            "settings": {"application.resourceTrackingMethod": tracking, **(settings or {})},
+            "settings": {"application.resourceTrackingMethod": tracking, **GATE_HEALTH, **(settings or {})},
         }
 
     def sync(self, app: App, timeout: float = 240, **operation) -> Sync:

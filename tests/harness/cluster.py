@@ -92,6 +92,15 @@ class Cluster:
         ]
         self._cleanup.enter_context(Server(command, self.folder / "kube-controller-manager.log"))
 
+    @contextlib.contextmanager
+    def api_server_stopped(self):
+        """Afterwards it has forgotten its history, so every earlier watch has expired."""
+        etcd, api_server = self._servers
+        api_server.stop()
+        yield
+        self._servers = [etcd, self._cleanup.enter_context(Server(api_server.process.args, api_server.log))]
+        wait_for(lambda: self._ready(self._servers), "kube-apiserver", timeout=240, interval=0.2)
+
     def _allows(self, user: str, rule: dict) -> bool:
         fields = {"group": "apiGroups", "resource": "resources", "verb": "verbs", "name": "resourceNames"}
         attributes = {field: rule[key][0] for field, key in fields.items() if key in rule}
@@ -108,7 +117,7 @@ class Cluster:
             self.token = token = secrets.token_hex(16)
             self.server = f"https://127.0.0.1:{port}"
             self.ca_file = self.folder / "apiserver.crt"
-            servers = [
+            self._servers = servers = [
                 cleanup.enter_context(self._etcd(etcd_port, peer_port)),
                 cleanup.enter_context(self._api_server(etcd_port, port, token)),
             ]

@@ -15,8 +15,10 @@ WAVE = "argocd.argoproj.io/sync-wave"
 OPTIONS = "argocd.argoproj.io/sync-options"
 HOOK = "argocd.argoproj.io/hook"
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
+GATE = ("crd-steward", "gate")
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
 def resource(api_version: str, kind: str, name: str, annotations=None, labels=None, namespace="", **fields) -> dict:
@@ -41,6 +43,11 @@ def tracked_to(app: str, item: dict, destination: str = "apps") -> dict:
     return with_metadata(item, annotations={TRACKING_ID: f"{app}:{group}/{item['kind']}:{place}"})
 
 
+def is_gate(item: dict) -> bool:
+    labels = manifests.dig(item, "metadata", "labels", default={})
+    return (labels.get("app.kubernetes.io/managed-by"), labels.get("app.kubernetes.io/component")) == GATE
+
+
 def config_map(name: str, **data: str) -> dict:
     return resource("v1", "ConfigMap", name, **({"data": data} if data else {}))
 
@@ -50,8 +57,7 @@ def crd(group: str, kind: str, plural="", scope="Cluster", spec_schema=None, lab
     plural = plural or f"{kind.lower()}s"
 
     def version(name: str) -> dict:
-        anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-        schema = object_schema(spec=spec_schema or anything, status=anything)
+        schema = object_schema(spec=spec_schema or {**ANYTHING}, status={**ANYTHING})
         flags = {"name": name, "served": True, "storage": name == versions[0]}
         return {**flags, "subresources": {"status": {}}, "schema": {"openAPIV3Schema": schema}}
 

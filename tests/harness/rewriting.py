@@ -10,7 +10,7 @@ from cmp.output.report import report_json
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite
 from tests.harness import manifests
-from tests.harness.parts import NAMESPACE, OPTIONS, WAVE
+from tests.harness.parts import NAMESPACE, OPTIONS, WAVE, is_gate
 
 
 @dataclass
@@ -32,7 +32,9 @@ class Rewritten:
         return max(map(self.wave, self.objects)) - self.wave(name)
 
     def waves(self, *kinds: str) -> dict[str, int]:
-        return {name: self.wave(name) for name, item in self.objects.items() if item["kind"] in kinds}
+        """Here a gate's kind is "gate"."""
+        found = {name: "gate" if is_gate(item) else item["kind"] for name, item in self.objects.items()}
+        return {name: self.wave(name) for name, kind in found.items() if kind in kinds}
 
     def options(self, name: str) -> list[str]:
         return list(filter(None, self.annotations(name).get(OPTIONS, "").split(",")))
@@ -43,12 +45,23 @@ class Rewritten:
 
     @property
     def gates(self) -> list[dict]:
-        return [item for name, item in self.objects.items() if name.startswith("Job/crd-steward")]
+        return list(filter(is_gate, self.objects.values()))
 
     @property
     def gate(self) -> str:
-        """The first gate's Job, as Kind/name."""
-        return f"Job/{self.gates[0]['metadata']['name']}"
+        """The first gate, as Kind/name."""
+        return f"ConfigMap/{self.gates[0]['metadata']['name']}"
+
+    @property
+    def needs(self) -> dict[str, int]:
+        """Each line of a gate, with the wave of the first gate that has it."""
+        lines = ((line, gate) for gate in reversed(self.gates) for line in gate["data"]["needs"].splitlines())
+        return {line: int(gate["metadata"]["annotations"][WAVE]) for line, gate in lines}
+
+    @property
+    def gated(self) -> dict[str, int]:
+        """The same for each kind that a gate waits for."""
+        return {line.split()[1]: wave for line, wave in self.needs.items() if line.startswith("kind ")}
 
 
 def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace=NAMESPACE, **options) -> Rewritten:

@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from tests.harness import corpus, manifests
-from tests.harness.parts import ARGO, config_map, crd, resource
+from tests.harness import corpus
+from tests.harness.parts import config_map, crd
 from tests.harness.repository import Repository
 
 WIDGETS = crd("example.com", "Widget")
@@ -73,17 +73,3 @@ def test_an_app_that_cannot_be_rendered_stops_it_unless_allowed(cmp, repository)
 
 def test_a_folder_with_no_apps_gets_no_policy(cmp, tmp_path):
     assert (cmp("init", tmp_path).status, list(tmp_path.iterdir())) == (2, [])
-
-
-@pytest.mark.parametrize(
-    ("spec", "switches"),
-    [
-        ({}, {"roles": True, "networkPolicy": True}),
-        ({"namespaceResourceBlacklist": [{"group": "networking.k8s.io", "kind": "*"}]}, {"roles": True}),
-        ({"namespaceResourceWhitelist": [{"group": "", "kind": "*"}]}, None),
-    ],
-)
-def test_the_gate_may_add_only_what_every_project_permits(cmp, repository, spec, switches):
-    repository.write("argocd/project.yaml", [resource(ARGO, "AppProject", "default", spec=spec)])
-    [policy] = manifests.load(cmp("init", repository.root, "--dry-run", "--format", "json").ok().json()["policy"])
-    assert manifests.dig(policy, "apps", "*", "gate") == switches

@@ -1,12 +1,11 @@
 """A model of one app's sync on a cold cluster. It knows what objects need, and shares no code with the product."""
 
 import itertools
-import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tests.harness.manifests import dig
-from tests.harness.parts import HOOK, NAMESPACE, WAVE
+from tests.harness.parts import HOOK, NAMESPACE, WAVE, is_gate
 
 PHASES = ("PreSync", "Sync", "PostSync")
 WITH_PODS = ("Deployment", "Job")
@@ -84,9 +83,9 @@ class Cluster:
             awaited = (name_of(item) for item in waited_for if item["kind"] in AWAITED)
             if stuck := [name for name in awaited if name not in self.working]:
                 return "hangs", f"{stuck} never turn healthy"
-            for item in filter(_is_gate, step):
-                argument = json.loads(item["spec"]["template"]["spec"]["containers"][0]["command"][-1])
-                self.timeouts += [each["kind"] for each in argument["kinds"] if not self._is_served(each["kind"])]
+            for item in filter(is_gate, step):
+                kinds = (line.split()[1] for line in item["data"]["needs"].splitlines() if line.startswith("kind "))
+                self.timeouts += [kind for kind in kinds if not self._is_served(kind)]
         return "succeeded", ""
 
     def _apply(self, item: dict) -> bool:
@@ -132,7 +131,3 @@ def _order_in_wave(item: dict) -> tuple[bool, str]:
     group = item["apiVersion"].rpartition("/")[0]
     is_late = "WebhookConfiguration" in item["kind"] or ("." in group and not group.endswith("k8s.io"))
     return is_late, item["metadata"]["name"]
-
-
-def _is_gate(item: dict) -> bool:
-    return item["kind"] == "Job" and item["metadata"]["name"].startswith("crd-steward")

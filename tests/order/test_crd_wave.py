@@ -5,7 +5,6 @@ import pytest
 from tests.cold import made_up
 from tests.harness import manifests
 from tests.harness.parts import (
-    HOOK,
     NAMESPACE,
     PLUGIN,
     WAVE,
@@ -66,26 +65,15 @@ def test_an_app_that_needs_no_operator_first_stays_one_wave(app):
 
 def test_an_operator_and_its_gate_join_an_unowned_crd_and_the_rest_follows():
     result = rewritten([CRD, *ADMITTED])
-    assert {*result.waves("CustomResourceDefinition", "Deployment", "Job").values()} == {0}
+    assert {*result.waves("CustomResourceDefinition", "Deployment", "gate").values()} == {0}
     assert {*result.waves("Widget", "Ingress", "ConfigMap").values()} == {1}
 
 
 @pytest.mark.parametrize("policy", ["owners: [{crds: ['*'], app: shop}]", "apps: {shop: {order: {crds: false}}}"])
 def test_a_crd_that_may_move_joins_its_operator_and_the_rest_stays(policy):
     result = rewritten([CRD, *ADMITTED], policy)
-    assert {*result.waves("CustomResourceDefinition", "Deployment", "Job").values()} == {-1}
+    assert {*result.waves("CustomResourceDefinition", "Deployment", "gate").values()} == {-1}
     assert WAVE not in result.annotations("Ingress/web")
-
-
-@pytest.mark.parametrize("app", APPS)
-def test_wake_ups_are_podless_hooks_in_the_crds_wave_of_an_app_with_a_gate(app):
-    result = rewritten([CRD, *APPS[app]], "apps: {shop: {order: {wakeUps: true}}}")
-    timers = {name: item["spec"] for name, item in result.objects.items() if "-wake-" in name}
-    expected = {"operator": [16, 24], "chain": [16, 24, 32, 40, 48, 56]}
-    assert [spec["ttlSecondsAfterFinished"] for spec in timers.values()] == expected.get(app, [])
-    for name, spec in timers.items():
-        assert (spec["completions"], result.annotations(name)[HOOK]) == (0, "Sync")
-        assert result.wave(name) == result.wave(NAME)
 
 
 @pytest.mark.parametrize(("policy", "is_blocked"), [("", True), ("owners: [{crds: ['*'], app: shop}]", False)])

@@ -1,7 +1,5 @@
 """A kind that nothing else provides goes behind whatever installs it, and behind a gate."""
 
-import json
-
 import pytest
 
 from cmp.policy.kinds import KindTable
@@ -51,17 +49,8 @@ def of_kind(name: str, called: str, **fields) -> dict:
     return resource(f"{group}/v1", kind, called, **fields)
 
 
-def gated(result) -> dict[str, int]:
-    """The wave of the gate for each kind."""
-    return {
-        kind["kind"]: result.wave(f"Job/{gate['metadata']['name']}")
-        for gate in result.gates
-        for kind in json.loads(gate["spec"]["template"]["spec"]["containers"][0]["command"][-1])["kinds"]
-    }
-
-
 def assert_behind(result, name: str, *installers: str) -> None:
-    assert max(map(result.wave, installers)) <= gated(result)[name.partition("/")[0]] < result.wave(name)
+    assert max(map(result.wave, installers)) <= result.gated[name.partition("/")[0]] < result.wave(name)
     assert SKIP in result.options(name)
 
 
@@ -88,7 +77,7 @@ def test_a_subscription_takes_its_operator_group_and_catalog_along(policy):
 def test_a_subscription_that_waits_for_approval_stays_last():
     manual = SUBSCRIPTION | {"spec": {"installPlanApproval": "Manual"}}
     result = rewritten([GROUP, manual, WIDGET, *deployment("web")])
-    assert (result.lead("Subscription/toys"), result.gates, result.options("Widget/first")) == (0, [], [SKIP])
+    assert (result.lead("Subscription/toys"), result.gates, result.options("Widget/first")) == (0, [], [])
     assert "cannot-move" in result.rules
 
 
@@ -121,7 +110,7 @@ def test_a_provider_is_not_awaited_for_a_kind_that_it_is_unlikely_to_bring(kind)
 def test_only_an_installer_that_comes_in_time_counts():
     later = in_wave(2, with_metadata(SUBSCRIPTION, name="later"))
     result = rewritten([SUBSCRIPTION, in_wave(1, WIDGET), later, *deployment("web")])
-    assert (gated(result), "author-order-conflict" in result.rules) == ({"Widget": 0}, False)
+    assert (result.gated, "author-order-conflict" in result.rules) == ({"Widget": 0}, False)
 
 
 def test_what_an_installer_needs_is_never_behind_it():
@@ -152,7 +141,7 @@ def test_no_gate_goes_ahead_of_a_trigger_at_postsync_and_the_advice_cures_it():
     policy = "owners: [{crds: [widgets.toys.test], operator: shop}]\n"
     result = rewritten(objects, policy)
     [finding] = (each for each in result.report["findings"] if each["rule"] == "author-order-conflict")
-    assert (result.gates, "add Suite/main to 'order.intoSync'" in finding["message"]) == ([], True)
+    assert (result.needs, "add Suite/main to 'order.intoSync'" in finding["message"]) == ({}, True)
 
     cured = rewritten(objects, policy + "apps: {shop: {order: {intoSync: [Suite/main]}}}")
     assert_behind(cured, "Widget/first", "Suite/main")

@@ -276,14 +276,6 @@ def test_an_annotation_overrides_inference(annotations, wave):
     assert rewritten([*deployment("operator", annotations=annotations), WIDGET]).wave("Deployment/operator") == wave
 
 
-def test_the_kubectl_gate_never_waits_for_a_guessed_name():
-    operator = deployment("operator", WRITES_CRDS, rule(GROUP, "*"))
-    kubectl = "apps: {shop: {gate: {image: kubectl}}}\n"
-    result = rewritten([*operator, WIDGET], kubectl)
-    assert (result.wave("Deployment/operator"), result.gates, result.rules) == (-1, [], ["no-gate"])
-    assert rewritten([*operator, WIDGET], kubectl + "owners: [{crds: [widgets.example.com], operator: shop}]").gates
-
-
 def test_crd_waves_can_be_switched_off():
     result = rewritten([crd(GROUP, "Widget"), WIDGET], "apps: {shop: {order: {crds: false}}}")
     assert WAVE not in result.annotations("CustomResourceDefinition/widgets.example.com")
@@ -309,9 +301,6 @@ def test_a_gate_with_no_operator_here_comes_no_earlier_than_the_network():
 
 def test_a_gate_asks_only_about_what_can_be_ready_by_its_wave():
     result = rewritten(made_up.certificate_chain().text)
-    asked = {
-        result.wave(f"Job/{gate['metadata']['name']}"): gate["spec"]["template"]["spec"]["containers"][0]["command"][-1]
-        for gate in result.gates
-    }
+    asked = {result.wave(f"ConfigMap/{gate['metadata']['name']}"): gate["data"]["needs"] for gate in result.gates}
     first, second = (asked.pop(result.wave(f"Deployment/{name}")) for name in ("admission", "scaler"))
-    assert "self-signed" in first and "scaler-tls" not in first and "Scaler" in second and not asked
+    assert "Issuer" in first and "Scaler" not in first and "Scaler" in second and not any(asked.values())

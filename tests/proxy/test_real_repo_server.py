@@ -78,7 +78,7 @@ def test_a_git_source_takes_the_policies_from_the_root_down_to_it(files, repo, s
 
     assert "CustomResourceDefinition/monitors.theirs.test" not in objects
     assert "crd-steward/owner" in objects["CustomResourceDefinition/widgets.example.com"]["metadata"]["annotations"]
-    assert any(name.startswith("Job/crd-steward-shop-gate") for name in objects)
+    assert "ConfigMap/crd-steward-shop.gate" in objects
 
 
 @pytest.mark.parametrize(("values", "folder"), [(["$git/envs/a{b}/values.yaml"], "envs/a{b}/"), ([], "")])
@@ -110,17 +110,15 @@ def test_the_policy_is_that_of_the_rendered_revision_and_may_name_a_folder_of_cr
     assert (crds("HEAD"), crds(first)) == ({"Widget"}, {"Widget", "Monitor", "Extra"})
 
 
-def test_a_gate_for_another_apps_kind_goes_once_the_destination_serves_it(repo, repo_server, start_proxy):
+def test_what_an_unanswered_gate_does_follows_the_destination(repo, repo_server, start_proxy):
     repo.write("app/all.yaml", [resource("toys.test/v1", "Toy", "first")])
     repo.write_policy("waits: [{for: toys, apps: [shop], kinds: [{group: toys.test, kind: Toy}]}]")
     proxy, app = start_proxy(repo_server), app_of(repo, {"path": "app"})
 
     cold, warm = (proxy.render(app, more={15: served}) for served in (["v1"], ["v1", "toys.test/v1/Toy"]))
 
-    assert [[item["kind"] for item in objects] for objects in (cold, warm)] == [
-        ["Toy", "ServiceAccount", "Job"],
-        ["Toy"],
-    ]
+    gates = [item for objects in (cold, warm) for item in objects if parts.is_gate(item)]
+    assert ["unanswered" in gate["data"] for gate in gates] == [True, False]
 
 
 def test_sources_that_differ_only_in_values_get_names_of_their_own_which_last(repo, same_as_render):

@@ -19,6 +19,7 @@ CRD_KIND = "CustomResourceDefinition"
 FINISHED = ("Succeeded", "Failed", "Error")
 # What auto-sync does when an Application names no retry policy.
 DEFAULT_RETRY = {"limit": 5}
+AUTOMATED = {"prune": True, "selfHeal": True}
 PATIENCE = 400
 
 
@@ -58,6 +59,10 @@ class Sync:
     def errors(self) -> str:
         return "\n".join(item.get("message", "") for item in self.failures)
 
+    def first(self, condition) -> float:
+        """The seconds after which `condition(state)` first held."""
+        return next(at for at, state in self.history if condition(state))
+
     @property
     def crd_wait(self) -> float:
         """The longest time in which it waited for CRDs and nothing else, whether or not they were Established."""
@@ -93,11 +98,19 @@ class App:
         self.manifest = application(name, namespace, sync_options=("CreateNamespace=true", *sync_options))
         self.spec = self.manifest["spec"]
 
+    def automated(self, retries: int | None = None) -> "App":
+        """From the next commit on it follows a branch, by auto-sync with prune and self-heal."""
+        self.spec["syncPolicy"]["automated"] = AUTOMATED
+        if retries is not None:
+            self.spec["syncPolicy"]["retry"] = {"limit": retries, "backoff": {"duration": "1s"}}
+        return self
+
     def commit(self, objects: str | list[dict], policy: str = "") -> "App":
         """Make these the app's manifests, and wait until Argo CD has compared them with the cluster."""
         files = {"app/manifests.yaml": objects if isinstance(objects, str) else manifests.dump(objects)}
-        revision = git.push(self.cluster, self.checkout, files | ({".cmp.yaml": policy} if policy else {}))
-        source = {"repoURL": git.URL, "path": "app", "targetRevision": revision}
+        branch = self.name if "automated" in self.spec["syncPolicy"] else ""
+        revision = git.push(self.cluster, self.checkout, files | ({".cmp.yaml": policy} if policy else {}), branch)
+        source = {"repoURL": git.URL, "path": "app", "targetRevision": branch or revision}
         self.spec["source"] = source | ({"plugin": PLUGIN} if self.plugin else {})
         self.api.apply(self.manifest)
         # A controller that has only just started may fail to reach the repo server.
@@ -129,14 +142,35 @@ class App:
         history = [*history, (timeout, history[-1][1])] if end is None else history[: end + 1]
         return Sync(history, [event.object for event in pods if event.type == "ADDED"])
 
-    def next_operation(self, after: str) -> dict:
+    def start(self) -> "App":
+        """Begin a sync with no retries, and do not wait for it."""
+        request = {"prune": True, "syncOptions": self.spec["syncPolicy"]["syncOptions"]}
+        self.api.patch(self.manifest, {"operation": {"sync": request}})
+        return self
+
+    def await_event(self, reason: str, timeout: float = 120) -> str:
+        return wait_for(lambda: self.events().get(reason), f"the Event {reason} on {self.name}", timeout, 0.5)[0]
+
+    def next_operation(self, after: str = "") -> dict:
         """Wait until an operation that started later than `after` has ended, whoever started it. Returns its state."""
 
         def ended():
-            state = self.live()["status"]["operationState"]
-            return state["startedAt"] > after and state["phase"] in FINISHED and state
+            state = self.operation()
+            return state.get("startedAt", "") > after and state["phase"] in FINISHED and state
 
         return wait_for(ended, f"another operation on {self.name}", PATIENCE, interval=1)
+
+    def events(self) -> dict[str, list[str]]:
+        """By reason, the messages of the controller's Events on this Application."""
+        about = f"involvedObject.uid={self.live()['metadata']['uid']},source=crd-steward-controller"
+        found: dict[str, list[str]] = {}
+        for event in self.api.list("v1", "Event", "argocd", fieldSelector=about):
+            found.setdefault(event["reason"], []).append(event["message"])
+        return found
+
+    def operation(self) -> dict:
+        """The state of its latest operation, or nothing."""
+        return dig(self.live(), "status", "operationState", default={})
 
     def live(self) -> dict | None:
         return self.api.get(*APPLICATION, self.name, "argocd")

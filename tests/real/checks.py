@@ -1,31 +1,24 @@
 """What must hold after a first sync, for any app."""
 
 from tests.harness.manifests import dig
-from tests.harness.parts import RBAC
 from tests.harness.processes import wait_for
-from tests.real.app import App, Sync
+from tests.real.app import App
 
 LONGEST_CRD_WAIT = 10
 MANAGED_BY = "app.kubernetes.io/managed-by"
-GATE_KINDS = (
-    ("v1", "Pod"),
-    ("v1", "ServiceAccount"),
-    ("batch/v1", "Job"),
-    ("networking.k8s.io/v1", "NetworkPolicy"),
-    *((f"{RBAC}/v1", kind) for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")),
-)
+GATES = f"{MANAGED_BY}=crd-steward,app.kubernetes.io/component=gate"
 
 
 def is_ours(item: dict) -> bool:
     return dig(item, "metadata", "labels", MANAGED_BY) == "crd-steward"
 
 
-def gate_pods(sync: Sync) -> list[dict]:
-    return [pod for pod in sync.pods if is_ours(pod)]
+def our_pods(pods: list[dict]) -> list[dict]:
+    return [pod for pod in pods if is_ours(pod)]
 
 
-def gate_objects(api) -> list[dict]:
-    return [item for kind in GATE_KINDS for item in api.list(*kind, labelSelector=f"{MANAGED_BY}=crd-steward")]
+def live_gates(api) -> list[dict]:
+    return api.list("v1", "ConfigMap", labelSelector=GATES)
 
 
 def live_objects(app: App) -> dict[tuple[str, str, str], dict]:
@@ -39,15 +32,8 @@ def live_objects(app: App) -> dict[tuple[str, str, str], dict]:
     return found
 
 
-def check_the_gate_keeps_no_write_rights(api) -> None:
-    def writers() -> list[str]:
-        roles = [item for item in gate_objects(api) if "rules" in item]
-        verbs = {
-            item["metadata"]["name"]: {verb for rule in item["rules"] or [] for verb in rule["verbs"]} for item in roles
-        }
-        return [name for name, granted in verbs.items() if granted - {"get", "list", "watch"}]
-
-    wait_for(lambda: not writers(), "the gate's write rights to go", 30, interval=1)
+def check_no_gate_is_left(api) -> None:
+    wait_for(lambda: not live_gates(api), "the gates to go", 30, interval=1)
 
 
 def check_a_second_sync_changes_nothing(app: App) -> None:
@@ -61,18 +47,14 @@ def check_a_second_sync_changes_nothing(app: App) -> None:
     before = versions()
     again = app.sync().ok()
     assert again.pruned == []
-    assert gate_pods(again) == []
+    assert our_pods(again.pods) == []
     assert versions() == before
     app.settled()
 
 
-def check_deleting_leaves_no_gate(app: App) -> None:
-    app.delete()
-    wait_for(lambda: not gate_objects(app.api), "the gate's objects to go", 60, interval=1)
-
-
 def check_afterwards(app: App) -> None:
     app.settled()
-    check_the_gate_keeps_no_write_rights(app.api)
+    check_no_gate_is_left(app.api)
     check_a_second_sync_changes_nothing(app)
-    check_deleting_leaves_no_gate(app)
+    app.delete()
+    check_no_gate_is_left(app.api)

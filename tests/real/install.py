@@ -1,5 +1,6 @@
 """Installs Argo CD from its own manifests, a Git server, and the plugin by the commands of docs/install.md."""
 
+import contextlib
 import os
 import re
 import secrets
@@ -17,10 +18,10 @@ from tests.real.git import server
 
 NAMESPACE = "argocd"
 REPOSITORY = "registry.example.com/crd-steward"
-RELEASED = "7c3e57b"
+RELEASED = "d378ce7"
 PYTHON_IMAGE = "gcr.io/distroless/python3-debian13:nonroot"
-KUBECTL_IMAGE = "registry.k8s.io/kubectl:v1.34.3"
 REPO_SERVER = "app.kubernetes.io/name=argocd-repo-server"
+CONTROLLER = "deployment/crd-steward-controller"
 READY = "--timeout=280s"
 
 
@@ -38,7 +39,6 @@ def argo_cd(cluster) -> None:
 
     cluster.provide(image, lambda: images.argocd(program))
     cluster.provide(pods["argocd-redis"]["containers"][0]["image"], lambda: images.program("redis-server"))
-    cluster.provide(KUBECTL_IMAGE, lambda: images.program("kubectl"))
     cluster.provide(PYTHON_IMAGE, lambda: images.configured(images.python(), "--user=65532"))
     if cluster.api.get("argoproj.io/v1alpha1", "AppProject", "default", NAMESPACE):
         return
@@ -76,18 +76,55 @@ def plugin(cluster, source: Path = ROOT) -> None:
     tag = yaml.safe_load((source / "charts/crd-steward/Chart.yaml").read_text())["appVersion"]
     cluster.build(source, f"{REPOSITORY}:{tag}", containers[0]["image"])
 
-    steps = [
-        _guide(source, "helm install crd-steward").replace("helm install", "helm upgrade --install"),
-        _guide(source, "--patch-file repo-server-patch.yaml"),
-    ]
+    chart = _guide(source, "helm install crd-steward").replace("helm install", "helm upgrade --install")
+    steps = [chart, _guide(source, "--patch-file repo-server-patch.yaml")]
     if len(containers) > 1:
         steps.append(_guide(source, "rollout restart deployment argocd-repo-server"))
+    had_controller = has_controller(cluster)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(source / "charts", Path(folder, "charts"))
         cluster.run("bash", "-euc", "\n".join(steps), env={"image": REPOSITORY}, cwd=folder, timeout=600).ok()
+    if has_controller(cluster):
+        if had_controller:  # the image has changed under its tag
+            cluster.kubectl("rollout", "restart", "-n", NAMESPACE, CONTROLLER)
+        cluster.kubectl("rollout", "status", "-n", NAMESPACE, READY, CONTROLLER)
     cluster.kubectl("rollout", "status", "-n", NAMESPACE, READY, "deployment/argocd-repo-server")
     wait_for(lambda: len(cluster.api.list("v1", "Pod", NAMESPACE, labelSelector=REPO_SERVER)) == 1, "the old pod to go")
     cluster.api.patch(deployment, {"metadata": {"annotations": {"installed": version}}})
+
+
+def has_controller(cluster) -> bool:
+    return cluster.api.get("apps/v1", "Deployment", "crd-steward-controller", NAMESPACE) is not None
+
+
+@contextlib.contextmanager
+def controller_stopped(cluster):
+    def scale(replicas: int) -> None:
+        cluster.kubectl("scale", "-n", NAMESPACE, CONTROLLER, f"--replicas={replicas}")
+        wait_for(lambda: len(controller_pods(cluster)) == replicas, "the controller to scale", interval=0.5)
+
+    scale(0)
+    try:
+        yield
+    finally:
+        scale(1)
+        cluster.kubectl("rollout", "status", "-n", NAMESPACE, READY, CONTROLLER)
+
+
+def controller_pods(cluster) -> list[dict]:
+    labels = "app.kubernetes.io/name=crd-steward,app.kubernetes.io/component=controller"
+    return cluster.api.list("v1", "Pod", NAMESPACE, labelSelector=labels)
+
+
+@contextlib.contextmanager
+def settings(api, changed: dict[str, str | None]):
+    """Set some keys of argocd-cm, or with None remove them, until the block ends."""
+    live = api.get("v1", "ConfigMap", "argocd-cm", NAMESPACE)
+    api.patch(live, {"data": changed})
+    try:
+        yield
+    finally:
+        api.patch(live, {"data": {key: manifests.dig(live, "data", key) for key in changed}})
 
 
 def released() -> Path:

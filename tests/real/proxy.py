@@ -11,13 +11,12 @@ from tests.harness.manifests import dig
 from tests.harness.processes import wait_for
 from tests.harness.tools import ROOT
 from tests.real import git, install
-from tests.real.app import APPLICATION, REFRESH, App
+from tests.real.app import APPLICATION, AUTOMATED, REFRESH, App
 from tests.real.install import NAMESPACE, READY, REPO_SERVER, REPOSITORY
 
 IMAGE = f"{REPOSITORY}-proxy"
 CONTAINER = "crd-steward-proxy"
 CONTROLLER = "statefulset/argocd-application-controller"
-AUTOMATED = {"prune": True, "selfHeal": True}
 
 
 class ProxiedArgoCd:
@@ -37,6 +36,7 @@ class ProxiedArgoCd:
     def switch_on(self, policy: str) -> None:
         self.set_policy(policy)
         self.follow("install.md", "--patch-file proxy-patch.yaml")
+        self.kubectl("rollout", "status", READY, install.CONTROLLER)
         self.await_rollouts()
 
     def set_policy(self, policy: str) -> None:
@@ -55,6 +55,8 @@ class ProxiedArgoCd:
             self.switch_off()
         chart = ("crd-steward", ROOT / "charts/crd-steward", "--namespace", NAMESPACE, "--reset-values")
         self.cluster.run("helm", "upgrade", "--install", *chart).ok()
+        if "installed" in self.deployment()["metadata"]["annotations"]:  # the plugin's image is there
+            self.kubectl("rollout", "status", READY, install.CONTROLLER)
 
     def await_rollouts(self) -> None:
         for workload in ("deployment/argocd-repo-server", CONTROLLER):

@@ -3,6 +3,7 @@
 import contextlib
 
 from tests.harness.api import CRD, ApiError
+from tests.harness.manifests import dig
 from tests.harness.processes import wait_for
 from tests.real.app import APPLICATION
 from tests.real.install import NAMESPACE
@@ -23,40 +24,52 @@ KINDS = (
     ("batch/v1", "Job"),
     ("networking.k8s.io/v1", "NetworkPolicy"),
     *(("v1", kind) for kind in ("Pod", "ServiceAccount", "ConfigMap", "ResourceQuota")),
+    ("v1", "PersistentVolume"),
     ("coordination.k8s.io/v1", "Lease"),
 )
 
 
 def reset(api) -> None:
-    """Delete what was created after Argo CD, outside its namespace, and restart its controller with an empty cache."""
+    """Delete what tests created outside Argo CD's namespace, and restart its controller with an empty cache."""
+    clusters = api.list("v1", "Secret", NAMESPACE, labelSelector="argocd.argoproj.io/secret-type=cluster")
+    own = [_remove(api, item) for item in (*_added(api, APPLICATION, PROJECT), *clusters)]
+    if own or _added(api, CRD) or _remove_others(api):
+        empty(api, lambda: _remove(api, api.get("v1", "Pod", "argocd-application-controller-0", NAMESPACE)))
+
+
+def empty(api, once_the_crds_are_gone=lambda: None) -> None:
+    """Delete all that apps have brought. The Applications stay."""
+    _remove_others(api)
+    wait_for(lambda: not _remove_crds(api), "CRDs to go", interval=1)
+    once_the_crds_are_gone()
+    wait_for(lambda: not _remove_others(api) and not _remove_crds(api), "namespaces to go", 240, interval=2)
+
+
+def _added(api, *kinds) -> list[dict]:
     installed = api.get(*PROJECT, "default", NAMESPACE)["metadata"]["creationTimestamp"]
+    found = [item for kind in kinds for item in api.list(*kind)]
+    return [item for item in found if item["metadata"]["creationTimestamp"] > installed and not _is_installed(item)]
 
-    def added(*kinds) -> list[dict]:
-        found = [item for kind in kinds for item in api.list(*kind)]
-        return [item for item in found if item["metadata"]["creationTimestamp"] > installed]
 
-    def remove_others() -> list[dict]:
-        return [_remove(api, item) for item in added(*KINDS) if item["metadata"].get("namespace") != NAMESPACE]
+def _remove_others(api) -> list[dict]:
+    return [_remove(api, item) for item in _added(api, *KINDS) if item["metadata"].get("namespace") != NAMESPACE]
 
-    def remove_crds() -> list[dict]:
-        crds = added(CRD)
-        for crd in crds:
-            if not crd["metadata"].get("deletionTimestamp"):
-                _delete(api, crd)
-                continue
-            version = f"{crd['spec']['group']}/{crd['status']['storedVersions'][0]}"
-            with contextlib.suppress(ApiError):
-                for item in api.list(version, crd["spec"]["names"]["kind"]):
-                    _remove(api, item)
-        return crds
 
-    apps = [_remove(api, item) for item in added(APPLICATION, PROJECT)]
-    others = remove_others()
-    if not (remove_crds() or apps or others):
-        return
-    wait_for(lambda: not remove_crds(), "CRDs to go", interval=1)
-    _remove(api, api.get("v1", "Pod", "argocd-application-controller-0", NAMESPACE))
-    wait_for(lambda: not remove_others() and not remove_crds(), "namespaces to go", 240, interval=2)
+def _remove_crds(api) -> list[dict]:
+    crds = _added(api, CRD)
+    for crd in crds:
+        if not crd["metadata"].get("deletionTimestamp"):
+            _delete(api, crd)
+            continue
+        version = f"{crd['spec']['group']}/{crd['status']['storedVersions'][0]}"
+        with contextlib.suppress(ApiError):
+            for item in api.list(version, crd["spec"]["names"]["kind"]):
+                _remove(api, item)
+    return crds
+
+
+def _is_installed(item: dict) -> bool:
+    return dig(item, "metadata", "annotations", "meta.helm.sh/release-name") == "crd-steward"
 
 
 def _remove(api, item: dict) -> dict:

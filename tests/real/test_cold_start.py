@@ -1,6 +1,5 @@
 """Whole repositories on a cold cluster. The only steps are: install, `cmp init`, apply the root."""
 
-import contextlib
 import os
 import shutil
 import time
@@ -15,10 +14,11 @@ from tests.harness.proxy import EVERY_APP
 from tests.harness.repository import write_files
 from tests.harness.tools import ROOT
 from tests.real import checks, git, install
-from tests.real.app import APPLICATION, App
+from tests.real.app import APPLICATION, AUTOMATED, App
 from tests.real.cold_start import cold_start
 from tests.real.operators import CERT_MANAGER, CLOUDNATIVE_PG, METALLB
-from tests.real.proxy import AUTOMATED, is_settled
+from tests.real.proxy import is_settled
+from tests.real.reset import empty
 from tests.real.timings import ColdStartTiming
 from tests.real.widgets import IDLE, Widgets, certificate, running
 
@@ -82,14 +82,6 @@ def is_injected(api, namespace: str) -> bool:
     return "injected" in pod["metadata"]["labels"]
 
 
-def check_later_syncs_start_no_pod(cluster, folder, names) -> None:
-    for name in names:
-        app = App(cluster, folder, name, name)
-        assert checks.gate_pods(app.sync().ok()) == []
-        app.settled()
-    checks.check_the_gate_keeps_no_write_rights(cluster.api)
-
-
 def test_a_chain_of_apps_comes_up_with_no_failed_attempt(cold, cmp, tmp_path):
     install.plugin(cold)
     files = with_policy(chain(plugin=PLUGIN), cmp, tmp_path / "init")
@@ -99,10 +91,31 @@ def test_a_chain_of_apps_comes_up_with_no_failed_attempt(cold, cmp, tmp_path):
     print(result)
     assert (result.unsettled, result.failed_attempts) == ({}, {})
     assert is_injected(cold.api, "web")
-    assert "batch/Job/wait-for-injector-" in str(result)
-    check_later_syncs_start_no_pod(cold, tmp_path, ["gadgets", "injector"])
-    # Its kind is served now, so that gate has left the render, and the last sync has pruned it.
-    wait_for(lambda: not cold.api.list("batch/v1", "Job", "gadgets"), "the gate to go", 30, interval=1)
+    assert checks.our_pods(result.pods) == []
+    checks.check_no_gate_is_left(cold.api)
+
+
+@pytest.mark.sweep
+def test_an_emptied_cluster_converges_by_self_heal(cold, cmp, tmp_path):
+    """A self-heal runs no hook, so it has our waves and no gate."""
+    install.plugin(cold)
+    files = with_policy(chain(plugin=PLUGIN), cmp, tmp_path / "init")
+    assert start(cold, files, tmp_path / "git", apps=5, timeout=300).unsettled == {}
+    argo_cd = ("scale", "-n", "argocd", "statefulset/argocd-application-controller")
+
+    cold.kubectl(*argo_cd, "--replicas=0")
+    try:
+        wait_for(lambda: not cold.api.get("v1", "Pod", "argocd-application-controller-0", "argocd"), "Argo CD to stop")
+        empty(cold.api)
+    finally:
+        cold.kubectl(*argo_cd, "--replicas=1")
+
+    def has_converged() -> bool:
+        statuses = [item["status"] for item in cold.api.list(*APPLICATION, "argocd")]
+        return cold.api.list(f"{WIDGETS.run_time_group}/v1", "Gadget") and all(map(is_settled, statuses))
+
+    wait_for(has_converged, "the apps to heal", 600, interval=3)
+    assert cold.api.list(f"{WIDGETS.group}/v1", "Widget") and cold.api.list("v1", "Pod", "web")
 
 
 @pytest.mark.sweep
@@ -133,9 +146,8 @@ def test_turning_waits_on_stops_no_tenant_of_a_warm_cluster(argo, cmp, tmp_path)
 
     live = [App(argo.cluster, tmp_path, name, name) for name in ("widgets", *tenants)]
     argo.await_apps(live, lambda status: is_settled(status) and status["sync"]["revision"] == revision, "the waits")
-    jobs = [each for each in checks.gate_objects(argo.api) if each["kind"] == "Job"]
-    assert [(each["metadata"]["namespace"], each["status"].get("succeeded")) for each in jobs] == [("roomy", 1)]
-    assert "got an answer" in argo.cluster.kubectl("logs", "-n", "roomy", f"job/{jobs[0]['metadata']['name']}")
+    assert all("GateOpened" in app.events() for app in live[1:])
+    assert argo.api.list("v1", "Pod", "roomy") == []
 
 
 @pytest.mark.sweep
@@ -170,10 +182,8 @@ def test_a_provider_that_is_seven_minutes_late_and_one_that_is_broken_for_good(c
     assert statuses["native"]["operationState"]["phase"] == "Failed"
     assert statuses["patient"]["operationState"].get("retryCount", 0) == 0
     assert {name for name, status in statuses.items() if not is_settled(status)} == {"native", "broken", "stuck"}
-    assert "Job/wait-for-broken-" in statuses["stuck"]["operationState"]["message"]
-    [job] = cold.api.list("batch/v1", "Job", "stuck")
-    log = cold.kubectl("logs", "-n", "stuck", f"job/{job['metadata']['name']}")
-    assert "waiting for Gadget (runtime.broken.example.com/v1, from broken): the kind is not served" in log
+    [gate] = checks.live_gates(cold.api)
+    assert "kind Gadget (runtime.broken.example.com/v1)" in gate["metadata"]["annotations"]["crd-steward/message"]
 
 
 def example(cluster) -> dict[str, str]:
@@ -200,16 +210,6 @@ def with_hand_waves(app: dict) -> dict:
     return with_metadata(app, annotations={WAVE: str(HAND_WAVES.get(app["metadata"]["name"], 0))})
 
 
-@contextlib.contextmanager
-def application_health(api):
-    settings = resource("v1", "ConfigMap", "argocd-cm", namespace="argocd")
-    api.patch(settings, {"data": {HEALTH_KEY: HEALTH}})
-    try:
-        yield
-    finally:
-        api.patch(settings, {"data": {HEALTH_KEY: None}})
-
-
 @pytest.mark.sweep
 @pytest.mark.parametrize("way", ["waits", "retries", "waves"])
 @pytest.mark.parametrize("number", range(1, ROUNDS + 1), ids="round{}".format)
@@ -226,7 +226,7 @@ def test_the_example(number, way, argo, cmp, tmp_path, record_property):
     else:
         files = edited_apps(files, with_endless_retries if way == "retries" else with_hand_waves)
 
-    with application_health(argo.api) if way == "waves" else contextlib.nullcontext(), argo.application_sets():
+    with install.settings(argo.api, {HEALTH_KEY: HEALTH if way == "waves" else None}), argo.application_sets():
         result = start(argo.cluster, files, tmp_path / "git", EXAMPLE_APPS)
 
     print(result, f"{way}: {result.seconds:.0f} s, failed: {result.failed_attempts}", sep="\n")
@@ -234,4 +234,5 @@ def test_the_example(number, way, argo, cmp, tmp_path, record_property):
     timing = ColdStartTiming(way, result.seconds, sum(result.failed_attempts.values()), is_injected(argo.api, "shop"))
     record_property("cold start", list(timing))
     if way == "waits":
-        assert (timing.failed_attempts, timing.injected) == (0, True)
+        assert (timing.failed_attempts, timing.injected, checks.our_pods(result.pods)) == (0, True, [])
+        checks.check_no_gate_is_left(argo.api)

@@ -2,9 +2,32 @@
 
 import pytest
 
-from tests.harness.parts import NAMESPACE, crd, resource
+from tests.harness import manifests, parts
+from tests.harness.parts import ADMISSION, NAMESPACE, crd, resource
+from tests.harness.processes import wait_for
 from tests.real import checks
-from tests.real.widgets import NEVER, Widgets
+from tests.real.install import PYTHON_IMAGE
+from tests.real.widgets import IDLE, NEVER, Widgets
+
+
+def refusal(group: str, plural: str, unless: str) -> list[dict]:
+    """An admission policy for the operator's namespace."""
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": [plural], "operations": ["CREATE"]}
+    namespace = {"matchLabels": {"kubernetes.io/metadata.name": NAMESPACE}}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": namespace},
+        "validations": [{"expression": unless}],
+    }
+    binding = {"policyName": plural, "validationActions": ["Deny"]}
+    return [
+        resource(f"{ADMISSION}/v1", "ValidatingAdmissionPolicy", plural, spec=policy),
+        resource(f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding", plural, spec=binding),
+    ]
+
+
+def is_denied(cluster, item: dict) -> bool:
+    attempt = cluster.run("kubectl", "create", "-n", NAMESPACE, "--dry-run=server", "-f-", stdin=manifests.dump([item]))
+    return "ValidatingAdmissionPolicy" in attempt.stderr
 
 
 def test_without_the_plugin_the_kind_is_unknown_and_then_the_webhook_refuses(new_app):
@@ -22,16 +45,20 @@ def test_without_the_plugin_the_kind_is_unknown_and_then_the_webhook_refuses(new
     assert "failed calling webhook" in refused.errors
 
 
-def test_with_the_plugin_it_passes_under_restricted_pod_security_and_leaves_nothing_behind(new_app, cold):
+def test_with_the_plugin_it_passes_where_policy_refuses_every_job_and_foreign_image(new_app, cold):
     cold.api.apply(resource("v1", "Namespace", NAMESPACE, labels={"pod-security.kubernetes.io/enforce": "restricted"}))
+    cold.api.apply(*refusal("batch", "jobs", unless="false"))
+    cold.api.apply(*refusal("", "pods", unless=f"object.spec.containers.all(c, c.image == '{PYTHON_IMAGE}')"))
+    [*_, job] = parts.job("a", container=IDLE)
+    foreign = resource("v1", "Pod", "a", spec={"containers": [IDLE | {"name": "a", "image": "foreign"}]})
+    wait_for(lambda: is_denied(cold, job) and is_denied(cold, foreign), "the policies to refuse")
     shop = Widgets()
     app = new_app("shop", NAMESPACE).commit(shop.with_resources())
 
-    pods = [pod["spec"] for pod in checks.gate_pods(app.sync().ok())]
+    sync = app.sync().ok()
 
-    contexts = [part.get("securityContext", {}) for pod in pods for part in (pod, *pod["containers"])]
-    assert contexts
-    assert not any("runAsUser" in context for context in contexts)
+    assert [pod["metadata"]["labels"]["app"] for pod in sync.pods] == ["shop"]
+    assert "GateOpened" in app.events()
     assert cold.api.get(f"{shop.run_time_group}/v1", "Gadget", "first")["spec"] == {"colour": "red"}
     assert cold.api.get(f"{shop.group}/v1", "Widget", "first", NAMESPACE)["spec"] == {"size": 1}
     checks.check_afterwards(app)

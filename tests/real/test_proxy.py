@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import os
 
 import pytest
 
@@ -16,7 +15,7 @@ from tests.harness.processes import wait_for
 from tests.harness.proxy import COMPONENT, EVERY_APP, component_usage
 from tests.harness.repository import write_files
 from tests.real import checks, git, install
-from tests.real.app import APPLICATION, App
+from tests.real.app import App
 from tests.real.proxy import CONTAINER, IMAGE, fails_with, has_summary, is_rewritten, is_settled
 from tests.real.widgets import Widgets
 
@@ -71,17 +70,10 @@ def chart_app(argo, name: str, revision: str) -> App:
 
 
 def check_ordered_and_stripped(argo, apps: list[App], *applied: dict) -> None:
-    """Apply what makes the apps. Only an older Argo CD may retry, and only since it calls a new CRD Degraded."""
-    with argo.api.watch(*APPLICATION) as events:
-        argo.api.apply(*applied)
-        statuses = argo.await_apps(apps, is_rewritten, "the apps to sync")
-    retries = sum(status["operationState"].get("retryCount", 0) for status in statuses)
-    states = (dig(event.object, "status", "operationState", default={}) for event in events)
-    failed = [state for state in states if "Retrying attempt" in state.get("message", "")]
-    print("Retries:", retries, {state["message"] for state in failed})
-    if retries:
-        assert "CMP_REAL_ARGOCD" in os.environ
-        assert failed and all("CRD is not established" in str(state) for state in failed)
+    """Apply what makes the apps."""
+    argo.api.apply(*applied)
+    statuses = argo.await_apps(apps, is_rewritten, "the apps to sync")
+    assert [status["operationState"].get("retryCount", 0) for status in statuses] == [0] * len(apps)
     assert argo.api.crd(THEIRS["metadata"]["name"]) is None
     for app in apps:
         operator = argo.api.get("apps/v1", "Deployment", app.name, NAMESPACE)
@@ -227,7 +219,6 @@ def test_switching_on_and_off_deletes_and_restarts_nothing(tracking, argo):
         argo.switch_on(f"{EVERY_APP}strip: auto\nowners: {rules}")
         argo.await_apps(apps, is_rewritten, "the rewritten renders")
         assert "platform" in argo.api.get("v1", "ConfigMap", "crd-steward-app0", "app0")["data"]["stripped"]
-        assert any(item["kind"] == "Job" for item in checks.gate_objects(argo.api))
         assert users_state(argo.api) == before
 
         argo.switch_off()
@@ -276,7 +267,7 @@ def test_no_failure_prunes_and_each_heals_by_itself(argo):
 
     with argo.api.watch(*CRD) as crds, argo.api.watch("apps/v1", "Deployment") as deployments:
         argo.api.apply(app.manifest)
-        wait_for(lambda: any(it["kind"] == "Pod" for it in checks.gate_objects(argo.api)), "the gate", interval=1)
+        wait_for(lambda: checks.live_gates(argo.api), "the gate", interval=1)
         assert app.live()["status"]["operationState"]["phase"] == "Running"
         kill(argo, CONTAINER, "--listen=:8091")
         check_it_heals()
@@ -314,6 +305,7 @@ def test_an_argo_cd_that_manages_itself_takes_the_component_and_finds_the_way_ou
         as_written("apps/v1", "Deployment", "argocd-repo-server", "spec"),
         as_written("apps/v1", "StatefulSet", "argocd-application-controller", "spec"),
         as_written("v1", "ConfigMap", "argocd-cmd-params-cm", "data"),
+        as_written("v1", "ConfigMap", "argocd-cm", "data"),
     ]
     component = {f"proxy/{path.name}": path.read_text() for path in COMPONENT.iterdir()}
 

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 import pytest
 
 from tests.harness import manifests
-from tests.harness.parts import NAMESPACE, RBAC
+from tests.harness.parts import NAMESPACE
 from tests.real import checks, install
 from tests.real.app import DEFAULT_RETRY, App
 from tests.real.operators import OPERATORS
 from tests.real.widgets import Widgets
 
 pytestmark = pytest.mark.sweep
-
-# The kinds that the release's manual asked every AppProject to allow. It gave no gate to an app with just a webhook.
-RELEASED_GATE = {("batch", "Job"), ("", "ServiceAccount"), (RBAC, "ClusterRole"), (RBAC, "ClusterRoleBinding")}
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,8 @@ def test_our_operator_in_each_way(cold, tmp_path):
     """All at once, since changing the sidecar takes the longest."""
     releases = [(way, NAMESPACE, manifests.dump(Widgets(way.name, 0, 0).with_resources())) for way in WAYS]
     check_upgrade(cold, tmp_path, releases)
+    jobs = cold.api.list("batch/v1", "Job", labelSelector=f"{checks.MANAGED_BY}=crd-steward")
+    assert not any(way.name in job["metadata"]["name"] for job in jobs for way in WAYS if way.prune)
 
 
 def test_real_operators_by_self_heal(cold, tmp_path):
@@ -47,6 +46,7 @@ def test_real_operators_by_self_heal(cold, tmp_path):
 def check_upgrade(cluster, scratch, releases) -> None:
     install.plugin(cluster, install.released())
     apps = {way: running_app(cluster, scratch, way, namespace, text) for way, namespace, text in releases}
+    assert cluster.api.list("batch/v1", "Job", labelSelector=f"{checks.MANAGED_BY}=crd-steward")
     before = {way: users_state(app) for way, app in apps.items()}
     operations = {way: app.live()["status"]["operationState"]["startedAt"] for way, app in apps.items()}
 
@@ -64,14 +64,12 @@ def check_upgrade(cluster, scratch, releases) -> None:
 
 def running_app(cluster, scratch, way: Way, namespace: str, text: str) -> App:
     app = App(cluster, scratch, way.name, namespace).commit(text)
-    # That release can lose the race with a webhook.
     needed = app.sync(retry=DEFAULT_RETRY).ok().resources
     app.settled()
 
     def kinds(namespaced: bool) -> list[dict]:
-        found = {(item["group"], item["kind"]) for item in needed} | RELEASED_GATE
+        found = {(item["group"], item["kind"]) for item in needed}
         scoped = {(item.get("group", ""), item["kind"]) for item in app.status().resources if "namespace" in item}
-        scoped |= {("batch", "Job"), ("", "ServiceAccount")}
         return [{"group": group, "kind": kind} for group, kind in found if ((group, kind) in scoped) == namespaced]
 
     allowed = {

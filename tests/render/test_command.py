@@ -129,7 +129,7 @@ def test_a_crd_source_joins_the_render_in_place_of_the_gate(render, repo):
     write_files(repo, {"vendor/widgets.yaml": manifests.dump([crd("example.com", "Widget")])})
     (repo / ".cmp.yaml").write_text(POLICY + "apps: {shop: {crdSources: [{path: vendor}]}}")
     names = [item["metadata"]["name"] for item in render().objects()]
-    assert "widgets.example.com" in names and "crd-steward-shop-gate" not in names
+    assert "widgets.example.com" in names and "crd-steward-shop.gate" not in names
 
 
 def test_the_comparer_still_answers_to_its_name(cmp, tmp_path):

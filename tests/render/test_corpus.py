@@ -33,7 +33,8 @@ def test_output_is_the_input_with_the_reported_patches(release, cmp, tmp_path):
     assert len(changed) <= len(edited)
     for old, new in changed:
         assert all(
-            re.search(r"annotations|labels|sync-|caBundle|preserveUnknown|namespace", line) for line in lost(old, new)
+            re.search(r"annotations|labels|sync-|caBundle|preserveUnknown|namespace|{}$", line)
+            for line in lost(old, new)
         )
 
 
@@ -62,12 +63,8 @@ def test_a_release_that_needs_nothing_gets_no_edit(release):
 
 def test_calico_goes_operator_and_gate_then_resources():
     result = rewritten(corpus.release("tigera-operator").text, "", "calico", "tigera-operator")
-    [gate] = result.gates
-    pod = gate["spec"]["template"]["spec"]
     assert result.waves("Deployment", "Installation") == {"Deployment/tigera-operator": -1, "Installation/default": 0}
-    assert (result.wave(result.gate), pod["hostNetwork"]) == (-1, True)
-    assert pod["containers"][0]["envFrom"][0]["configMapRef"]["name"] == "kubernetes-services-endpoint"
-    assert len(result.objects["ClusterRole/crd-steward-calico-gate-dry-run"]["rules"]) == 4
+    assert (len(result.gates), list(result.gated.values())) == (1, [-1] * 4)
     assert result.rules == ["pre-delete-hook"]
 
 

@@ -2,6 +2,7 @@
 
 from tests.harness import manifests
 from tests.harness.parts import (
+    ADMISSION,
     HOOK,
     NAMESPACE,
     WRITES_CRDS,
@@ -13,6 +14,7 @@ from tests.harness.parts import (
     hook,
     in_wave,
     ingress,
+    job,
     resource,
     rule,
     service,
@@ -24,6 +26,11 @@ from tests.rules.case import NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, C
 
 ADMITTED = [WIDGETS, *webhook("admission", "toys.test", "widgets"), WIDGET]
 SUBSCRIPTION = resource("operators.coreos.com/v1alpha1", "Subscription", "toys")
+EXTENSION = resource("olm.operatorframework.io/v1", "ClusterExtension", "toys")
+REGISTERS_ITS_WEBHOOKS = [
+    *deployment("admission", rule(ADMISSION, "validatingwebhookconfigurations"), rule("toys.test", "widgets/status")),
+    service("admission"),
+]
 MAKER = deployment("maker", rule("", "namespaces"))
 SHARED = resource("v1", "Namespace", "shared")
 CLAIM = resource("v1", "PersistentVolumeClaim", "state")
@@ -173,21 +180,8 @@ CASES = [
     Case("wave-blocked", "Ingress/web", ["wave"], render([in_wave(-1, ingress("web")), SETTINGS])),
     Case("claim-before-consumer", "PersistentVolumeClaim/state", ["wave 0"], render([in_wave(-1, CLAIM), *CLAIM_USER])),
     Case("pre-delete-hook", "Job/uninstall", ["3.3"], render([SETTINGS, *hook("uninstall", "pre-delete")])),
-    Case(
-        "no-gate",
-        "Widget.toys.test",
-        ["Deployment/operator"],
-        render(
-            [*deployment("operator", WRITES_CRDS, rule("toys.test", "*")), WIDGET],
-            "apps: {shop: {gate: {image: kubectl}}}",
-        ),
-    ),
-    Case(
-        "needs-retries",
-        "Deployment/admission",
-        ["retry"],
-        render([*ADMITTED, *deployment("admission")], "apps: {shop: {gate: {enabled: false}}}"),
-    ),
+    Case("no-gate", "Widget.toys.test", ["gate.namespace"], render([EXTENSION, WIDGET])),
+    Case("needs-retries", "Deployment/admission", ["retry"], render([WIDGETS, WIDGET, *REGISTERS_ITS_WEBHOOKS])),
     Case(
         "override-unmatched", "Job/absent", ["order"], render([SETTINGS], "apps: {shop: {order: {main: [Job/absent]}}}")
     ),
@@ -199,13 +193,16 @@ CASES = [
     ),
     Case("all-skipped", "shop", ["Skip"], render([WIDGETS], f"{OWNED}strip: skip")),
     Case("migrate-differs", "web", ["ConfigMap/settings", "data.note"], value_becomes_a_comment),
-    Case("migrate-adds", "shop", ["batch/Job", "AppProject"], app_needs_a_gate),
+    Case("migrate-adds", "shop", ["ConfigMap", "AppProject"], app_needs_a_gate),
     Case("migrate-copies", "web", ["policy"], chart_cannot_see_the_policy),
     Case("policy-not-watched", "shop", ["/.cmp.yaml", "manifest-generate-paths"], app_watches_only_its_folder),
     Case(
         "wait-not-rendered",
         "disks",
-        ["gate.clusterRoles"],
-        render([CLAIM], "apps: {shop: {waits: [{for: disks, storageClass: fast}]}}"),
+        ["Job/check"],
+        render(
+            [CLAIM, *job("check", annotations={HOOK: "Sync"})],
+            "apps: {shop: {waits: [{for: disks, storageClass: fast}]}}",
+        ),
     ),
 ]

@@ -18,7 +18,6 @@ from tests.harness.repository import Repository
 from tests.rules.case import GADGET, GADGETS, NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, Case
 
 SHARED = resource("v1", "Namespace", "shared")
-NO_PODS = resource("v1", "ResourceQuota", "all", spec={"hard": {"pods": 0}})
 SIZED, COLOURED = (crd("toys.test", "Widget", spec_schema=text_fields(name)) for name in ("size", "colour"))
 
 
@@ -63,13 +62,22 @@ def bundle_then(edit, flags=""):
     return run
 
 
-def project_forbids_jobs(repo):
+def without_config_maps(repo):
     spec = {
         "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
-        "namespaceResourceBlacklist": [{"group": "batch", "kind": "Job"}],
+        "namespaceResourceBlacklist": [{"group": "", "kind": "ConfigMap"}],
     }
-    repo.write("project.yaml", [resource(ARGO, "AppProject", "default", spec=spec)])
-    return repo.add("shop", [*OPERATOR, WIDGET], namespace=NAMESPACE, plugin=PLUGIN).findings("audit")
+    return repo.write("project.yaml", [resource(ARGO, "AppProject", "default", spec=spec)])
+
+
+def operator_without_config_maps(repo):
+    return (
+        without_config_maps(repo).add("shop", [*OPERATOR, WIDGET], namespace=NAMESPACE, plugin=PLUGIN).findings("audit")
+    )
+
+
+def consumer_without_config_maps(repo):
+    return init(platform=[WIDGETS], shop=[WIDGET])(without_config_maps(repo))
 
 
 def children_in_waves(repo):
@@ -119,10 +127,6 @@ def plugin_app_in_another_repository(repo):
     return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGETS, SETTINGS], plugin=PLUGIN))
 
 
-def gate_under_a_full_quota(repo):
-    return repo.add("shop", [*OPERATOR, WIDGET, NO_PODS], namespace=NAMESPACE, plugin=PLUGIN).findings("audit")
-
-
 def consumer_in_another_repository(repo):
     return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGET, SETTINGS]))
 
@@ -170,7 +174,7 @@ CASES = [
         audit(OWNED, platform=[WIDGETS], shop=[WIDGETS]),
     ),
     Case("crd-second-writer", "Deployment/operator", ["shop", NAME], audit(OWNED, platform=[WIDGETS], shop=OPERATOR)),
-    Case("project-forbids-object", "shop", ["Job", "default"], project_forbids_jobs),
+    Case("project-forbids-object", "shop", ["ConfigMap", "default"], operator_without_config_maps),
     Case("consumer-not-after-owner", "shop", ["platform"], audit(OWNED, platform=[WIDGETS], shop=[WIDGET])),
     Case("dependency-cycle", "blue, red", ["red", "blue"], audit(red=[WIDGETS, GADGET], blue=[GADGETS, WIDGET])),
     Case("app-waves-do-not-wait", "root", ["argocd-cm"], children_in_waves),
@@ -266,10 +270,9 @@ CASES = [
     Case(
         "waits-stale", "waits", ["shop for platform", "--update"], audit("waits: []", platform=[WIDGETS], shop=[WIDGET])
     ),
-    Case("wait-not-possible", "shop", ["platform", "ResourceQuota"], init(platform=[WIDGETS], shop=[WIDGET, NO_PODS])),
-    Case("gate-cannot-start", "shop", ["ResourceQuota", "gate.enabled"], gate_under_a_full_quota),
+    Case("wait-not-possible", "shop", ["platform", "ConfigMap"], consumer_without_config_maps),
     Case("waits-out-of-reach", "shop", ["CMP_POLICY"], consumer_in_another_repository),
-    Case("project-unknown", "shop", ["tenants", "Job"], consumer_in_an_unknown_project),
+    Case("project-unknown", "shop", ["tenants", "ConfigMap"], consumer_in_an_unknown_project),
     Case("app-in-no-step", "shop", ["RollingSync", "all"], step_selects_nothing),
     Case("healthy-before-synced", "platform", ["shop", "Synced"], health_check_ignores_the_sync),
 ]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shutil
 from pathlib import Path
 
@@ -47,16 +48,15 @@ def test_it_passes_a_strict_lint_and_its_schema_refuses_a_typo(helm):
     assert "allowedUrls" in run(helm, "template", CHART, "--set", "settings.allowedUrls={a}").stderr
 
 
-def test_it_ships_the_projects_plugin_and_what_deploy_shows(helm4):
-    objects = chart()
-    [plugin], published = (
-        manifests.load(objects["ConfigMap/crd-steward-plugin"]["data"]["plugin.yaml"]),
-        objects["ConfigMap/crd-steward-sidecar"]["data"],
-    )
+def test_it_ships_the_projects_plugin(helm4):
+    [plugin] = manifests.load(chart()["ConfigMap/crd-steward-plugin"]["data"]["plugin.yaml"])
     assert read("plugin.yaml") == read("charts/crd-steward/files/plugin.yaml")
     assert read("plugin.yaml")[0]["spec"].items() <= plugin["spec"].items()
-    assert manifests.load(published["argo-cd-values"]) == read("deploy/argo-cd-values.yaml")
-    assert manifests.load(published["repo-server-patch"]) == read("deploy/kustomize/repo-server-patch.yaml")
+
+
+def test_deploy_shows_what_the_chart_renders(helm4):
+    generated = runpy.run_path(str(ROOT / "scripts/deploy.py"))["generated"]()
+    assert {path: path.read_text() for path in generated} == generated, "run scripts/deploy.py"
 
 
 @pytest.mark.parametrize(
@@ -73,20 +73,29 @@ def test_the_mounted_policy_is_one_that_the_plugin_reads(flags, helm4, cmp, tmp_
     )
 
 
+def health_checks(objects) -> dict[str, str]:
+    [patch] = manifests.load(objects["ConfigMap/crd-steward-sidecar"]["data"]["argocd-cm-patch"])
+    return {key.rpartition(".")[2].rpartition("_")[2]: script for key, script in patch["data"].items()}
+
+
 @pytest.mark.parametrize(
-    ("values", "wake_ups"),
-    [
-        ("argoCdVersion=v3.5.1", True),
-        ("argoCdVersion=3.0.23", True),
-        ("argoCdVersion=v3.6.7", None),
-        ("argoCdVersion=v3.10.0", None),
-        ("argoCdVersion=v2.14.21", None),
-        ("argoCdVersion=v3.5.1,policy.apps.*.order.wakeUps=false", False),
-    ],
+    ("version", "checks_crds", "others_have_no_health"),
+    [("", True, False), ("3.0.23", True, False), ("v3.5.1", False, False), ("v3.10.0", False, True)],
 )
-def test_wake_ups_are_on_for_the_argo_cd_releases_that_need_them(values, wake_ups, helm):
-    [policy] = manifests.load(chart("--set", values)["ConfigMap/crd-steward-policy"]["data"]["policy.yaml"])
-    assert manifests.dig(policy, "apps", "*", "order", "wakeUps") is wake_ups
+def test_the_health_checks_suit_the_release_of_argo_cd(version, checks_crds, others_have_no_health, helm):
+    checks = health_checks(chart(f"--set=argoCdVersion={version}"))
+    assert ("CustomResourceDefinition" in checks) == checks_crds
+    assert ("local other = nil" in checks["ConfigMap"]) == others_have_no_health
+
+
+def test_the_values_of_an_earlier_release_still_open(helm, cmp, tmp_path):
+    """`helm upgrade --reuse-values` takes them in place of the chart's own."""
+    older = shutil.copytree(CHART, tmp_path / "chart")
+    shutil.copy(ROOT / "tests/compatibility/released/values.yaml", older)
+    objects = {item["metadata"]["name"]: item for item in run(helm, "template", older, "-n", "argocd").ok().objects()}
+    assert "crd-steward-controller" in objects
+    (tmp_path / "policy.yaml").write_text(objects["crd-steward-policy"]["data"]["policy.yaml"])
+    cmp("render", "-", stdin=manifests.dump([secret("a")]), env={"CMP_POLICY": tmp_path / "policy.yaml"}).ok()
 
 
 def test_the_release_of_argo_cd_is_read_from_its_repo_server(helm4, shared_cluster):
@@ -94,7 +103,11 @@ def test_the_release_of_argo_cd_is_read_from_its_repo_server(helm4, shared_clust
     server = deployment("argocd-repo-server", image_tag=f"v3.4.2@sha256:{'0' * 64}")[-1]
     shared_cluster.api.apply(with_metadata(server, namespace="older-argocd"))
     command = ["helm", "template", "crd-steward", CHART, "--namespace", "older-argocd", "--dry-run=server"]
-    assert "wakeUps: true" in run(*command, env=shared_cluster.env).ok().stdout
+    rendered = run(*command, env=shared_cluster.env).ok().stdout
+    assert (
+        "CustomResourceDefinition: |" in rendered
+        and "image: registry.example.com/argocd-repo-server:v3.4.2" in rendered
+    )
 
 
 def test_the_kustomize_component_on_argo_cds_own_manifests(helm4, shared_cluster, tmp_path):
@@ -155,16 +168,6 @@ def assert_argo_cd_reaches_the_proxy(objects, cluster):
     cluster.kubectl("apply", "--dry-run=server", "--namespace=argocd", "-f-", stdin=manifests.dump(checked)).ok()
 
 
-def test_deploy_shows_the_proxy_that_the_chart_publishes(helm):
-    objects = chart(*PROXY)
-    published = objects["ConfigMap/crd-steward-sidecar"]["data"]
-    assert manifests.load(published["argo-cd-values"]) == read("deploy/proxy/argo-cd-values.yaml")
-    assert manifests.load(published["repo-server-patch"]) == read("deploy/proxy/kustomize/repo-server-patch.yaml")
-    for item in read("deploy/proxy/kustomize/network.yaml"):
-        assert item["spec"] == objects[f"{item['kind']}/crd-steward-proxy"]["spec"]
-    assert "NetworkPolicy/crd-steward-proxy" not in chart()
-
-
 def test_no_apps_summary_has_the_name_of_a_config_map_of_the_install(helm4):
     """A sync would write over the administrator's policy, and a later prune would delete it."""
     installed = {name for name in chart("--set", "sidecars={proxy,plugin}") if name.startswith("ConfigMap/")}
@@ -220,7 +223,7 @@ def test_the_audit_job_runs_under_its_own_read_only_role(helm4, cluster, tmp_pat
     objects = chart("--set", "audit.enabled=true")
     cluster.api.namespace("argocd")
     cluster.kubectl("apply", "-f-", stdin=manifests.dump(list(objects.values()))).ok()
-    rules = next(item["rules"] for item in objects.values() if item["kind"] == "ClusterRole")
+    [rules] = (item["rules"] for name, item in objects.items() if name.startswith("ClusterRole/crd-steward-audit"))
     assert {verb for rule in rules for verb in rule["verbs"]} <= {"get", "list"}
     assert "secrets" not in str(rules)
 

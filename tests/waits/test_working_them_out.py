@@ -27,7 +27,6 @@ from tests.harness.tools import ROOT
 from tests.waits.apps import AGENT, GROUP, GUARD, GUARDED_TOYS, INJECTOR, TOOL, TOOLS, TOY, TOYS, WEB, injector
 
 KIND = {"group": GROUP, "kind": "Toy"}
-DRY_RUN = KIND | {"plural": "toys", "scope": "Namespaced"}
 HEALTH = config_map(
     "argocd-cm", **{"resource.customizations.health.argoproj.io_Application": "return obj.status.health"}
 )
@@ -75,7 +74,7 @@ def test_one_finding_for_all_consumers_and_none_once_they_wait(repo):
     repo.put("toys", GUARDED_TOYS).put("shop", [TOY]).put("blog", [TOY]).put("docs", WEB)
     assert repo.findings() == [("consumer-not-after-owner", "blog, shop")]
 
-    assert repo.init() == [{"for": "toys", "apps": ["blog", "shop"], "kinds": [DRY_RUN], "webhook": GUARD}]
+    assert repo.init() == [{"for": "toys", "apps": ["blog", "shop"], "kinds": [KIND], "webhook": GUARD}]
 
     assert repo.findings() == []
     assert [app.get("waitsFor") for app in repo.report["clusters"][0]["apps"]] == [["toys"], None, ["toys"], None]
@@ -154,11 +153,10 @@ def test_the_network_waits_last_for_an_app_whose_pre_sync_job_needs_it(repo):
     assert [each for each in repo.findings() if each[0] != "no-retry-policy"] == []
 
 
-def test_an_app_that_starts_the_network_for_an_operator_gets_no_gate(repo):
+def test_a_gate_needs_no_pod_network(repo):
     rights = (rule("apps", "daemonsets"), rule(GROUP, "toys toys/status"), WRITES_CRDS)
     repo.put("operator", deployment("operator", *rights, hostNetwork=True, tolerations=[{"operator": "Exists"}]))
-    assert repo.put("installation", [TOY]).init() == []
-    assert "pod network" in repo.warnings[0]["message"]
+    assert repo.put("installation", [TOY]).init() == [{"for": "operator", "apps": ["installation"], "kinds": [KIND]}]
 
 
 def test_a_cycle_is_broken_by_waiting_last(repo):
@@ -201,40 +199,13 @@ def project(**spec) -> dict:
     return resource(ARGO, "AppProject", "tenant", spec={"destinations": [{"namespace": "shop"}], **spec})
 
 
-@pytest.mark.parametrize(
-    ("obstacle", "words"),
-    [
-        (project(namespaceResourceBlacklist=[{"group": "batch", "kind": "Job"}]), "batch/Job"),
-        (resource("v1", "ResourceQuota", "all", namespace="shop", spec={"hard": {"pods": 1}}), "too little pods"),
-        (resource("v1", "ResourceQuota", "all", namespace="shop", spec={"hard": {"limits.cpu": "1"}}), "limits.cpu"),
-        (
-            resource(
-                "v1",
-                "LimitRange",
-                "all",
-                namespace="shop",
-                spec={"limits": [{"type": "Container", "min": {"cpu": "50m"}}]},
-            ),
-            "its cpu",
-        ),
-    ],
-)
-def test_no_wait_is_written_that_would_stop_a_tenant(obstacle, words, repo):
-    web = deployment("web", container={"resources": {"limits": {"cpu": "600m"}}})
-    extra = [obstacle] if obstacle["kind"] == "AppProject" else [project(), obstacle]
-    repo.put("toys", GUARDED_TOYS).put("shop", [TOY, *web], "shop", project="tenant", creates=False).with_root(*extra)
+def test_no_wait_is_written_that_would_stop_a_tenant(repo):
+    forbidding = project(namespaceResourceBlacklist=[{"group": "", "kind": "ConfigMap"}])
+    repo.put("toys", GUARDED_TOYS).put("shop", [TOY], "shop", project="tenant", creates=False).with_root(forbidding)
 
     assert repo.init() == []
     assert ("consumer-not-after-owner", "shop") in repo.findings()
-    assert words in str(repo.report["findings"])
-
-
-def test_a_tenant_gets_the_rights_for_a_dry_run_only_if_its_project_permits_them(repo):
-    no_roles = project(namespaceResourceBlacklist=[{"group": "rbac.authorization.k8s.io", "kind": "*"}])
-    repo.put("toys", GUARDED_TOYS).put("shop", [TOY], "shop", project="tenant", creates=False).put("blog", [TOY])
-    waits = repo.with_root(no_roles).init()
-    assert {each["apps"][0]: each["kinds"] for each in waits} == {"shop": [KIND], "blog": [DRY_RUN]}
-    assert repo.findings() == []
+    assert "ConfigMap" in str(repo.report["findings"])
 
 
 def test_one_name_on_two_clusters_waits_only_for_a_webhook_that_both_have(repo):

@@ -92,13 +92,41 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* Not empty for Argo CD 3.0 to 3.5, which waits for CRDs and is not woken by them. */}}
-{{- define "crd-steward.needsWakeUps" -}}
-{{- $version := .Values.argoCdVersion | default "" }}
-{{- $repoServer := lookup "apps/v1" "Deployment" .Release.Namespace "argocd-repo-server" }}
-{{- if and $repoServer (not $version) }}
-{{- $image := (first $repoServer.spec.template.spec.containers).image }}
-{{- $version = $image | splitList "@" | first | splitList ":" | last }}
+{{/* Not empty unless the controller is switched off. With --reuse-values from an older chart, its values are unset. */}}
+{{- define "crd-steward.hasController" -}}
+{{- if dig "enabled" true (.Values.controller | default dict) }}true{{ end }}
 {{- end }}
-{{- regexFind "^v?3[.][0-5]([.]|$)" $version }}
+
+{{- define "crd-steward.controllerResources" -}}
+{{- dig "resources" (dict "requests" (dict "cpu" "50m" "memory" "128Mi")) (.Values.controller | default dict) | toYaml }}
+{{- end }}
+
+{{/* The pod of the running repo server, which `helm template` cannot see. */}}
+{{- define "crd-steward.repoServerPod" -}}
+{{- $name := printf "%s-repo-server" (dig "argoCdName" "argocd" (.Values.proxy | default dict)) }}
+{{- range (lookup "apps/v1" "Deployment" .Release.Namespace "").items }}
+{{- if eq (dig "metadata" "labels" "app.kubernetes.io/name" .metadata.name .) $name }}
+{{- toYaml .spec.template.spec }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "crd-steward.repoServerImage" -}}
+{{- with (include "crd-steward.repoServerPod" . | fromYaml).containers }}{{ (first .).image }}{{ end }}
+{{- end }}
+
+{{/* The keys for argocd-cm. Where the release of Argo CD is not known, they suit any from 3.0 on. */}}
+{{- define "crd-steward.healthChecks" -}}
+{{- $tag := include "crd-steward.repoServerImage" . | splitList "@" | first | splitList ":" | last }}
+{{- $version := .Values.argoCdVersion | default $tag | regexFind "^v?[0-9]+[.][0-9]+" }}
+{{- $gate := .Files.Get "files/gate-health.lua" }}
+{{- if and $version (semverCompare ">=3.6" $version) }}
+{{- $gate = replace "local other = {status = \"Healthy\"}" "local other = nil" $gate }}
+{{- end -}}
+resource.customizations.health.ConfigMap: |
+  {{- $gate | trim | nindent 2 }}
+{{- if or (not $version) (semverCompare ">=3.0 <3.5" $version) }}
+resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition: |
+  {{- .Files.Get "files/crd-health.lua" | trim | nindent 2 }}
+{{- end }}
 {{- end }}

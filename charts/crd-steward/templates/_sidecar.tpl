@@ -57,10 +57,12 @@
 {{- end }}
 
 {{- define "crd-steward.argoCDValues" -}}
-# Values for the official argo-cd chart. They need the ConfigMaps of the crd-steward chart.
+# Values for the official argo-cd chart. They need the crd-steward chart, with sidecars: [{{ .Values.sidecars | default (list "plugin") | join ", " }}].
 # Helm replaces lists: if your values already set one of these, add these items to it.
-{{- if include "crd-steward.has" (list . "proxy") }}
 configs:
+  cm:
+    {{- include "crd-steward.healthChecks" . | nindent 4 }}
+{{- if include "crd-steward.has" (list . "proxy") }}
   params:
     repo.server: crd-steward-proxy:8091
 {{- end }}
@@ -75,8 +77,18 @@ repoServer:
     {{- include "crd-steward.sidecarVolumes" . | trim | nindent 4 }}
 {{- end }}
 
+{{- define "crd-steward.argoCDSettingsPatch" -}}
+# A patch that adds crd-steward's health checks to Argo CD's own settings.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cm
+data:
+  {{- include "crd-steward.healthChecks" . | nindent 2 }}
+{{- end }}
+
 {{- define "crd-steward.repoServerPatch" -}}
-# A strategic merge patch for Argo CD's own manifests. It needs the ConfigMaps of the crd-steward chart.
+# A strategic merge patch for Argo CD's own manifests.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -6,5 +6,7 @@ metadata:
 data:
   argo-cd-values: |
     {{- include "crd-steward.argoCDValues" . | nindent 4 }}
+  argocd-cm-patch: |
+    {{- include "crd-steward.argoCDSettingsPatch" . | nindent 4 }}
   repo-server-patch: |
     {{- include "crd-steward.repoServerPatch" . | nindent 4 }}

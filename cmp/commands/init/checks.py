@@ -110,14 +110,14 @@ def wait_not_possible(proposal: Proposal) -> Iterator[Problem]:
 @PROPOSAL_CHECKS.rule(
     "project-unknown",
     "warning",
-    "An app gets a wait, and its AppProject is not in the repository. It must permit a Job and a ServiceAccount.",
+    "An app gets a wait, and its AppProject is not in the repository. It must permit a ConfigMap.",
     joins_apps=True,
 )
 def project_unknown(proposal: Proposal) -> Iterator[Problem]:
     for app in proposal.waiting:
         if app.project not in proposal.projects:
             message = (
-                f"AppProject {app.project} is not in this repository. Unless it permits a Job and a ServiceAccount, a "
+                f"AppProject {app.project} is not in this repository. Unless it permits a ConfigMap, a "
                 "gate stops the app: check that, or set `gate.enabled: false` for it."
             )
             yield Problem(app.name, message, [app.name], app.file, app.line)

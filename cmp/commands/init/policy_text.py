@@ -34,9 +34,6 @@ unowned: keep
 
 def policy_text(proposal: Proposal) -> str:
     lines = [_HEADER]
-    if proposal.gate_switches:
-        lines += _comment("A gate may add these kinds too, as no AppProject in this repository forbids them.")
-        lines += ["apps:", '  "*":', "    gate:", *(f"      {key}: true" for key in proposal.gate_switches), ""]
     if proposal.failures:
         names = ", ".join(sorted({failure.app for failure in proposal.failures}))
         lines += [*_comment(f"Not rendered, so what they ship is unknown: {names}."), ""]

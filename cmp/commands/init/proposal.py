@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cmp.commands.init.cover import cover
-from cmp.commands.init.gate_switches import permitted_switches
 from cmp.commands.init.ranking import Candidate, Ranker
 from cmp.kube.resource import CRD_KIND, ResourceKey
 from cmp.policy.model import OwnerRule
@@ -92,8 +91,6 @@ class Proposal(NamedTuple):
     decisions: tuple[OwnerDecision, ...]
     non_owners: tuple[NonOwner, ...]
     failures: tuple[RenderFailure, ...]
-    # The keys under `gate` that every app's AppProject leaves room for.
-    gate_switches: tuple[str, ...]
     waits: WaitPlan
     # The apps that those waits hold back.
     waiting: tuple[App, ...]
@@ -125,8 +122,8 @@ def propose(repository: Repository, *, everything: bool = False) -> Proposal:
     waits = plan_waits(repository, crd_tables(_with_owners(repository, decisions)))
     names = {name for wait in waits.waits for name in wait.apps}
     waiting = tuple(app for app in repository.apps if policy_name(app) in names)
-    switches, projects = permitted_switches(repository), frozenset({*repository.projects, "default"})
-    return Proposal(decisions, _non_owners(decisions), repository.failures, switches, waits, waiting, projects)
+    projects = frozenset({*repository.projects, "default"})
+    return Proposal(decisions, _non_owners(decisions), repository.failures, waits, waiting, projects)
 
 
 def _with_owners(repository: Repository, decisions: tuple[OwnerDecision, ...]) -> Repository:

@@ -1,4 +1,4 @@
-"""Brings an existing policy up to date: it adds the owners that are missing, and changes only the waits that differ."""
+"""Brings an existing policy up to date: it adds missing owners, changes the waits that differ, and drops old keys."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,15 +8,19 @@ from cmp.commands.init.proposal import Proposal
 from cmp.errors import StewardError
 from cmp.kube.fields import mappings
 from cmp.policy.editing import PolicyText
+from cmp.policy.migration import retired
 from cmp.policy.waits import Wait
 from cmp.repository.waits import one_app_each
+from cmp.yamltext.patches import pointer
 
 
 def updated_policy(data: bytes, origin: str, proposal: Proposal) -> bytes:
     """The policy's new text, or `data` itself if nothing is to change."""
     policy, wanted = PolicyText(data, origin), proposal.waits.waits
-    if not proposal.decisions and "waits" in policy.values and _has(policy, wanted):
+    removals = [{"op": "remove", "path": pointer(*map(str, place))} for place in retired(policy.values)]
+    if not (proposal.decisions or removals) and "waits" in policy.values and _has(policy, wanted):
         return data
+    policy.patch(*removals)
     if proposal.decisions:
         policy.append("owners", owner_lines(proposal))
     if not _has(policy, wanted):

@@ -4,18 +4,16 @@ Argo CD does not track a CRD, so an Application's `status.resources` is the only
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from cmp.argocd.status import AppStatus, SyncAction
 from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE, INSTANCE_LABELS, AppRef, Tracking
-from cmp.clients.cluster import CONFIG_MAPS, ApiResource, Cluster, NotFoundError
+from cmp.clients.cluster import APPLICATIONS, CONFIG_MAPS, Cluster, NotFoundError
 from cmp.commands.live.queries import Unknown, ask
-from cmp.kube.fields import mapping, mappings, string
+from cmp.kube.fields import mapping, string
 from cmp.kube.resource import Resource, ResourceKey
 
-_APPLICATIONS = ApiResource("argoproj.io", "v1alpha1", "applications", "Application", True)
 _IN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
-
-SyncAction = Literal["applies", "skips", "prunes"]
 
 
 @dataclass(frozen=True)
@@ -74,10 +72,10 @@ def read_argo(cluster: Cluster, argo_cluster: Cluster | None = None, method: str
 
 def _applications(cluster: Cluster) -> list[Resource] | None:
     # Discovery comes first: RBAC refuses a kind that does not exist just as it refuses one that does.
-    if cluster.resource(_APPLICATIONS.api_version, _APPLICATIONS.kind) is None:
+    if cluster.resource(APPLICATIONS.api_version, APPLICATIONS.kind) is None:
         return None
     try:
-        return list(cluster.items(_APPLICATIONS))
+        return list(cluster.items(APPLICATIONS))
     except NotFoundError:
         return None
 
@@ -91,27 +89,11 @@ def _tracking(settings: dict[str, Any], method: str) -> Tracking:
 
 
 def _live_app(application: Resource, here: set[str]) -> LiveApp:
-    spec, status = mapping(application.data, "spec"), mapping(application.data, "status")
-    destination = string(spec, "destination", "server").rstrip("/") or string(spec, "destination", "name")
-    conditions = [string(entry, "type") for entry in mappings(status, "conditions")]
-    has_failed = any(name.endswith("Error") and name != "SyncError" for name in conditions)
-    state = string(status, "sync", "status")
-    is_beside_argo = status.get("controllerNamespace", application.namespace) == application.namespace
+    app = AppStatus.from_object(application.data)
     return LiveApp(
-        AppRef(application.name, "" if is_beside_argo else application.namespace),
-        deploys_here=destination in here,
-        is_compared=not has_failed and state != "Unknown" and bool(state or "resources" in status),
-        actions={_key(entry): _action(entry) for entry in mappings(status, "resources")},
-        spec=spec,
+        app.ref,
+        deploys_here=(app.destination_server.rstrip("/") or app.destination_name) in here,
+        is_compared=not app.has_error and app.sync != "Unknown" and bool(app.sync or app.resources),
+        actions={key: entry.action for key, entry in app.resources.items()},
+        spec=mapping(application.data, "spec"),
     )
-
-
-def _key(entry: dict[str, Any]) -> ResourceKey:
-    return ResourceKey(*(string(entry, part) for part in ResourceKey._fields))
-
-
-def _action(entry: dict[str, Any]) -> SyncAction:
-    if entry.get("requiresPruning"):
-        return "prunes"
-    # Argo CD gives no sync status to hooks, which it applies, nor to Skip objects, which it does not.
-    return "applies" if entry.get("status") or entry.get("hook") else "skips"

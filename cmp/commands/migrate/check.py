@@ -67,15 +67,11 @@ def differs(
             )
 
 
-@rule("migrate-adds", "info", "The plugin adds objects, which the AppProject must allow, or a gate's image.")
+@rule("migrate-adds", "info", "The plugin adds objects, which the AppProject must allow.")
 def adds(app: Application, rewrite: Rewrite) -> Iterator[Problem]:
     added = [addition.resource for addition in rewrite.additions]
     if kinds := sorted({f"{each.group}/{each.kind}".lstrip("/") for each in added}):
         yield Problem(app.name, f"The plugin adds {', '.join(kinds)}. AppProject {app.project} must allow them.")
-    for job in (each for each in added if each.kind == "Job"):
-        image = job.get("spec", "template", "spec", "containers")[0]["image"]
-        key = "gate.image" if rewrite.policy.settings_for(rewrite.app).gate.image else "gate.pythonImage"
-        yield Problem(app.name, f"The gate runs {image}. The cluster must be able to pull it, or set '{key}'.")
 
 
 def _differences(old: Sequence[Resource], new: Sequence[Resource]) -> list[str]:

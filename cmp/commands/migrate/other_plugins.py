@@ -11,12 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cmp.argocd import globs
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.kube.fields import dig, fields_of, mapping, string
 from cmp.kube.resource import Resource
 from cmp.repository.files import list_files
-from cmp.source import globs
 from cmp.source.workspace import Workspace
 from cmp.yamltext.loader import load_all
 

@@ -3,8 +3,9 @@
 import threading
 from pathlib import Path
 
-from cmp.commands.proxy.telemetry import POLICY_VALID, log
+from cmp.commands.proxy.telemetry import POLICY_VALID
 from cmp.errors import StewardError
+from cmp.output.log import log
 from cmp.policy.layers import ADMINISTRATOR_VARIABLE, administrators_policy
 from cmp.policy.model import Policy
 

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 from typing import NamedTuple, TypeVar
 
 import grpc
+import msgspec
 from google.protobuf.json_format import MessageToDict
 
 from cmp.argocd.application import ApplicationSource
@@ -22,17 +23,19 @@ from cmp.commands.proxy.messages import (
     GET_GIT_FILES,
     GitFilesRequest,
     ManifestRequest,
+    ManifestResponse,
     Message,
 )
 from cmp.commands.proxy.policy_file import PolicyFile
 from cmp.commands.proxy.reply import Reply
-from cmp.commands.proxy.telemetry import FINDINGS, RENDERS, REWRITE_SECONDS, log
+from cmp.commands.proxy.telemetry import FINDINGS, RENDERS, REWRITE_SECONDS
 from cmp.commands.proxy.upstream import Failed, Upstream, when_ended
 from cmp.commands.proxy.workers import Workers
 from cmp.errors import StewardError, internal_error
-from cmp.kube.kinds import without_version
 from cmp.limits import MIB
+from cmp.output.log import log
 from cmp.policy.model import Policy, ProxyMode
+from cmp.rewrite.gate import for_cluster
 
 T = TypeVar("T")
 
@@ -109,7 +112,10 @@ class Renders:
         RENDERS.labels(call.mode, "unchanged" if outcome.splices is None else "changed").inc()
         for finding in outcome.findings:
             FINDINGS.labels(*finding).inc()
-        return reply.data if call.mode == "observe" or outcome.splices is None else reply.spliced(outcome.splices)
+        if call.mode == "observe" or outcome.splices is None:
+            return reply.data
+        gates = [msgspec.json.encode(for_cluster(gate, call.request.apiVersions)) for gate in outcome.gates]
+        return reply.spliced([*outcome.splices, ManifestResponse(manifests=gates).SerializeToString()])
 
     def _task(self, call: _Call, reply: Reply) -> task.Task:
         request = call.request
@@ -125,10 +131,6 @@ class Renders:
             git.policies(folder) if git else {},
             folder,
         )
-        if call.policy.waits_of(job.app) or any(b"waits" in text for text in job.files.values()):
-            awaited = set(self._once(call, job, task.awaited_kinds))
-            served = (each for each in request.apiVersions if without_version(each) in awaited)
-            job = job._replace(api_versions=tuple(sorted(served)))
         if not git or not _names_crd_sources(job):
             return job
         files = dict(job.files)

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import platform
 import signal
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,15 +13,18 @@ from typing import Any, NamedTuple
 import grpc
 
 from cmp import __version__
+from cmp.clients.probes import serve_probes
+from cmp.clients.signals import stop_requested
+from cmp.clients.urls import Address
 from cmp.commands.proxy.messages import GENERATE_MANIFEST
 from cmp.commands.proxy.policy_file import PolicyFile
-from cmp.commands.proxy.probes import serve_probes
 from cmp.commands.proxy.renders import Renders
-from cmp.commands.proxy.telemetry import CALL_SECONDS, CALLS, log
+from cmp.commands.proxy.telemetry import CALL_SECONDS, CALLS
 from cmp.commands.proxy.tls import Tls
-from cmp.commands.proxy.upstream import METADATA_OPTIONS, Address, Failed, Upstream
+from cmp.commands.proxy.upstream import METADATA_OPTIONS, Failed, Upstream
 from cmp.errors import StewardError, internal_error
 from cmp.limits import MIB
+from cmp.output.log import log
 
 # Each call in progress has a thread, which mostly waits for the repo server. Any more calls queue.
 _MOST_CALLS = 1000
@@ -46,7 +48,6 @@ class Settings(NamedTuple):
 def serve(settings: Settings) -> None:
     """Serve until a signal comes, then finish the calls in progress."""
     _reuse_one_heap()
-    stopping = threading.Event()
     policy, upstream = PolicyFile(settings.policy), Upstream(settings.upstream, settings.tls)
     options = [
         *METADATA_OPTIONS,
@@ -62,13 +63,13 @@ def serve(settings: Settings) -> None:
             server.add_insecure_port(str(settings.listen))
     except RuntimeError:
         raise StewardError(f"cannot listen on {settings.listen}; check --listen, and that the port is free") from None
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # The handler interrupts this thread, which may hold the event's lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    stopping = stop_requested()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the policy reloads without it
     server.start()
     if settings.metrics:
-        serve_probes(settings.metrics, stopping)
+        # Readiness depends on neither the policy nor the repo server. An unready container takes its whole pod out of
+        # every Service, and a render that fails with its cause says more than a refused connection.
+        serve_probes(settings.metrics, lambda: not stopping.is_set())
     tls = "off" if not settings.tls else "mutual" if settings.tls.is_mutual else "on"
     log(
         "info", "listening", address=str(settings.listen), upstream=str(settings.upstream), tls=tls, version=__version__

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cmp.argocd.application import ApplicationSource
-from cmp.argocd.plugin import is_ours
+from cmp.argocd.plugin import is_gate, is_ours
 from cmp.argocd.proxied import source_suffix
 from cmp.argocd.tracking import TRACKING_ID, AppRef, Tracking
 from cmp.clients.files import scratch_directory
@@ -43,8 +43,6 @@ class Task(NamedTuple):
     # From the repository's root: the policy files, the CRD sources that they name, and the app's folder.
     files: Mapping[str, bytes]
     folder: str
-    # Only those of the kinds that the app waits for, so that a new CRD does not outdate the memo of every app.
-    api_versions: tuple[str, ...] = ()
 
 
 class Outcome(NamedTuple):
@@ -52,13 +50,8 @@ class Outcome(NamedTuple):
     splices: list[Splice] | None
     # The rule and the severity of each.
     findings: list[tuple[str, str]]
-
-
-def awaited_kinds(task: Task, administrator: Policy) -> list[str]:
-    """The kinds that the policy has the app wait for, each as `group/Kind`."""
-    with _checkout(task) as (directory, root):
-        waits = load_policy(directory, root, admin=administrator).waits_of(task.app)
-    return [f"{kind.group}/{kind.kind}" for wait in waits for kind in wait.kinds]
+    # They are kept apart, since only they depend on the cluster. So a new CRD outdates no outcome.
+    gates: Sequence[dict[str, Any]] = ()
 
 
 def crd_source_paths(task: Task, administrator: Policy) -> list[str]:
@@ -85,7 +78,7 @@ def rewrite(task: Task, administrator: Policy, reply: Reply) -> tuple[Outcome, d
     steward = RewriteParameters(suffix=source_suffix(task.source, resources) if task.is_one_of_several else "")
     with _checkout(task) as (directory, root):
         rendered = Rendered(resources, task.app, task.destination, directory, root, steward, in_sidecar=True)
-        rendered = rendered._replace(api_versions=task.api_versions)
+        rendered = rendered._replace(api_versions=None)
         result = rewrite_rendered(rendered, administrator=_knowing(administrator, tracking))
 
     def written(resource: Resource) -> tuple[int | None, bytes]:
@@ -97,9 +90,11 @@ def rewrite(task: Task, administrator: Policy, reply: Reply) -> tuple[Outcome, d
         return position, edited(manifests[position], old.data, _tracked(resource, task, tracking))
 
     has_changed = result.edits or result.additions
-    output = list(splices(data, manifests, map(written, result.resources))) if has_changed else None
+    gates = [each.resource for each in result.additions if is_gate(each.resource)]
+    others = (each for each in result.resources if each not in gates)
+    output = list(splices(data, manifests, map(written, others))) if has_changed else None
     findings = [(finding.rule, str(finding.severity)) for finding in result.findings]
-    return Outcome(output, findings), _report(result)
+    return Outcome(output, findings, [_tracked(gate, task, tracking) for gate in gates]), _report(result)
 
 
 def _read(manifests: Sequence[bytes]) -> list[Resource]:

@@ -1,10 +1,4 @@
-"""The proxy's log and metrics. Neither is ever given a request or a manifest."""
-
-import contextlib
-import datetime
-import json
-import sys
-from typing import Literal
+"""The proxy's metrics. None is ever given a request or a manifest."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -21,10 +15,3 @@ FINDINGS = Counter(f"{_PREFIX}_findings", "The findings of those renders.", ["ru
 MEMO_BYTES = Gauge(f"{_PREFIX}_memo_bytes", "The size of each memo.", ["memo"])
 MEMO_LOOKUPS = Counter(f"{_PREFIX}_memo_lookups", "Lookups in each memo.", ["memo", "result"])
 POLICY_VALID = Gauge(f"{_PREFIX}_policy_valid", "0 while the administrator's file is broken.")
-
-
-def log(level: Literal["info", "warning", "error"], message: str, **fields: object) -> None:
-    """Write one line of JSON, with the keys that Argo CD's own logs have."""
-    time = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
-    with contextlib.suppress(OSError):
-        sys.stderr.write(json.dumps({"time": time, "level": level, "msg": message, **fields}) + "\n")

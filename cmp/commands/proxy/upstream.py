@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import grpc
 
+from cmp.clients.urls import Address
 from cmp.commands.proxy.tls import Peer, Tls
 from cmp.limits import MIB
 
@@ -24,14 +25,6 @@ _OPTIONS = [
 ]
 # gRPC gives a call with no deadline one that is too far away to pass on.
 _FOR_EVER = 10**9
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host or '::'}]:{self.port}" if ":" in self.host or not self.host else f"{self.host}:{self.port}"
 
 
 class Failed(Exception):

@@ -1,4 +1,4 @@
-"""Reads from a render what bears on other apps: its webhooks, its pods, its namespaces and their limits."""
+"""Reads from a render what bears on other apps: its webhooks, its pods and its namespaces."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,6 @@ from cmp.kube.crd import conversion_client, group_of
 from cmp.kube.fields import mapping, mappings, string
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import is_builtin
-from cmp.kube.quota import LIMIT_KINDS, Limit, Pods
 from cmp.kube.resource import CRD, GroupKind
 from cmp.kube.workloads import Workload
 from cmp.policy.model import Policy
@@ -33,32 +32,24 @@ def read_surroundings(index: ResourceIndex, may_install_kinds: bool) -> Surround
         objects=frozenset((*each.group_kind, each.namespace) for each in index.resources if not is_ours(each)),
         pods=tuple(map(_pod_template, index.workloads.values())),
         namespaces={each.name: Marks.of(each.labels, each.annotations) for each in index.of_kind("", "Namespace")},
-        limits=tuple(
-            Limit(each.kind, index.namespace_of(each), each.name, mapping(each.data, "spec"))
-            for each in index.of_kind("", *LIMIT_KINDS)
-        ),
         gate_namespace=gate_namespace(index),
         is_essential=bool(essential),
-        network_groups=_network_groups(essential, index),
         early_kinds=_early_kinds(index, bool(served or essential or may_install_kinds)),
     )
 
 
 def _pod_template(workload: Workload) -> PodTemplate:
-    resources = [mapping(each, "resources") for each in mappings(workload.pod, "containers")]
-    own = Marks.of(workload.labels, workload.annotations)
-    return PodTemplate(workload.namespace, own, Pods(workload.replicas, resources))
+    return PodTemplate(workload.namespace, Marks.of(workload.labels, workload.annotations))
 
 
 def _served_webhooks(index: ResourceIndex) -> Iterator[ServedWebhook]:
     """The admission and conversion webhooks that the app's own workloads answer."""
     for configuration in webhooks.configurations(index):
-        is_late = webhooks.post_sync_injector(configuration, index) is not None
         for webhook in mappings(configuration.data, "webhooks"):
             if index.servers(client := mapping(webhook, "clientConfig")):
                 spec = {key: webhook[key] for key in _SELECTING if key in webhook}
                 address = admission.service_address(client, index.default_namespace)
-                yield ServedWebhook(address, spec, configuration.kind == webhooks.MUTATING, is_late)
+                yield ServedWebhook(address, spec, configuration.kind == webhooks.MUTATING)
     for crd in index.of_kind(*CRD) if index.workloads else ():
         if crd.may_contain(b"Webhook") and index.servers(client := conversion_client(crd)):
             address = admission.service_address(client, index.default_namespace)
@@ -82,12 +73,6 @@ def _covering(groups: list[str], plural: str) -> dict[str, Any]:
 def _controlled_groups(workload: Workload, index: ResourceIndex) -> list[str]:
     named = {group for grant in index.rbac.grants(workload) for group in grant.groups}
     return sorted(it for it in named if it != "*" and not is_builtin(it) and index.rbac.writes_status(workload, it))
-
-
-def _network_groups(essential: list[Workload], index: ResourceIndex) -> frozenset[str]:
-    """The groups of a network operator that has nothing to act on in its own app."""
-    groups = frozenset(group for each in essential if each.on_host_network for group in _controlled_groups(each, index))
-    return frozenset() if any(each.installs_cni for each in essential) or index.kinds_of(groups) else groups
 
 
 def _early_kinds(index: ResourceIndex, offers_more_than_crds: bool) -> frozenset[GroupKind]:

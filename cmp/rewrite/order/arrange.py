@@ -5,21 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import is_ours
+from cmp.argocd.plugin import is_gate, is_ours
 from cmp.errors import StewardError, suggestion
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
-from cmp.policy.settings import GATE_IMAGE
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
 from cmp.rewrite.order import other_apps
 from cmp.rewrite.order.dependencies import Dependency, find_dependencies
-from cmp.rewrite.order.gates import Gate, in_levels_of_their_own, operator_of, place_gates
+from cmp.rewrite.order.gates import Gate, merged, own_gates, own_namespace
 from cmp.rewrite.order.hooks import pre_sync_turns, waves_of_moved
 from cmp.rewrite.order.other_apps import ProviderWait
 from cmp.rewrite.order.planner import WavePlanner
 from cmp.rewrite.order.prerequisites import Prerequisites
+from cmp.rewrite.order.timeouts import mark_waits
 from cmp.rewrite.order.waits import SCHEDULE_CHECKS, Schedule, awaited_with_a_hook, endless_wait, order_abandoned
 from cmp.rewrite.order.waves import MAIN, Level, first_levels, needs_earlier_wave, number_levels
 
@@ -39,13 +39,12 @@ class Placement(NamedTuple):
 
 
 class Order(NamedTuple):
-    """The waves to write, where everything then stands, the gates with their waves, and the dependencies met."""
+    """The waves to write, where everything then stands, the gates, and the waits for other apps that these hold."""
 
     changes: list[Change]
     placements: list[Placement]
-    gates: list[tuple[Gate, int]]
-    waits: list[tuple[ProviderWait, int]]
-    met: list[Dependency]
+    gates: list[Gate]
+    waits: list[ProviderWait]
     findings: list[Finding]
     # See `waves.needs_earlier_wave`.
     needs_earlier_wave: bool
@@ -61,7 +60,7 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     written |= waves_of_moved(
         {it: moved_hooks[it] for it in written if it in moved_hooks}, written, prerequisites, app.kinds
     )
-    waits, not_waited = other_apps.find_waits(app, prerequisites)
+    waits = other_apps.find_waits(app, prerequisites)
     dependencies = [*find_dependencies(app, prerequisites), *other_apps.as_dependencies(waits)]
 
     # Where our own waves would hang the sync, do less: first only what is required, and then nothing.
@@ -75,14 +74,14 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
             break
         abandoned = order_abandoned(wait)
 
-    network = (part for each in (prerequisites.pod_network if met else ()) for part in each.resources)
-    gates, findings = place_gates(met, levels, network, app)
-    if app.settings.gate.image:
-        gates, levels = in_levels_of_their_own(gates, levels)
-    if waits and (why := _why_no_wait(levels, app)):
+    not_waited: list[Finding] = []
+    if waits and (problem := awaited_with_a_hook(levels, app)):
+        why = f"a second wave could hang the sync at {problem.subject}: {problem.message}. Give that a later wave."
         waits, not_waited = [], other_apps.not_rendered(waits, why)
     last_gates = [other_apps.gate_level(each, levels) for each in waits if each.is_last]
-    gate_levels = [*(gate.level for gate in gates), *last_gates]
+    # CRDs come no later than any gate, which shares the level of what it waits for or follows it.
+    gated = (each for each in met if each.needs_gate and app.has_gates)
+    gate_levels = [*(max(map(levels.__getitem__, each.first), key=Level.position) for each in gated), *last_gates]
     levels |= first_levels(first, levels, gate_levels, app)
 
     # Two apps that ship an unowned CRD must write the same object, so it keeps its wave and the rest makes room.
@@ -98,33 +97,28 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
     pinned = {crd: unowned[crd] for crd in _without(list(unowned), converted) if stages.get(crd) != "main"}
 
     placements = list(_placements(planner, levels, numbers, pinned))
-    if app.awaited_by_others and not awaited_with_a_hook(levels, app):
-        ahead = dict(other_apps.webhooks_ahead(app, {each.resource: each.wave for each in placements}))
-        why = "is registered before the kinds that other apps wait for"
-        placements = [it._replace(wave=ahead[it[0]], reason=why) if it[0] in ahead else it for it in placements]
     changes = [
         Change(resource, *_move(wave, reason))
         for resource, _, wave, reason in placements
         if reason and wave != sync.wave(resource)
     ]
-    waves = [(gate, numbers[gate.level]) for gate in gates]
+    waves = {each.resource: each.wave for each in placements}
+    gates, findings = own_gates(met if app.has_gates else (), waves, app)
+    gates += (gate for wait in waits for gate in other_apps.gates_for(wait, waves, app))
     steps = {each: sync.step(each) for each in app.index.resources if each not in levels}
-    steps |= {each.resource: sync.Step(sync.SYNC, each.wave) for each in placements}
+    steps |= {each: sync.Step(sync.SYNC, wave) for each, wave in waves.items()}
+    is_gate_first = any(gate.step < min(steps.values()) for gate in gates)
+    is_racing = not is_gate_first and needs_earlier_wave(steps, app) and not awaited_with_a_hook(levels, app)
+
+    former_hooks = {each for each, step in moved_hooks.items() if step.phase == sync.PRE_SYNC}
+    marks, resumed = mark_waits(levels, waves, former_hooks, is_gate_first or is_racing, app)
+    for wave, resource in resumed.items() if app.has_gates else ():
+        if (namespace := own_namespace([resource], app)) is not None:
+            gates.append(Gate(sync.Step(sync.SYNC, wave), namespace, (), app.settings.gate.timeout))
+
     findings += SCHEDULE_CHECKS(Schedule(app, prerequisites, dependencies, steps))
-    is_racing = needs_earlier_wave(steps, app) and not awaited_with_a_hook(levels, app)
     findings += (*planner.findings, *abandoned, *not_waited)
-    final = {each.resource: each.wave for each in placements} if waits else {}
-    wait_waves = [(each, other_apps.gate_wave(each, final)) for each in waits]
-    return Order(changes, placements, waves, wait_waves, met, findings, is_racing)
-
-
-def _why_no_wait(levels: Mapping[Resource, Level], app: RenderedApp) -> str:
-    """Why this render cannot have a gate that waits for another app, or ""."""
-    if app.settings.gate.image and app.settings.gate.python_image == GATE_IMAGE:
-        return "the kubectl gate cannot do that. Remove 'gate.image', or name a mirror in 'gate.pythonImage'."
-    if problem := awaited_with_a_hook(levels, app):
-        return f"a second wave could hang the sync at {problem.subject}: {problem.message}. Give that a later wave."
-    return ""
+    return Order([*changes, *marks], placements, merged(gates), waits, findings, is_racing)
 
 
 def _plan(
@@ -136,9 +130,6 @@ def _plan(
 ) -> list[Dependency]:
     """Tell the planner all that must come first. Returns the dependencies that it could meet."""
     met = list(filter(None, map(planner.meet, dependencies)))
-    for dependency in met if app.settings.gate.enabled else ():
-        if dependency.provider and operator_of(dependency, app) is None:
-            planner.pull_pod_network(dependency)
     for resource, stage in stages.items():
         if stage == "bootstrap":
             planner.bootstrap(resource)
@@ -185,7 +176,7 @@ def _placements(
         stage: Stage = "bootstrap" if last_bootstrap is not None and wave <= last_bootstrap else "main"
         if resource.is_crd or resource.is_namespace:
             stage = "crds"
-        elif is_ours(resource) and resource.kind != "ConfigMap":
+        elif is_ours(resource) and (is_gate(resource) or resource.kind != "ConfigMap"):
             stage = "gate"
         if level.depth and resource in planner.reasons:
             reason = planner.reasons[resource]

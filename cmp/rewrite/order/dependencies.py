@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import survives_app_deletion
-from cmp.kube.admission import fails_open
+from cmp.kube.admission import fails_open, service_address
 from cmp.kube.crd import conversion_client, defined_kind, plurals
 from cmp.kube.fields import mapping, mappings
-from cmp.kube.kinds import ADMISSION, builtin_plural
+from cmp.kube.kinds import ADMISSION, WEBHOOK_CONFIGURATIONS, builtin_plural
 from cmp.kube.rbac import CHANGE, CREATE, WRITE
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
@@ -18,8 +18,6 @@ from cmp.rewrite.order import webhooks
 from cmp.rewrite.order.companions import SETTINGS
 from cmp.rewrite.order.prerequisites import Prerequisites
 from cmp.rewrite.providers import CrdProvider
-
-_CA_RACE = "its CA is injected at run time"
 
 Purpose = Literal[
     "kind",  # the dependents' kind is not served before
@@ -40,8 +38,10 @@ class Dependency(NamedTuple):
     # What `first[0]` does for them. It completes "It ...".
     reason: str
     provider: CrdProvider | None = None
-    # Why the first request may fail although `first` are healthy.
-    race: str = ""
+    # Whether `first` may register a webhook once it runs, which no gate can know to wait for.
+    registers_later: bool = False
+    # The Service of the webhook that the dependents pass through, as `NAME.NAMESPACE.svc:PORT`.
+    service: str = ""
     # The resource that may be what makes the kind appear, if its author put it after the dependents.
     late_trigger: Resource | None = None
 
@@ -54,7 +54,7 @@ class Dependency(NamedTuple):
     def needs_gate(self) -> bool:
         """Whether health is not proof enough. No gate goes ahead of what may be its trigger."""
         if self.purpose == "injection":
-            return bool(self.race)
+            return bool(self.service)
         return self.purpose in ("kind", "admission") and not self.late_trigger
 
 
@@ -73,14 +73,13 @@ def _run_time_kinds(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
             verb = "may install" if provider.is_assumed else "installs"
             verb = "defines" if provider.source == "definition" else f"{verb} the CRD of"
             operators = (app.index.workloads[each] for each in installers if each in app.index.workloads)
-            registers = any(_may_register_any(each, app) for each in operators)
             yield Dependency(
                 "kind",
                 (*installers, *in_time),
                 dependents,
                 f"{verb} {provider.kind}",
                 provider,
-                race="it may register one for what it installs" if registers else "",
+                registers_later=any(_may_register_any(each, app) for each in operators),
                 late_trigger=triggers[0] if triggers and not in_time else None,
             )
 
@@ -133,9 +132,9 @@ def _admission_webhooks(app: RenderedApp, prerequisites: Prerequisites) -> Itera
                 reason = f"provides the pod network, and {configuration.key} would refuse it"
                 yield Dependency("registration", first, (configuration,), reason)
             if dependents := tuple(each for each in matched if each not in first):
-                race = _CA_RACE if webhooks.lacks_ca(configuration) else ""
+                service = service_address(mapping(webhook, "clientConfig"), index.default_namespace)
                 reason = f"admits {dependents[0].key}"
-                yield Dependency("admission", (*servers, configuration), dependents, reason, race=race)
+                yield Dependency("admission", (*servers, configuration), dependents, reason, service=service)
 
 
 def _self_blocking_webhooks(_: RenderedApp, prerequisites: Prerequisites) -> Iterator[Dependency]:
@@ -154,9 +153,10 @@ def _injectors(app: RenderedApp, prerequisites: Prerequisites) -> Iterator[Depen
             if dependents := tuple(each for each in found if each not in servers):
                 reason = f"changes the pods of {dependents[0].key}"
                 # Kubernetes tries a refused pod again, but never one that was let through.
-                race = "it fails open" if fails_open(webhook) else ""
+                address = service_address(mapping(webhook, "clientConfig"), app.index.default_namespace)
+                service = address if fails_open(webhook) else ""
                 first = (*servers, configuration, *_injection_settings(servers, dependents, app))
-                yield Dependency("injection", first, dependents, reason, race=race)
+                yield Dependency("injection", first, dependents, reason, service=service)
 
 
 def _injection_settings(servers: list[Resource], injected: tuple[Resource, ...], app: RenderedApp) -> list[Resource]:
@@ -176,9 +176,8 @@ def _conversion_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Depende
         servers = app.index.servers(conversion_client(crd))
         dependents = tuple(app.index.by_kind.get(defined_kind(crd), ())) if servers else ()
         if dependents and not webhooks.post_sync_injector(crd, app.index):
-            race = _CA_RACE if webhooks.lacks_ca(crd) else ""
             first = (*servers, crd) if decision.action == "kept" else tuple(servers)
-            yield Dependency("admission", first, dependents, f"converts {dependents[0].key}", race=race)
+            yield Dependency("admission", first, dependents, f"converts {dependents[0].key}")
 
 
 def _self_registered_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
@@ -187,7 +186,7 @@ def _self_registered_webhooks(app: RenderedApp, _: Prerequisites) -> Iterator[De
         own = (each for each in app.controlled_by(operator) if app.providers[each.group_kind].is_known)
         if dependents := tuple(own):
             reason = f"registers a webhook that may admit {dependents[0].key}"
-            yield Dependency("admission", (operator,), dependents, reason, race="it registers its webhooks at run time")
+            yield Dependency("admission", (operator,), dependents, reason, registers_later=True)
 
 
 def _finalizers(app: RenderedApp, _: Prerequisites) -> Iterator[Dependency]:
@@ -230,7 +229,7 @@ def _should_wait(resource: Resource, servers: list[Resource], app: RenderedApp) 
 def _may_register_any(workload: Workload, app: RenderedApp) -> bool:
     """Whether it may create webhook configurations, and its rights do not spell out which."""
     grants = app.index.rbac.naming(workload, ADMISSION)
-    kinds = map(builtin_plural, webhooks.CONFIGURATIONS)
+    kinds = map(builtin_plural, WEBHOOK_CONFIGURATIONS)
     on_each = ([grant for grant in grants if grant.allows(WRITE, ADMISSION, plural)] for plural in kinds)
     return any(any(it.has_verb(CREATE) for it in found) and not any(it.names for it in found) for found in on_each)
 

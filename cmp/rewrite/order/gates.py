@@ -1,180 +1,163 @@
-"""Decides which gates a render needs, and at which levels. `cmp.rewrite.gate` builds them."""
+"""Decides which waves need a gate, and what each gate requires. `cmp.rewrite.gate` builds their ConfigMaps."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cmp.argocd import sync
+from cmp.dependencies.model import THIS_APP, Requirement
 from cmp.findings import Finding, Problem, rule
-from cmp.kube.fields import mapping
+from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import Resource
-from cmp.kube.workloads import Workload
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.waves import Level
-from cmp.rewrite.providers import CrdProvider
 
-# The kubelet expands $(NAME) in a command, and RBAC reads "*" as everything, so only a well-formed name is used.
-CRD_NAME = re.compile(r"[a-z][a-z0-9-]*(\.[a-z0-9-]+)+")
+NO_NAMESPACE = "the render uses no namespace that one could go in. Set 'gate.namespace' in the policy."
+
+_NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
+# A key with any other character is a key of a map, such as a label's name, and no field of a CRD.
+_FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
+_MOST_FIELDS = 200
 
 
 class Gate(NamedTuple):
-    level: Level
+    """An empty `namespace` is the destination, where that is not known."""
+
+    step: sync.Step
     namespace: str
-    # The workload that it runs beside. There is none when the controller belongs to another app.
-    operator: Workload | None
-    dependencies: list[Dependency]
-    # What it waits for, as far as that is applied by its own level.
-    awaited: list[Resource]
-    # The custom resources or injected workloads that follow it at once. A later one may need more than is running yet.
-    next_dependents: list[Resource]
+    requirements: tuple[Requirement, ...]
+    timeout: int
 
 
-def place_gates(
-    dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], network: Iterable[Resource], app: RenderedApp
+def own_gates(
+    dependencies: Iterable[Dependency], waves: Mapping[Resource, int], app: RenderedApp
 ) -> tuple[list[Gate], list[Finding]]:
-    """One gate for each operator, in the last level ahead of the resources that wait for it.
+    """Place a gate for each dependency that health does not prove, in the last wave ahead of what it holds back.
 
-    That is usually the operator's own. A gate adds no wave, because each costs seconds. `network` are the objects
-    that may be the network plugin.
+    That is usually the operator's own wave. Such a gate adds no wave, because each costs seconds.
     """
-    settings = app.settings.gate
-    if not settings.enabled or app.has_our("batch", "Job"):
-        return [], []
-    wanted, findings = _gated(dependencies, app)
-    ordered = sorted(set(levels.values()), key=Level.position) if wanted else []
-    has_network = max((levels[each].position() for each in network if each in levels), default=None) if wanted else None
     gates: list[Gate] = []
-    for group in _groups(wanted):
-        level, next_dependents = _level(group, levels, ordered, app)
-        if not next_dependents and not crd_name(group[0]):
+    findings: list[Finding] = []
+    for dependency in dependencies:
+        if not dependency.needs_gate:
             continue
-        operator = operator_of(group[0], app)
-        awaited = [each for dependency in group for each in dependency.first]
-        if operator and operator.resource in levels and levels[operator.resource].position() <= level.position():
-            awaited.append(operator.resource)
-        # With no namespace at all, kubectl puts the operator in the default one.
-        namespace = (
-            (operator.namespace or "default") if operator else settings.namespace or sync.home_namespace(app.index)
-        )
-        twin = next((gate for gate in gates if (gate.level, gate.operator) == (level, operator)), None)
-        why = (
-            ""
-            if namespace
-            else "the render uses no namespace that one could run in. Set 'gate.namespace' in the policy."
-        )
-        if operator is None and has_network and level.position() < has_network:
-            why = "its pod would have to start before the network plugin. Give the Application a retry policy."
-        if why:
-            findings += (finding for each in group if each.provider for finding in no_gate(each.provider, why))
-        elif twin and not crd_name(group[0]):
-            twin.dependencies.extend(group)
-            twin.awaited.extend(awaited)
-            twin.next_dependents.extend(next_dependents)
-        else:
-            gates.append(Gate(level, namespace or "", operator, group, awaited, next_dependents))
+        if dependency.registers_later:
+            findings += needs_retries(dependency)
+        provided = max(waves[resource] for resource in dependency.first)
+        # What is in a cycle with its provider shares that wave. PostSync hooks have none, and come after all.
+        held = [resource for resource in dependency.dependents if waves.get(resource, provided + 1) > provided]
+        namespace = own_namespace(dependency.first, app)
+        if held and namespace is not None:
+            step = sync.Step(sync.SYNC, wave_ahead_of(held, waves))
+            gates.append(Gate(step, namespace, tuple(_requirements(dependency, held, app)), app.settings.gate.timeout))
+        elif held:
+            findings += no_gate(dependency)
     return gates, findings
 
 
-def in_levels_of_their_own(
-    gates: Sequence[Gate], levels: Mapping[Resource, Level]
-) -> tuple[list[Gate], dict[Resource, Level]]:
-    """Insert a level for each gate that shares one with what it waits for.
+def merged(gates: Iterable[Gate]) -> list[Gate]:
+    """Make one gate of those that share a wave."""
+    by_step: dict[sync.Step, list[Gate]] = {}
+    for gate in gates:
+        by_step.setdefault(gate.step, []).append(gate)
+    return [
+        group[0]._replace(
+            requirements=tuple(sorted({needed for gate in group for needed in gate.requirements}, key=str)),
+            timeout=max(gate.timeout for gate in group),
+        )
+        for _, group in sorted(by_step.items())
+    ]
 
-    The kubectl gate needs this: it fails at its timeout, which must not count the operator's start.
-    """
-    ahead_of = {
-        gate.level: levels[gate.next_dependents[0]]
-        for gate in gates
-        if gate.next_dependents and gate.next_dependents[0] in levels and gate.level in map(levels.get, gate.awaited)
+
+def wave_ahead_of(held: Iterable[Resource], waves: Mapping[Resource, int]) -> int:
+    """Find the last wave ahead of some objects, or a new one if they are the first."""
+    first = min((waves[resource] for resource in held if resource in waves), default=None)
+    return max((wave for wave in waves.values() if first is None or wave < first), default=(first or 0) - 1)
+
+
+def own_namespace(beside: Iterable[Resource], app: RenderedApp) -> str | None:
+    """Choose the namespace of a workload among `beside`, which exists by its wave, or else any that will do."""
+    for resource in beside:
+        if resource in app.index.workloads:
+            return app.index.namespace_of(resource)
+    return app.settings.gate.namespace or sync.home_namespace(app.index)
+
+
+def kind_requirements(resources: Iterable[Resource], provider: str) -> Iterator[Requirement]:
+    """Require each kind and version among some objects. It is required unless the author skips their dry run."""
+    is_required: dict[tuple[str, str, str], bool] = {}
+    for resource in resources:
+        kind = resource.group, resource.version, resource.kind
+        is_required[kind] = is_required.get(kind, False) or not sync.has_sync_option(resource, sync.SKIP_DRY_RUN)
+    for kind, required in is_required.items():
+        yield Requirement("kind", *kind, provider=provider, is_required=required)
+
+
+def webhook_requirements(resources: Iterable[Resource], provider: str, app: RenderedApp) -> set[Requirement]:
+    """Require the webhooks that some objects will meet. Only the cluster knows all of them."""
+    return {
+        Requirement("webhooks", resource.group, resource.version, resource.kind, _namespace(resource, app))._replace(
+            provider=provider
+        )
+        for resource in resources
     }
 
-    def shifted(level: Level, more: int = 0) -> Level:
-        behind = sum(each.written == level.written and each.depth < level.depth for each in ahead_of.values())
-        return level._replace(depth=level.depth + behind + more)
 
-    moved = [
-        gate._replace(level=shifted(ahead_of[gate.level], 1) if gate.level in ahead_of else shifted(gate.level))
-        for gate in gates
-    ]
-    return moved, {each: shifted(level) for each, level in levels.items()}
+def _namespace(resource: Resource, app: RenderedApp) -> str:
+    return "" if is_cluster_scoped(*resource.group_kind) else app.index.namespace_of(resource)
 
 
-def crd_name(dependency: Dependency) -> str:
-    """The name of the run-time CRD that a dependency waits for, or "" if there is none or it is not written down."""
-    provider = dependency.provider
-    if provider is None or provider.source == "aggregated" or not provider.is_surely_crd:
-        return ""
-    return provider.name if CRD_NAME.fullmatch(provider.name) else ""
+def _requirements(dependency: Dependency, held: Sequence[Resource], app: RenderedApp) -> Iterator[Requirement]:
+    if dependency.purpose == "injection":
+        yield Requirement("injector", name=dependency.service, provider=THIS_APP)
+        return
+    if dependency.service:
+        yield Requirement("webhook", name=dependency.service, provider=THIS_APP)
+    yield from webhook_requirements(held, THIS_APP, app)
+    if provider := dependency.provider:
+        yield from kind_requirements(held, THIS_APP)
+        # Nobody updates any other CRD during the sync, so a field that it lacks is not worth a wait.
+        if provider.source in ("operator", "definition") and not provider.is_assumed:
+            yield from _field_requirements(held)
 
 
-def operator_of(dependency: Dependency, app: RenderedApp) -> Workload | None:
-    """The rendered workload that a dependency waits for: by name, behind an APIService, or as a controller."""
-    first = app.installers(dependency.provider)[0] if dependency.provider else dependency.first[0]
-    if first in app.index.workloads:
-        return app.index.workloads[first]
-    is_aggregated = first.kind == "APIService"
-    behind = app.index.servers(mapping(first.data, "spec")) if is_aggregated else app.controllers(first.group)
-    return next((app.index.workloads[each] for each in behind), None)
+def _field_requirements(resources: Sequence[Resource]) -> Iterator[Requirement]:
+    """Require the fields in use, which the API server would drop in silence while an older CRD is in place."""
+    found = set()
+    for resource in resources:
+        content = {key: value for key, value in resource.load().items() if key not in _NOT_CONTENT}
+        found |= {(resource.group, resource.version, resource.kind, path) for path in _field_paths(content) if path}
+    for group, version, kind, path in sorted(found, key=lambda field: (field[3].count("."), field))[:_MOST_FIELDS]:
+        yield Requirement("field", group, version, kind, name=path, provider=THIS_APP)
 
 
-def _gated(dependencies: Iterable[Dependency], app: RenderedApp) -> tuple[list[Dependency], list[Finding]]:
-    """The dependencies that a gate can wait for.
+def _field_paths(value: Any, path: str = "") -> Iterator[str]:
+    """Yield the path of each innermost field. A list adds no step.
 
-    The kubectl gate waits only for named CRDs. So does any gate of a render that holds our report: it has been
-    rewritten before, perhaps with that gate, and must come out as it is.
+    >>> sorted(_field_paths({"a": [{"b": 1}, {"c": 2}], "labels": {"example.com/tier": "web"}, "unset": None}))
+    ['a.b', 'a.c', 'labels']
     """
-    dependencies = [each for each in dependencies if each.needs_gate]
-    if not app.settings.gate.image and not app.has_our("", "ConfigMap"):
-        return dependencies, []
-    wanted, findings = [], []
-    for dependency in dependencies:
-        if crd_name(dependency):
-            wanted.append(dependency)
-        elif dependency.provider and dependency.provider.source != "aggregated":
-            fix = "If it is a CRD, write its full name in the policy's 'owners', with 'operator' set to this app."
-            findings += no_gate(dependency.provider, f"nothing says for sure which CRD serves it. {fix}")
-    return wanted, findings
+    if isinstance(value, list) and value:
+        for item in value:
+            yield from _field_paths(item, path)
+    elif isinstance(value, dict) and value and all(_FIELD_NAME.fullmatch(key) for key in value):
+        for key, item in value.items():
+            if item is not None:
+                yield from _field_paths(item, f"{path}.{key}".lstrip("."))
+    else:
+        yield path
 
 
-def _groups(dependencies: Sequence[Dependency]) -> Iterable[list[Dependency]]:
-    """The kinds of one installer are waited for together, and so are the defining resources of one kind.
-
-    Gates are numbered in this order. Those for named CRDs come first, so that each has the kubectl gate's name:
-    where pruning is off, a ServiceAccount of that gate which left the render would keep the app OutOfSync.
-    """
-    groups: dict[object, list[Dependency]] = {}
-    for dependency in sorted(dependencies, key=lambda each: not crd_name(each)):
-        key: object = len(groups)
-        if provider := dependency.provider:
-            installers = provider.installers[0][:2] if provider.source == "definition" else provider.installers
-            triggers = frozenset(each for each in dependency.first if each.key not in provider.installers)
-            key = installers, triggers, frozenset(map(sync.wave, dependency.first))
-        groups.setdefault(key, []).append(dependency)
-    return groups.values()
+@rule("no-gate", "warning", "Objects wait for a kind or a webhook, and no gate holds them back.", joins=True)
+def no_gate(dependency: Dependency) -> Iterator[Problem]:
+    subject = dependency.provider.label if dependency.provider else dependency.dependents[0].subject
+    yield Problem(subject, f"It comes after {dependency.first[0].key}, but no gate waits for that, as {NO_NAMESPACE}")
 
 
-def _level(
-    group: Sequence[Dependency], levels: Mapping[Resource, Level], ordered: Sequence[Level], app: RenderedApp
-) -> tuple[Level, list[Resource]]:
-    """A gate's level, and the custom resources that come next. Those in a cycle with what they wait for do not."""
-    provided = max((levels[each] for dependency in group for each in dependency.first), key=Level.position)
-    dependents = [
-        each
-        for dependency in group
-        for each in dependency.dependents
-        if each.group_kind in app.providers or dependency.purpose == "injection"
-    ]
-    later = [each for each in dependents if each in levels and levels[each].position() > provided.position()]
-    if later:
-        following = min((levels[each] for each in later), key=Level.position)
-        return ordered[ordered.index(following) - 1], [each for each in later if levels[each] == following]
-    # For PostSync resources the gate joins the last wave, which is awaited already.
-    post_sync = [each for each in dependents if each not in levels]
-    return ordered[-1] if post_sync else provided, post_sync
-
-
-@rule("no-gate", "warning", "A CRD appears at run time and no gate waits for it, so the sync may race it.", joins=True)
-def no_gate(provider: CrdProvider, why: str) -> Iterator[Problem]:
-    message = f"Its resources come after {provider.installers[0]}, but no gate waits for the kind, as {why}"
-    yield Problem(provider.label, message)
+@rule("needs-retries", "info", "An operator may register a webhook after its gate has opened.")
+def needs_retries(dependency: Dependency) -> Iterator[Problem]:
+    yield Problem(
+        dependency.first[0].subject,
+        "It may register a webhook once it runs, and the gate waits only for those that are registered by then. A "
+        "first sync can therefore need a retry.",
+    )

@@ -7,17 +7,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
+from cmp.dependencies.model import OUTSIDE, Requirement
 from cmp.findings import Finding, Problem, rule
-from cmp.kube import admission
-from cmp.kube.crd import defined_kind, group_of
+from cmp.kube.crd import defined_kind
 from cmp.kube.index import ResourceIndex
-from cmp.kube.kinds import API_SERVICE, is_builtin
+from cmp.kube.kinds import API_SERVICE
 from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
 from cmp.policy.waits import Wait
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order import webhooks
 from cmp.rewrite.order.dependencies import Dependency
+from cmp.rewrite.order.gates import Gate, kind_requirements, wave_ahead_of, webhook_requirements
 from cmp.rewrite.order.prerequisites import Prerequisites
 from cmp.rewrite.order.waves import MAIN, Level
 
@@ -35,28 +36,23 @@ class ProviderWait(NamedTuple):
     is_last: bool
 
 
-def find_waits(app: RenderedApp, prerequisites: Prerequisites) -> tuple[list[ProviderWait], list[Finding]]:
+def find_waits(app: RenderedApp, prerequisites: Prerequisites) -> list[ProviderWait]:
     """One wait for each provider. An app that pods cannot run without always waits `last`."""
     by_provider: dict[str, list[Wait]] = {}
-    for wait in () if app.is_rewritten else app.waits:
+    for wait in app.waits if app.has_gates else ():
         by_provider.setdefault(wait.provider, []).append(wait)
     essential = _essential(app, prerequisites) if by_provider else []
-    found, findings = [], []
+    found = []
     for provider, waits in sorted(by_provider.items()):
         is_last = any(each.last for each in waits)
         ahead = needed_by_others(app, prerequisites) if is_last else essential
         spared = set(with_prerequisites(ahead, prerequisites))
         needed = [(wait, objects) for each in waits for wait, objects in [_needed(each, spared, app)] if objects]
         dependents = dict.fromkeys(each for _, objects in needed for each in objects)
-        early = [each for each in dependents if sync.step(each).phase == sync.PRE_SYNC]
-        if early:
-            findings += wait_not_rendered(
-                provider, f"{early[0].key} is a PreSync hook. Add it to 'order.intoSync' in the policy."
-            )
-        if later := tuple(each for each in dependents if sync.step(each).phase != sync.PRE_SYNC):
+        if dependents:
             own = tuple(dict.fromkeys(wait for wait, _ in needed))
-            found.append(ProviderWait(provider, own, later, tuple(ahead), is_last or bool(ahead)))
-    return found, findings
+            found.append(ProviderWait(provider, own, tuple(dependents), tuple(ahead), is_last or bool(ahead)))
+    return found
 
 
 def needed_by_others(app: RenderedApp, prerequisites: Prerequisites) -> list[Resource]:
@@ -95,39 +91,43 @@ def gate_level(wait: ProviderWait, levels: Mapping[Resource, Level]) -> Level:
     return max(earlier, key=Level.position, default=first._replace(depth=first.depth + 1) if first else MAIN)
 
 
-def gate_wave(wait: ProviderWait, waves: Mapping[Resource, int]) -> int:
-    """The last wave ahead of the objects that wait, or a new one if they are the first."""
-    first = min((waves[each] for each in wait.dependents if each in waves), default=None)
-    return max((each for each in waves.values() if first is None or each < first), default=(first or 0) - 1)
+def gates_for(wait: ProviderWait, waves: Mapping[Resource, int], app: RenderedApp) -> Iterator[Gate]:
+    """Place a wait's gate in the last wave ahead of what it holds back, and another ahead of any PreSync hooks."""
+    chosen = next((each.namespace for each in wait.waits if each.namespace), "")
+    namespace = app.settings.gate.namespace or chosen or gate_namespace(app.index)
+    hooks = [each for each in wait.dependents if sync.step(each).phase == sync.PRE_SYNC]
+    later = [each for each in wait.dependents if sync.step(each).phase != sync.PRE_SYNC]
+    pre_sync = {each: sync.wave(each) for each in app.index.resources if sync.step(each).phase == sync.PRE_SYNC}
+    for phase, held, its_waves in ((sync.PRE_SYNC, hooks, pre_sync), (sync.SYNC, later, waves)):
+        if held:
+            requirements = tuple(needed for each in wait.waits for needed in _requirements(each, held, app))
+            step = sync.Step(phase, wave_ahead_of(held, its_waves))
+            yield Gate(step, namespace, requirements, app.settings.gate.wait_timeout)
 
 
 def gate_namespace(index: ResourceIndex) -> str:
-    """Where an app's gates run unless the policy says otherwise. A network plugin's need its Pod Security level."""
-    on_host = next((each for each in index.long_running if each.is_essential and each.on_host_network), None)
-    return (on_host and on_host.namespace) or sync.home_namespace(index) or index.default_namespace or "default"
+    """Where an app's gates for other apps go unless the policy says otherwise. `cmp init` checks that it will do."""
+    return sync.home_namespace(index) or index.default_namespace or "default"
 
 
-def webhooks_ahead(app: RenderedApp, waves: Mapping[Resource, int]) -> Iterator[tuple[Resource, int]]:
-    """The webhook configurations to register before the CRDs that other apps wait for, each with its new wave.
-
-    Between a CRD and its webhook's registration, another app's dry run would pass although the webhook is down. One
-    that could refuse anything of its own app stays, and the gate's connection to its Service is then the proof.
-    """
-    awaited = {kind.group for wait in app.awaited_by_others if wait.webhook for kind in wait.kinds}
-    for configuration in webhooks.configurations(app.index) if awaited and not app.is_rewritten else ():
-        closed = webhooks.fail_closed(configuration)
-        groups = {group for webhook in closed for group in admission.named_groups(webhook)}
-        crds = [wave for each, wave in waves.items() if each.is_crd and group_of(each.name) in groups & awaited]
-        if not crds or waves.get(configuration, min(crds) - 1) < min(crds):
-            continue
-        own = (each for webhook in closed for each in webhooks.intercepted(webhook, app))
-        if (
-            not any(group == "*" or is_builtin(group) for group in groups)
-            and sync.written_wave(configuration) is None
-            and not webhooks.post_sync_injector(configuration, app.index)
-            and all(waves.get(each, waves[configuration]) > waves[configuration] for each in own)
-        ):
-            yield configuration, min(crds) - 1
+def _requirements(wait: Wait, held: Sequence[Resource], app: RenderedApp) -> Iterator[Requirement]:
+    for kind in wait.kinds:
+        objects = [each for each in held if each.group_kind == kind]
+        provider = app.providers.get(kind)
+        if provider and provider.source == "wait":
+            yield from kind_requirements(objects, wait.provider)
+        elif kind not in app.index.by_kind:
+            yield Requirement("kind", group=kind[0], kind=kind[1], provider=wait.provider)  # its CRD is stripped
+        yield from webhook_requirements(objects, wait.provider, app)
+    if wait.webhook:
+        yield Requirement("webhook", name=wait.webhook, provider=wait.provider)
+    if wait.injector:
+        yield Requirement("injector", name=wait.injector, provider=wait.provider)
+    for item in wait.objects:
+        namespace = gate_namespace(app.index) if item.namespace == "" else item.namespace or ""
+        group, _, version = item.api_version.rpartition("/")
+        place = (group, version, item.plural, namespace, item.name)
+        yield Requirement("object", *place, item.condition, provider=wait.provider or OUTSIDE)
 
 
 def _essential(app: RenderedApp, prerequisites: Prerequisites) -> list[Resource]:
@@ -147,19 +147,26 @@ def _needed(wait: Wait, spared: Collection[Resource], app: RenderedApp) -> tuple
     dependents: list[Resource] = []
     kinds = []
     for kind in wait.kinds:
-        objects = index.by_kind.get(kind.group_kind, [])
-        is_theirs = kind.group_kind in app.providers and app.providers[kind.group_kind].source == "wait"
-        if is_theirs or (objects and wait.webhook) or (not objects and kind.group_kind in stripped):
+        objects = index.by_kind.get(kind, [])
+        is_theirs = kind in app.providers and app.providers[kind].source == "wait"
+        if is_theirs or (objects and wait.webhook) or (not objects and kind in stripped):
             kinds.append(kind)
             dependents += (each for each in objects if is_theirs or each not in spared)
 
     # An operator watches the kinds whose CRDs its chart ships.
-    holds_pods = wait.injector or any(each.group_kind in stripped for each in kinds)
+    holds_pods = wait.injector or any(each in stripped for each in kinds)
     holds_all = wait.objects or (wait.webhook and not wait.kinds)
     others = list(index.workloads) if holds_pods or holds_all else []
     others += (each for kind in (_CLAIM, *index.custom_kinds) if holds_all for each in index.of_kind(*kind))
     dependents += (each for each in others if each not in spared and sync.step(each).phase != sync.PRE_SYNC)
-    is_admitted = not wait.kinds or any(each.group_kind in index.by_kind for each in kinds)
+    secrets = {item.name for item in wait.objects if item.plural == "secrets"}
+    dependents += (
+        hook
+        for hook, workload in index.workloads.items()
+        if secrets and sync.step(hook).phase == sync.PRE_SYNC
+        if any(kind == "Secret" and name in secrets for kind, name, _ in workload.references())
+    )
+    is_admitted = not wait.kinds or any(each in index.by_kind for each in kinds)
     return wait._replace(apps=(), kinds=tuple(kinds), webhook=wait.webhook if is_admitted else ""), dependents
 
 

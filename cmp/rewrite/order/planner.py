@@ -70,15 +70,6 @@ class WavePlanner:
         self.awaited.update(first if moving or dependency.purpose != "deletion" else ())
         return dependency._replace(first=tuple(first), dependents=tuple(dependents))
 
-    def pull_pod_network(self, dependency: Dependency) -> None:
-        """Put the network plugin ahead of the dependents, for a gate that has no operator to run beside."""
-        for each in filter(self._written.__contains__, dependency.dependents):
-            for prerequisite in self._prerequisites.pod_network:
-                [part] = prerequisite.resources
-                if self._written.get(part) == self._written[each] and self._may_move(part):
-                    self._graph.prefer(part, each, rank=2)
-                    self._pull(part, prerequisite.reason)
-
     def bootstrap(self, resource: Resource) -> None:
         """Move an object that the user declared as bootstrap ahead of the rest, unless it has a wave of its own."""
         if resource not in self._written:

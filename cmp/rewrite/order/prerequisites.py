@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from cmp.argocd import sync
 from cmp.kube.crd import conversion_client, group_of
 from cmp.kube.fields import fields_of, mappings, string
+from cmp.kube.kinds import WEBHOOK_CONFIGURATIONS
 from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import GroupKind, Resource
 from cmp.kube.workloads import Workload
@@ -143,7 +144,7 @@ class Prerequisites:
             yield from self._unseen_needs(workload)
             yield from self._webhooks_it_serves(workload)
             yield from () if workload.on_host_network else self.pod_network
-        elif resource.is_crd or resource.kind in ("APIService", *webhooks.CONFIGURATIONS):
+        elif resource.is_crd or resource.kind in ("APIService", *WEBHOOK_CONFIGURATIONS):
             yield from self._servers(resource)
             yield from self._ca(resource)
         elif resource.group_kind in self._app.providers:

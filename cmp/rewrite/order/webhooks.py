@@ -9,7 +9,7 @@ from cmp.kube import admission
 from cmp.kube.crd import conversion_client, defines_cluster_scoped, is_certificate, plurals
 from cmp.kube.fields import mapping, mappings
 from cmp.kube.index import ResourceIndex
-from cmp.kube.kinds import ADMISSION, builtin_plural, is_builtin, is_cluster_scoped
+from cmp.kube.kinds import ADMISSION, WEBHOOK_CONFIGURATIONS, builtin_plural, is_builtin, is_cluster_scoped
 from cmp.kube.rbac import CHANGE, CREATE, Writers
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
@@ -17,8 +17,7 @@ from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.addresses import Addresses
 from cmp.rewrite.order.producers import Producers
 
-MUTATING = "MutatingWebhookConfiguration"
-CONFIGURATIONS = (MUTATING, "ValidatingWebhookConfiguration")
+MUTATING = WEBHOOK_CONFIGURATIONS[0]
 
 
 class SelfBlock(NamedTuple):
@@ -31,7 +30,7 @@ class SelfBlock(NamedTuple):
 
 
 def configurations(index: ResourceIndex) -> list[Resource]:
-    return index.of_kind(ADMISSION, *CONFIGURATIONS)
+    return index.of_kind(ADMISSION, *WEBHOOK_CONFIGURATIONS)
 
 
 def fail_closed(configuration: Resource) -> list[dict[str, Any]]:
@@ -50,7 +49,7 @@ def self_registering(index: ResourceIndex) -> dict[Resource, list[Resource]]:
 
     Such an operator may create webhook configurations, and has a Service that no rendered webhook points at.
     """
-    rights = (index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind)) for kind in CONFIGURATIONS)
+    rights = (index.rbac.who_can(CREATE, ADMISSION, builtin_plural(kind)) for kind in WEBHOOK_CONFIGURATIONS)
     able = dict.fromkeys(each.resource for found in rights for each, grant in found if ADMISSION in grant.groups)
     registered = {server for each in configurations(index) for server in servers(each, index)} if able else set()
     services: dict[Resource, list[Resource]] = {}

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from cmp.argocd import globs
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
-from cmp.source import globs
 from cmp.source.request import RenderRequest
 from cmp.source.workspace import Workspace, real_path
 from cmp.yamltext.encoding import to_utf8

@@ -17,6 +17,7 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
+  - controller.yaml
   - network.yaml
 configMapGenerator:
   # With a hash in its name, each change of policy would restart the repo server.
@@ -27,6 +28,7 @@ configMapGenerator:
     literals: [CMP_CACHE_DIR=/tmp/crd-steward-cache]
     options: {disableNameSuffixHash: true}
 patches:
+  - path: argocd-cm-patch.yaml
   - path: repo-server-patch.yaml
   - patch: |
       apiVersion: v1
@@ -49,3 +51,9 @@ patches:
           metadata:
             annotations:
               crd-steward/repo-server: crd-steward-proxy:8091
+# The controller takes argocd-k8s-auth from the image that Argo CD runs.
+replacements:
+  - source: {kind: Deployment, name: argocd-repo-server, fieldPath: "spec.template.spec.containers.[name=argocd-repo-server].image"}
+    targets:
+      - select: {kind: Deployment, name: crd-steward-controller}
+        fieldPaths: [spec.template.spec.initContainers.0.image]

@@ -1,3 +1,4 @@
+# Written by scripts/deploy.py, from the chart.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

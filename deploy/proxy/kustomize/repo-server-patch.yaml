@@ -1,3 +1,4 @@
+# Written by scripts/deploy.py, from the chart.
 # A strategic merge patch for Argo CD's own manifests.
 apiVersion: apps/v1
 kind: Deployment
@@ -10,7 +11,7 @@ spec:
         # Naming the repo server keeps it first, and so the default of kubectl logs and exec.
         - name: argocd-repo-server
         - name: crd-steward-proxy
-          image: registry.example.com/crd-steward:0.1.0
+          image: registry.example.com/crd-steward:0.2.0
           imagePullPolicy: IfNotPresent
           args: [proxy, "--listen=:8091", "--upstream=127.0.0.1:8081", "--metrics=:8094"]
           ports:

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.harness.cluster import private_key_pem
 
-NAME = "stand-in authority"
+NAME = "CN=stand-in authority"
 
 
 class Authority:
@@ -18,16 +18,16 @@ class Authority:
         certificate = self._sign(NAME, self._key, x509.BasicConstraints(ca=True, path_length=None))
         self.bundle = base64.b64encode(certificate).decode()
 
-    def issue(self, host: str) -> bytes:
+    def issue(self, host: str, subject: str = "CN=server") -> bytes:
         """A certificate for `host` and its key, as PEM."""
         key = ec.generate_private_key(ec.SECP256R1())
-        return self._sign("server", key, x509.SubjectAlternativeName([x509.DNSName(host)])) + private_key_pem(key)
+        return self._sign(subject, key, x509.SubjectAlternativeName([x509.DNSName(host)])) + private_key_pem(key)
 
     def _sign(self, subject: str, key, extension) -> bytes:
         now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
         builder = x509.CertificateBuilder(
-            issuer_name=x509.Name.from_rfc4514_string(f"CN={NAME}"),
-            subject_name=x509.Name.from_rfc4514_string(f"CN={subject}"),
+            issuer_name=x509.Name.from_rfc4514_string(NAME),
+            subject_name=x509.Name.from_rfc4514_string(subject),
             public_key=key.public_key(),
             serial_number=x509.random_serial_number(),
             not_valid_before=now - day,

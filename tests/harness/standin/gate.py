@@ -1,41 +1,66 @@
-"""Plays the Job controller for the plugin's gate, whose containers run for real."""
+"""Plays the controller for a gate. The real one watches Applications, and a sync by tests/driver has none.
 
-import time
-from pathlib import Path
+It reads the gate's lines by itself, so a line that asks for too little shows as a failed sync.
+"""
 
-from tests.harness.cluster import Cluster
-from tests.harness.gate import start_container
-from tests.harness.standin import status
-from tests.harness.standin.pod import Pod
+import re
+from collections.abc import Callable, Iterator
+
+from tests.harness.api import CRD, Api
+from tests.harness.manifests import dig
+from tests.harness.standin.steps import MUTATING, VALIDATING
+
+GATES = "app.kubernetes.io/managed-by=crd-steward,app.kubernetes.io/component=gate"
+KIND = r"(\S+) \((?:(\S+)/)?(v\S+)\)"
 
 
-class GateRun:
-    def __init__(self, pod: Pod, cluster: Cluster, folder: Path):
-        self._pod, self._cluster, self._folder = pod, cluster, folder
-        self._containers = []
-        self._deadline = pod.scheduled_at + pod.workload["spec"]["activeDeadlineSeconds"]
-        self._start_next()
+def missing(gate: dict, api: Api, answers: Callable[[dict], bool]) -> list[str]:
+    """The lines that are not met. `answers` says whether the Service of a webhook's clientConfig does."""
+    lines = [line.partition(", ")[0] for line in gate["data"]["needs"].splitlines()]
+    crds = {(item["spec"]["group"], item["spec"]["names"]["kind"]): item for item in api.list(*CRD)}
+    webhooks = [entry for kind in (MUTATING, VALIDATING) for item in api.list(*kind) for entry in item["webhooks"]]
 
-    @property
-    def log(self) -> str:
-        return "".join(container.log.read_text() for container in self._containers)
+    def works(client: dict) -> bool:
+        return "service" not in client or (bool(client.get("caBundle")) and answers(client["service"]))
 
-    def poll(self) -> dict | None:
-        """The Job's final status, once it has one."""
-        if time.monotonic() > self._deadline:
-            self.stop()
-            return status.job_failed("DeadlineExceeded")
-        if exit_status := self._containers[-1].process.poll():
-            return status.job_failed("BackoffLimitExceeded")
-        if exit_status == 0:
-            if len(self._containers) == len(self._pod.containers):
-                return status.job_complete()
-            self._start_next()
-        return None
+    def is_met(line: str) -> bool:
+        if found := re.fullmatch(f"kind {KIND}", line):
+            kind, group, version = found.groups()
+            return api.serves(f"{group}/{version}", kind)
+        if found := re.fullmatch(rf"field (\S+) of {KIND}", line):
+            path, kind, group, _ = found.groups()
+            return _has_field(dig(crds.get((group, kind)), "spec", "versions", 0, "schema", "openAPIV3Schema"), path)
+        if found := re.fullmatch(rf"webhooks of {KIND}( in \S+)?", line):
+            kind, group = found[1], found[2] or ""
+            clients = [entry["clientConfig"] for entry in webhooks if _refuses_while_down(entry, group)]
+            return all(map(works, [*clients, *_conversion(crds.get((group, kind)))]))
+        _, address = line.split()
+        clients = [entry["clientConfig"] for entry in webhooks] + [
+            it for crd in crds.values() for it in _conversion(crd)
+        ]
+        return any(works(client) for client in clients if _address(client) == address)
 
-    def stop(self) -> None:
-        self._containers[-1].stop()
+    return [line for line in lines if not is_met(line)]
 
-    def _start_next(self) -> None:
-        container = self._pod.containers[len(self._containers)]
-        self._containers.append(start_container(self._cluster, self._pod.workload, container, self._folder))
+
+def _has_field(schema: dict | None, path: str) -> bool:
+    for name in path.split("."):
+        schema = dig(schema, "items") or schema
+        if not schema or "properties" not in schema:
+            return bool(schema)
+        schema = schema["properties"].get(name)
+    return bool(schema)
+
+
+def _refuses_while_down(webhook: dict, group: str) -> bool:
+    groups = {name for rule in webhook.get("rules", []) for name in rule["apiGroups"]}
+    return webhook["failurePolicy"] == "Fail" and bool(groups & {group, "*"})
+
+
+def _conversion(crd: dict | None) -> Iterator[dict]:
+    if client := dig(crd, "spec", "conversion", "webhook", "clientConfig"):
+        yield client
+
+
+def _address(client: dict) -> str:
+    return "{name}.{namespace}.svc:{port}".format_map(client["service"]) if "service" in client else ""

@@ -1,21 +1,17 @@
-"""The loop that takes each workload from created to ready, and runs its program."""
+"""The loop that takes each workload from created to ready, runs its program, and opens gates."""
 
 import contextlib
 import json
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from tests.harness.api import Api, ApiError
 from tests.harness.cluster import Cluster
-from tests.harness.gate import is_gate
 from tests.harness.manifests import dig
 from tests.harness.processes import wait_for
-from tests.harness.standin import status
+from tests.harness.standin import gate, status
 from tests.harness.standin.authority import Authority
-from tests.harness.standin.gate import GateRun
 from tests.harness.standin.network import Network
 from tests.harness.standin.pod import NotYetError, Pod, Program
 
@@ -43,32 +39,29 @@ class StandIn:
         self.delay = delay
         # Why each workload is not ready, or its program is stuck.
         self.waiting: dict[str, str] = {}
+        # Each line that a gate has had to wait for.
+        self.awaited: set[str] = set()
         self._cluster = cluster
         self._pod_network = pod_network
         self._api = Api(cluster.server, cluster.token, cluster.ca_file)
         self._authority = Authority()
         self._network = Network(self._api)
         self._pods: dict[tuple[str, str], Pod] = {}
-        self._gates: dict[str, GateRun] = {}
         self._quiet_ticks = 0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._crash: BaseException | None = None
 
     def __enter__(self) -> "StandIn":
-        self._folder = tempfile.TemporaryDirectory(prefix="stand-in-")
         self._thread.start()
         return self
 
     def __exit__(self, _, failure, __):
         self._stopping.set()
         self._thread.join()
-        for gate in self._gates.values():
-            gate.stop()
         self._network.close()
         if failure:
-            failure.add_note(f"waiting: {self.waiting}\ngate: {self.gate_log}")
-        self._folder.cleanup()
+            failure.add_note(f"waiting: {self.waiting}")
         if self._crash:
             raise self._crash
 
@@ -76,10 +69,6 @@ class StandIn:
     def reviewed(self) -> list[str]:
         """Each object that has passed through a webhook, as Kind/name."""
         return self._network.reviewed
-
-    @property
-    def gate_log(self) -> str:
-        return "".join(gate.log for gate in list(self._gates.values()))
 
     def settle(self) -> None:
         """Wait until each pod that can start has started, and its program has had time to act."""
@@ -111,6 +100,9 @@ class StandIn:
             with self._attempt(pod.name):
                 self._report(pod)
         self._report_autoscalers()
+        for held in self._api.list("v1", "ConfigMap", labelSelector=gate.GATES):
+            with self._attempt(held["metadata"]["name"]):
+                self._open(held)
         starting = any(pod.scheduled_at is not None and not pod.looping for pod in pods)
         self._quiet_ticks = 0 if starting else self._quiet_ticks + 1
 
@@ -155,16 +147,16 @@ class StandIn:
 
     def _report(self, pod: Pod) -> None:
         workload = pod.workload
-        if is_gate(workload):
-            uid = workload["metadata"]["uid"]
-            if uid not in self._gates:
-                self._gates[uid] = GateRun(pod, self._cluster, Path(self._folder.name))
-            if outcome := self._gates[uid].poll():
-                self._set_status(workload, outcome)
-        elif workload["kind"] == "Job":
+        if workload["kind"] == "Job":
             self._set_status(workload, status.job_complete())
         elif dig(workload, "status", "observedGeneration") != workload["metadata"]["generation"]:
             self._set_status(workload, status.rolled_out(workload))
+
+    def _open(self, held: dict) -> None:
+        if lines := gate.missing(held, self._api, self._network.answers):
+            self.awaited.update(lines)
+            raise NotYetError("; ".join(lines))
+        self._api.patch(held, {"metadata": {"annotations": {"crd-steward/state": "open"}}})
 
     def _report_autoscalers(self) -> None:
         for scaler in self._api.list("autoscaling/v2", "HorizontalPodAutoscaler"):

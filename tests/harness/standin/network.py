@@ -45,6 +45,11 @@ class Network:
         for port in self._listeners.keys() - wanted:
             self._listeners.pop(port).close()
 
+    def answers(self, service: dict) -> bool:
+        """`service` is as a webhook names it."""
+        live = self._api.get("v1", "Service", service["name"], service["namespace"])
+        return (dig(live, "spec", "clusterIP"), service["port"]) in self._listeners
+
     def close(self) -> None:
         for listener in self._listeners.values():
             listener.close()

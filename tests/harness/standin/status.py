@@ -21,11 +21,6 @@ def job_complete() -> dict:
     return {"startTime": _now(), "completionTime": _now(), "succeeded": 1, "conditions": conditions}
 
 
-def job_failed(reason: str) -> dict:
-    conditions = [condition(name, reason=reason, message=reason) for name in ("FailureTarget", "Failed")]
-    return {"startTime": _now(), "failed": 1, "conditions": conditions}
-
-
 def autoscaler(target_exists: bool) -> dict:
     reason = "ReadyForNewScale" if target_exists else "FailedGetScale"
     return {"desiredReplicas": 1, "conditions": [condition("AbleToScale", target_exists, reason)]}

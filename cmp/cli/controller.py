@@ -1,0 +1,42 @@
+"""`cmp controller`."""
+
+import click
+
+from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE
+from cmp.cli.options import context_option, examples, parse_address
+
+
+@click.command(epilog=examples("cmp controller --namespace argocd --metrics :8095"))
+@click.option(
+    "--namespace",
+    "-n",
+    default=DEFAULT_CONTROL_NAMESPACE,
+    envvar="CMP_ARGOCD_NAMESPACE",
+    show_default=True,
+    show_envvar=True,
+    help="Where Argo CD runs.",
+)
+@click.option(
+    "--application-namespaces",
+    default="",
+    metavar="NAME,...",
+    envvar="ARGOCD_APPLICATION_NAMESPACES",
+    show_envvar=True,
+    help="Other namespaces that hold its Applications, as in Argo CD's own setting.",
+)
+@click.option(
+    "--metrics", metavar="HOST:PORT", callback=parse_address, help="Serve /metrics, /healthz and /readyz here."
+)
+@context_option
+def command(namespace: str, application_namespaces: str, metrics: tuple[str, int] | None, context: str | None) -> int:
+    """Watch Argo CD's Applications: open their gates, and end the waits that the rewrite added if they would hang.
+
+    It runs beside Argo CD until SIGTERM, and reaches other clusters by Argo CD's cluster Secrets. It says what it does
+    in an Event on the Application, and in its log.
+    """
+    from cmp.clients.urls import Address
+    from cmp.commands.controller.server import serve
+
+    others = [name for part in application_namespaces.split(",") if (name := part.strip())]
+    serve(context, namespace, others, Address(*metrics) if metrics else None)
+    return 0

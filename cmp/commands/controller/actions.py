@@ -1,0 +1,78 @@
+"""What the controller can do to an Application, and the JSON patch that does it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from cmp.argocd.status import AppStatus, Result
+
+# The reason of an Event, and a label in the metrics.
+Reason = Literal[
+    "GateWaiting",
+    "GateOpened",
+    "GateGaveUp",
+    "GateFailed",
+    "CrdsEstablished",
+    "WaitEnded",
+    "WaitResumed",
+    "SyncTerminated",
+    "SyncRetried",
+]
+WARNINGS: tuple[Reason, ...] = ("GateGaveUp", "GateFailed", "WaitEnded")
+
+_STATE = "/status/operationState"
+_REFRESH = {"argocd.argoproj.io/refresh": "normal"}
+
+
+class ResultChange(NamedTuple):
+    result: Result
+    phase: str
+    message: str
+    # Argo CD waits for a pruned object to go whatever its phase is, so only another status ends that wait.
+    status: str = ""
+
+
+class Action(NamedTuple):
+    """One thing to do, with the words for its Event. A tenant can read those."""
+
+    reason: Reason
+    message: str
+    changes: Sequence[ResultChange] = ()
+
+
+def operation_patch(app: AppStatus, actions: Sequence[Action]) -> list[dict[str, Any]]:
+    """Change a running operation, unless it or one of those results has changed since it was read.
+
+    Argo CD writes its whole state after each step, and may so undo this. The next reconciliation then does it again.
+    """
+    assert app.operation
+    patch = [_test(f"{_STATE}/startedAt", app.operation.started_at), _test(f"{_STATE}/phase", "Running")]
+    patch += (step for action in actions for change in action.changes for step in _result_patch(change))
+    if any(action.reason == "SyncTerminated" for action in actions):
+        patch.append(_add(f"{_STATE}/phase", "Terminating"))
+    return patch
+
+
+def retry_patch(app: AppStatus) -> dict[str, Any]:
+    """Forget a finished operation, and ask for a refresh. Auto-sync then takes the revision for a new one."""
+    metadata = {"resourceVersion": app.resource_version, "annotations": _REFRESH}
+    return {"metadata": metadata, "status": {"operationState": None}}
+
+
+def _result_patch(change: ResultChange) -> Iterator[dict[str, Any]]:
+    result = change.result
+    path = f"{_STATE}/syncResult/resources/{result.position}"
+    yield _test(f"{path}/kind", result.key.kind)
+    yield _test(f"{path}/name", result.key.name)
+    yield _test(f"{path}/hookPhase", result.phase)
+    yield _add(f"{path}/hookPhase", change.phase)
+    yield _add(f"{path}/message", change.message)
+    if change.status:
+        yield _add(f"{path}/status", change.status)
+
+
+def _test(path: str, value: str) -> dict[str, Any]:
+    return {"op": "test", "path": path, "value": value}
+
+
+def _add(path: str, value: str) -> dict[str, Any]:
+    return {"op": "add", "path": path, "value": value}

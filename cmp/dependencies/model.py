@@ -1,0 +1,102 @@
+"""A requirement: one thing that must be in a cluster before some objects are applied.
+
+A requirement has one text form, a line that people can read. A gate holds such lines, and Argo CD shows the same lines
+for what is still missing:
+
+    kind Certificate (cert-manager.io/v1), from cert-manager, required
+    field spec.mtu of Fabric (network.example.com/v1), from this app
+    webhooks of Certificate (cert-manager.io/v1) in shop
+    injector injector.injector.svc:443, from injector
+    object shop/token of secrets (v1), from outside Argo CD
+
+No line holds a value from a user's object: only kinds, field names, namespaces and the names of objects.
+"""
+
+import functools
+import re
+from typing import Literal, NamedTuple
+
+# Providers that are no app's name, since a name has no space.
+THIS_APP = "this app"
+OUTSIDE = "outside Argo CD"
+
+RequirementType = Literal[
+    "kind",  # the kind is served
+    "field",  # the kind's CRD has the field `name`
+    "webhooks",  # each webhook that would refuse or convert such an object, in `namespace`, answers
+    "webhook",  # a webhook is registered for the Service `name`, and answers
+    "injector",  # the same, for a webhook that lets pods through unchanged while it is down
+    "object",  # the object `name` exists, with `condition` true if there is one
+]
+
+
+class Requirement(NamedTuple):
+    """An empty `version` means any. An object's `kind` may be its plural. A Service is `NAME.NAMESPACE.svc:PORT`."""
+
+    type: RequirementType
+    group: str = ""
+    version: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    condition: str = ""
+    # The app that is expected to provide it, THIS_APP, OUTSIDE, or "" if nobody has said.
+    provider: str = ""
+    # Whether a sync must fail without it, as Argo CD's own dry run fails for a kind that is not served.
+    is_required: bool = False
+
+    @property
+    def api_version(self) -> str:
+        return "/".join(filter(None, (self.group, self.version)))
+
+    @property
+    def subject(self) -> str:
+        """The line without its provider."""
+        kind = f"{self.kind} ({self.api_version})"
+        match self.type:
+            case "kind":
+                return f"kind {kind}"
+            case "field":
+                return f"field {self.name} of {kind}"
+            case "webhooks":
+                return f"webhooks of {kind} in {self.namespace}" if self.namespace else f"webhooks of {kind}"
+            case "object":
+                place = f"{self.namespace}/{self.name}".lstrip("/")
+                return f"object {place} of {kind} is {self.condition}".removesuffix(" is ")
+        return f"{self.type} {self.name}"
+
+    def __str__(self) -> str:
+        provider = f", from {self.provider}" if self.provider else ""
+        return self.subject + provider + (", required" if self.is_required else "")
+
+
+_WORD = r"[A-Za-z0-9][\w.:-]{0,252}"
+_KIND = rf"(?P<kind>{_WORD}) \((?:(?P<group>(?!v\d\w*\)){_WORD})/?)?(?P<version>(?<=[(/]){_WORD})?\)"
+_SERVICE = r"(?P<name>[a-z0-9-]{1,63}\.[a-z0-9-]{1,63}\.svc:\d{1,5})"
+_SUBJECTS: dict[RequirementType, str] = {
+    "kind": _KIND,
+    "field": rf"(?P<name>{_WORD}) of {_KIND}",
+    "webhooks": rf"of {_KIND}(?: in (?P<namespace>{_WORD}))?",
+    "webhook": _SERVICE,
+    "injector": _SERVICE,
+    "object": rf"(?:(?P<namespace>{_WORD})/)?(?P<name>{_WORD}) of {_KIND}(?: is (?P<condition>[\w./-]{{1,316}}))?",
+}
+_ENDING = rf"(?:, from (?P<provider>{THIS_APP}|{OUTSIDE}|(?:{_WORD}/)?{_WORD}))?(?P<required>, required)?"
+
+
+def parse_requirement(line: str) -> Requirement | None:
+    """Read a requirement from its line. Return None for a line that is none.
+
+    >>> parse_requirement("kind Toy (toys.example.com/v1), from toys").api_version
+    'toys.example.com/v1'
+    """
+    for requirement_type, pattern in _patterns().items():
+        if match := pattern.fullmatch(line):
+            parts = match.groupdict("")
+            return Requirement(requirement_type, is_required=bool(parts.pop("required")), **parts)
+    return None
+
+
+@functools.cache
+def _patterns() -> dict[RequirementType, re.Pattern[str]]:
+    return {word: re.compile(f"{word} {subject}{_ENDING}", re.ASCII) for word, subject in _SUBJECTS.items()}

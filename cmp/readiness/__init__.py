@@ -1,0 +1,1 @@
+"""Asks a live cluster whether requirements are met, and its Applications who could still meet the rest."""

@@ -1,0 +1,59 @@
+# Written by scripts/deploy.py, from the chart.
+# A patch that adds crd-steward's health checks to Argo CD's own settings.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cm
+data:
+  resource.customizations.health.ConfigMap: |
+    -- Holds a sync at a gate of crd-steward, until its controller opens that gate.
+
+    -- The health of every other ConfigMap. Up to Argo CD 3.5, nil is an empty status for which a sync waits for ever.
+    -- From 3.6 on it may be nil, which shows no health.
+    local other = {status = "Healthy"}
+
+    local labels = obj.metadata.labels or {}
+    if labels["app.kubernetes.io/managed-by"] ~= "crd-steward" or labels["app.kubernetes.io/component"] ~= "gate" then
+      return other
+    end
+
+    local annotations = obj.metadata.annotations or {}
+    local state, message = annotations["crd-steward/state"], annotations["crd-steward/message"]
+    if state == "open" then
+      return {status = "Healthy", message = message}
+    elseif state == "failed" then
+      return {status = "Degraded", message = message}
+    end
+
+    -- Given a time, os.date writes it in the local zone. So this hands it UTC's clock as if that were local.
+    local os = require("os")
+    local function utc(seconds_ago)
+      return os.date("%Y-%m-%dT%H:%M:%SZ", os.time(os.date("!*t")) - seconds_ago)
+    end
+
+    -- The render lists here the kinds that the cluster lacked, and for which Argo CD's dry run would have failed.
+    local unanswered = (obj.data or {}).unanswered
+    local outcome = unanswered or "The sync goes on without it."
+    local held_until = annotations["crd-steward/held-until"]
+    if held_until ~= nil and utc(0) < held_until then
+      return {status = "Progressing", message = message}
+    elseif held_until == nil and utc(120) < (obj.metadata.creationTimestamp or "") then
+      return {status = "Progressing", message = "crd-steward's controller has not answered yet. " .. outcome}
+    end
+    return {status = unanswered and "Degraded" or "Healthy", message = "crd-steward's controller is away. " .. outcome}
+  resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition: |
+    -- Argo CD 3.0 to 3.4 calls a new CRD Degraded until it is Established, which fails a sync that waits for it.
+    -- This check waits instead, as later releases do by themselves.
+    local faults = {NamesAccepted = "False", NonStructuralSchema = "True"}
+    local health = {status = "Progressing", message = "Waiting for the CRD to be Established"}
+
+    for _, condition in ipairs((obj.status or {}).conditions or {}) do
+      if faults[condition.type] == condition.status or condition.reason == "InvalidCABundle" then
+        return {status = "Degraded", message = condition.message}
+      elseif condition.type == "Terminating" and condition.status == "True" then
+        return {status = "Progressing", message = condition.message}
+      elseif condition.type == "Established" and condition.status == "True" then
+        health = {status = "Healthy", message = condition.message}
+      end
+    end
+    return health
