@@ -1,9 +1,51 @@
-"""Finds the cycles of a directed graph."""
+"""Directed graphs, of objects or of apps: their cycles, and the fewest levels that their edges allow."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
+
+
+class Graph(Generic[Node]):
+    """Edges that say "comes no later than" or, if they are strict, "comes before"."""
+
+    def __init__(self) -> None:
+        self._later: dict[Node, dict[Node, bool]] = {}
+        self._yielding: dict[int, list[tuple[Node, Node, bool]]] = {}
+
+    def prefer(self, earlier: Node, later: Node, rank: int = 1, is_strict: bool = True) -> None:
+        """Add an edge that gives way if it would close a cycle. Those of a higher rank give way first."""
+        self._yielding.setdefault(rank, []).append((earlier, later, is_strict))
+
+    def add(self, earlier: Node, later: Node, is_strict: bool) -> None:
+        self._later.setdefault(later, {})
+        edges = self._later.setdefault(earlier, {})
+        edges[later] = is_strict or edges.get(later, False)
+
+    def depths(self) -> dict[Node, int]:
+        """Count how many levels ahead of the last each node must be. The nodes of a cycle share one."""
+        for rank in sorted(self._yielding):
+            self._add_outside_cycles(self._yielding.pop(rank))
+        depths: dict[Node, int] = {}
+        for cycle in components(self._later):
+            ahead = (
+                depths[later] + is_strict
+                for node in cycle
+                for later, is_strict in self._later[node].items()
+                if later in depths
+            )
+            depths.update(dict.fromkeys(cycle, max(ahead, default=0)))
+        return depths
+
+    def _add_outside_cycles(self, edges: list[tuple[Node, Node, bool]]) -> None:
+        trial = {node: list(later) for node, later in self._later.items()}
+        for earlier, later, _ in edges:
+            trial.setdefault(earlier, []).append(later)
+            trial.setdefault(later, [])
+        cycle_of = {node: number for number, cycle in enumerate(components(trial)) for node in cycle}
+        for earlier, later, is_strict in edges:
+            if cycle_of[earlier] != cycle_of[later]:
+                self.add(earlier, later, is_strict)
 
 
 def components(edges: Mapping[Node, Iterable[Node]]) -> Iterator[list[Node]]:

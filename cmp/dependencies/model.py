@@ -1,4 +1,7 @@
-"""A requirement: one thing that must be in a cluster before some objects are applied.
+"""The types in which every part of crd-steward says what needs what.
+
+A `Requirement` is one thing that must be in a cluster, and a `Provider` is the part of an app that puts it there. A
+`Dependency` says that some objects need others, what goes wrong without them, and on what `Evidence`.
 
 A requirement has one text form, a line that people can read. A gate holds such lines, and Argo CD shows the same lines
 for what is still missing:
@@ -14,7 +17,10 @@ No line holds a value from a user's object: only kinds, field names, namespaces 
 
 import functools
 import re
+from enum import Enum, IntEnum, auto
 from typing import Literal, NamedTuple
+
+from cmp.kube.resource import Resource
 
 # Providers that are no app's name, since a name has no space.
 THIS_APP = "this app"
@@ -68,6 +74,49 @@ class Requirement(NamedTuple):
     def __str__(self) -> str:
         provider = f", from {self.provider}" if self.provider else ""
         return self.subject + provider + (", required" if self.is_required else "")
+
+
+class Evidence(IntEnum):
+    """How sure a dependency is, from the least to the most."""
+
+    GUESS = auto()  # from a name alone. It may stop a move or take more along, and never causes one
+    POSSIBLE = auto()  # the provider has the means, and nothing ties it to these very objects
+    RBAC = auto()
+    TABLE = auto()  # the table of kinds
+    MANIFEST = auto()
+    DECLARED = auto()  # the policy, or an annotation
+
+
+class Effect(Enum):
+    """What becomes of the dependents while their providers are not there."""
+
+    UNSERVED = auto()  # their kind does not exist, which fails the dry run of the whole sync
+    REFUSED = auto()  # the API server refuses them
+    UNINJECTED = auto()  # their pods start without what a webhook adds, and stay so
+    DEGRADED = auto()  # they turn Degraded, which fails a wave that waits for them
+    UNHEALTHY = auto()  # they wait, and heal once any one of the providers is there
+    UNDELETABLE = auto()  # nothing removes their finalizers
+    SELF_BLOCKING = auto()  # they are a webhook configuration, which would refuse the providers
+    UNKNOWN = auto()  # they may need anything, so it is unwise to apply them early
+
+
+class Dependency(NamedTuple):
+    """Objects that need other objects of their app, or with no `providers` something from outside it."""
+
+    dependents: tuple[Resource, ...]
+    # Many dependencies can hold the very same tuple. It then counts once, so that the cost is not their product.
+    providers: tuple[Resource, ...]
+    effect: Effect
+    evidence: Evidence
+    # What the first provider does for the dependents. It completes "It ...".
+    reason: str
+    # What a cluster must show before the dependents are applied, where the providers' health does not prove it.
+    requirement: Requirement | None = None
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a first sync must fail without it. Any other is given up at the first doubt."""
+        return self.effect is Effect.UNSERVED and self.evidence > Evidence.POSSIBLE
 
 
 _WORD = r"[A-Za-z0-9][\w.:-]{0,252}"

@@ -1,7 +1,7 @@
 """Which requests the API server sends to an admission webhook. `matchConditions` are CEL, and are taken to hold."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmp.kube.fields import dig, mappings, string, strings
 from cmp.kube.selectors import labels_match
@@ -10,6 +10,19 @@ from cmp.kube.selectors import labels_match
 Webhook = Mapping[str, Any]
 
 _NO = ("false", "disabled", False)
+
+
+class Request(NamedTuple):
+    """What decides whether a webhook sees an object. A cluster-scoped object has no `namespace`."""
+
+    group: str
+    # What its resource may be called.
+    plurals: tuple[str, ...]
+    version: str
+    labels: Mapping[str, Any]
+    namespace: str | None
+    namespace_labels: Mapping[str, Any]
+    operations: tuple[str, ...] = ("CREATE", "UPDATE")
 
 
 def fails_open(webhook: Webhook) -> bool:
@@ -31,25 +44,22 @@ def rules_for(webhook: Webhook, group: str, plurals: Sequence[str], *operations:
     return [rule for rule in rules if not any(each.isdisjoint(strings(rule, key)) for key, each in wanted.items())]
 
 
-def selects(
-    webhook: Webhook,
-    rules: Sequence[Mapping[str, Any]],
-    version: str,
-    labels: Mapping[str, Any],
-    namespace: str | None,
-    namespace_labels: Mapping[str, Any],
-) -> bool:
-    """Whether an object passes a webhook's selectors and one of `rules`. A cluster-scoped one has no `namespace`."""
+def covers_pods(webhook: Webhook) -> bool:
+    return bool(rules_for(webhook, "", ["pods"], "CREATE"))
+
+
+def sees(webhook: Webhook, request: Request) -> bool:
+    """Whether a request passes one of a webhook's rules, and both of its selectors."""
     any_version = webhook.get("matchPolicy") != "Exact"
-    scopes = (None, "*", "Cluster" if namespace is None else "Namespaced")
+    scopes = (None, "*", "Cluster" if request.namespace is None else "Namespaced")
     if not any(
-        rule.get("scope") in scopes and (any_version or {"*", version} & {*strings(rule, "apiVersions")})
-        for rule in rules
+        rule.get("scope") in scopes and (any_version or {"*", request.version} & {*strings(rule, "apiVersions")})
+        for rule in rules_for(webhook, request.group, request.plurals, *request.operations)
     ):
         return False
-    its_labels = {**namespace_labels, "kubernetes.io/metadata.name": namespace}
-    return labels_match(webhook.get("objectSelector"), labels) and (
-        namespace is None or labels_match(webhook.get("namespaceSelector"), its_labels)
+    namespace_labels = {**request.namespace_labels, "kubernetes.io/metadata.name": request.namespace}
+    return labels_match(webhook.get("objectSelector"), request.labels) and (
+        request.namespace is None or labels_match(webhook.get("namespaceSelector"), namespace_labels)
     )
 
 

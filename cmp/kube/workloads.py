@@ -106,8 +106,12 @@ class Workload:
     def mounts_host_path(self, part: str) -> bool:
         return any(part in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))
 
-    def references(self) -> Iterator[Reference]:
+    @cached_property
+    def references(self) -> list[Reference]:
         """The objects in its namespace that the kubelet reads before it starts the pod."""
+        return list(dict.fromkeys(self._references()))
+
+    def _references(self) -> Iterator[Reference]:
         yield Reference("ServiceAccount", self.account)
         yield from (Reference("Secret", string(item, "name"), True) for item in mappings(self.pod, "imagePullSecrets"))
         holders = []

@@ -134,7 +134,9 @@ class Checker:
         is_selective = resource.namespaced and namespace and webhook.spec.get("namespaceSelector")
         labels = self._ask(NamespaceLabels(namespace)) if is_selective else {}
         place = namespace if resource.namespaced else None
-        return admission.selects(webhook.spec, rules, resource.version, {}, place, labels)
+        return admission.sees(
+            webhook.spec, admission.Request(resource.group, (resource.plural,), resource.version, {}, place, labels)
+        )
 
     def _conversion(self, resource: ApiResource) -> list[Webhook]:
         webhook = None if is_builtin(resource.group) else self._ask(ConversionWebhook(_crd_name(resource)))

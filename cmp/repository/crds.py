@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+from cmp.dependencies.installers import Installer, Operator
+from cmp.dependencies.kinds import KindProvider, find_provider
+from cmp.dependencies.model import Evidence
 from cmp.kube.crd import name_among, plurals
 from cmp.kube.resource import GroupKind
 from cmp.policy.kinds import KindFacts, KindTable
 from cmp.policy.model import OwnerRule, Policy
 from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, KindUse, Repository
-from cmp.rewrite.installers import Installer, Operator
-from cmp.rewrite.providers import CrdProvider, find_provider
 
 _CRD_NAME = re.compile(r"[a-z][a-z0-9-]*(\.[a-z0-9-]+)+")
 # Argo CD cannot run without these, so the cluster that it runs in has them.
@@ -37,7 +38,7 @@ class OwnershipEntry:
     # The workloads whose RBAC lets them overwrite the CRD, whether or not they are taken to provide it.
     writers: list[tuple[App, Operator]] = field(default_factory=list)
     # If no app applies the CRD, those that make its kind exist in another way, and how.
-    installers: list[tuple[App, CrdProvider]] = field(default_factory=list)
+    installers: list[tuple[App, KindProvider]] = field(default_factory=list)
     # If nothing is known to provide it: the platform that serves it, or the apps with an installer that may bring any.
     platform: str = ""
     possible_installers: list[App] = field(default_factory=list)
@@ -175,7 +176,7 @@ def _unrendered(cluster: ClusterApps, app: App, use: KindUse, name: str | None) 
     return OwnershipEntry(name, rule, True, group, kind)
 
 
-def _installers(entry: OwnershipEntry, apps: list[App]) -> Iterator[tuple[App, CrdProvider]]:
+def _installers(entry: OwnershipEntry, apps: list[App]) -> Iterator[tuple[App, KindProvider]]:
     # Every app is asked under the cluster's rule for this CRD, even one whose own source cannot see that policy.
     policy = Policy(owners=(entry.rule,) if entry.rule else ())
     for app in apps:
@@ -195,12 +196,12 @@ def _platform(facts: KindFacts, cluster: ClusterApps, kinds: KindTable) -> str:
     return facts.also_on if any(by_kind) or any(it.startswith(f"{facts.also_on.lower()}-") for it in named) else ""
 
 
-def _named_after(entry: OwnershipEntry, general: list[tuple[App, Installer]]) -> list[tuple[App, CrdProvider]]:
+def _named_after(entry: OwnershipEntry, general: list[tuple[App, Installer]]) -> list[tuple[App, KindProvider]]:
     """Of the installers that may bring any kind, such as OLM Subscriptions, those with the most similar name."""
     others = (each for each in general if each[1].key.group != entry.group and not entry.rule)
     scored = [(installer.likeness(entry.group, entry.kind), app, installer.key) for app, installer in others]
     best = max((score for score, _, _ in scored), default=0)
-    provider = CrdProvider(entry.group, entry.kind, "operator", is_surely_crd=False, is_assumed=True)
+    provider = KindProvider(entry.group, entry.kind, "operator", is_surely_crd=False, evidence=Evidence.GUESS)
     return [(app, provider._replace(installers=(key,))) for score, app, key in scored if best and score == best]
 
 

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from cmp.argocd.projects import AppProject
 from cmp.argocd.tracking import AppRef, PruneRisk
+from cmp.dependencies.installers import AppCrds
 from cmp.findings import Finding
 from cmp.kube.admission import Webhook, asks_for_injection
 from cmp.kube.fields import mapping, string, strings
@@ -23,7 +24,6 @@ from cmp.policy.model import OwnerRule, Policy, ProxyMode
 from cmp.policy.patterns import PatternIndex
 from cmp.policy.waits import Wait
 from cmp.review.copies import Loss
-from cmp.rewrite.installers import AppCrds
 from cmp.rewrite.ownership import Action
 
 AppMode = Literal["native", "plugin", "proxy", "release", "rendered"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from cmp.dependencies.admission import SETTINGS
 from cmp.kube import admission
 from cmp.kube.crd import plurals
 from cmp.kube.fields import string
@@ -10,9 +11,6 @@ from cmp.kube.kinds import builtin_plural, is_builtin, is_cluster_scoped
 from cmp.kube.resource import GroupKind
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, KindUse, Marks, ServedWebhook
-from cmp.rewrite.order.companions import SETTINGS
-
-_SERVICE = ("", "Service")
 
 
 @dataclass(eq=False)
@@ -145,7 +143,7 @@ def _refusing(
 ) -> Iterator[tuple[App, str, GroupKind]]:
     """Other apps' webhooks that name the group of one of the app's objects, and refuse it while they are down."""
     for group, kind, written in app.contents.surroundings.objects:
-        if group not in served or ((group, kind) in SETTINGS and (group, kind) != _SERVICE):
+        if group not in served or (group, kind) in SETTINGS:
             continue
         entry = crds.get((group, kind))
         names = (
@@ -157,8 +155,9 @@ def _refusing(
         for provider, webhook in served[group]:
             if provider is app or admission.fails_open(webhook.spec):
                 continue
-            rules = admission.rules_for(webhook.spec, group, names, "CREATE")
-            if admission.selects(webhook.spec, rules, "", {}, namespace, labels):
+            if admission.sees(
+                webhook.spec, admission.Request(group, tuple(names), "", {}, namespace, labels, ("CREATE",))
+            ):
                 yield provider, webhook.address, (group, kind)
 
 
@@ -171,7 +170,9 @@ def _injects(webhook: ServedWebhook, app: App, table: ClusterCrds) -> bool:
     for namespace, own in app.contents.surroundings.pods:
         around = table.cluster.namespace_marks.get(namespace, Marks())
         is_wanted = admission.is_opt_in(webhook.spec) or any(_is_for(it, webhook) for it in (*own.asks, *around.asks))
-        if is_wanted and admission.selects(webhook.spec, _pod_rules(webhook), "", own.labels, namespace, around.labels):
+        if is_wanted and admission.sees(
+            webhook.spec, admission.Request("", ("pods",), "", own.labels, namespace, around.labels, ("CREATE",))
+        ):
             return True
     return False
 

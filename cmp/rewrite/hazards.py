@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
+from cmp.dependencies import admission
 from cmp.findings import Checks, Finding, Problem
 from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
@@ -11,7 +12,6 @@ from cmp.kube.selectors import selects
 from cmp.kube.workloads import WORKLOADS
 from cmp.policy.kinds import KindTable
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order import webhooks
 from cmp.rewrite.order.arrange import Placement
 from cmp.rewrite.order.hooks import is_stateful
 
@@ -101,10 +101,10 @@ def pre_delete_hook(app: RenderedApp) -> Iterator[Problem]:
     "webhook-ca-late", "warning", "A fail-closed webhook gets its CA at PostSync, so no wave can wait for it."
 )
 def webhook_ca_late(app: RenderedApp) -> Iterator[Problem]:
-    for configuration in webhooks.configurations(app.index):
-        if webhooks.fail_closed(configuration) and (hook := webhooks.post_sync_injector(configuration, app.index)):
+    for configuration in admission.configurations(app.index):
+        if admission.fail_closed(configuration) and (hook := admission.post_sync_injector(configuration, app.index)):
             found = (
-                each for webhook in webhooks.fail_closed(configuration) for each in webhooks.intercepted(webhook, app)
+                each for webhook in admission.fail_closed(configuration) for each in admission.intercepted(webhook, app)
             )
             client = next(filter(sync.in_sync_phase, found), None)
             effect = (
@@ -159,7 +159,7 @@ def claim_before_consumer(app: RenderedApp) -> Iterator[Problem]:
     index = app.index
     users: dict[Resource, list[Resource]] = {}
     for user, workload in index.workloads.items() if index.of_kind("", "PersistentVolumeClaim") else ():
-        for kind, name, _ in workload.references():
+        for kind, name, _ in workload.references:
             if kind == "PersistentVolumeClaim" and (claim := index.find("", kind, workload.namespace, name)):
                 users.setdefault(claim, []).append(user)
     for claim, found in users.items():

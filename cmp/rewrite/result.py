@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, is_gate, is_ours, report_name
 from cmp.argocd.tracking import AppRef
+from cmp.dependencies.kinds import KindProvider
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
 from cmp.policy.model import Policy
@@ -15,7 +16,6 @@ from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Addition, Edit
 from cmp.rewrite.order.arrange import Placement
 from cmp.rewrite.ownership import Action
-from cmp.rewrite.providers import CrdProvider
 
 _MOST_LINES = 200
 _LONGEST_LINE = 600
@@ -38,7 +38,7 @@ class Rewrite(NamedTuple):
     edits: list[Edit]
     additions: list[Addition]
     crds: list[CrdRecord]
-    providers: list[CrdProvider]
+    providers: list[KindProvider]
     placements: list[Placement]
     findings: list[Finding]
     # What its gates wait for from other apps, on a cluster that has none of it.

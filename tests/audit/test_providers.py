@@ -10,10 +10,10 @@ from click.testing import CliRunner
 
 from cmp.argocd.tracking import AppRef
 from cmp.cli import plan
+from cmp.dependencies.kinds import Source
 from cmp.kube.resource import Resource
 from cmp.policy.reader import read_policy
 from cmp.rewrite.pipeline import rewrite
-from cmp.rewrite.providers import Source
 from tests.harness.parts import NAMESPACE, PLUGIN, WRITES_CRDS, config_map, crd, deployment, hook, resource, rule
 from tests.harness.repository import Repository
 

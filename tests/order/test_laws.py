@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cmp.rewrite.order.graph import Graph
+from cmp.graphs import Graph
 from tests.cold import made_up
 from tests.harness import manifests
 from tests.harness.parts import WAVE

@@ -9,14 +9,14 @@ from cmp.argocd import sync
 from cmp.commands.plan import plan_file
 from cmp.commands.plan.plan_file import Plan, PlanBase, PlanMetadata, PlanSpec, ProvidedBy, Requirement, Serves
 from cmp.commands.plan.receipt import digest
+from cmp.dependencies.installers import read_app_crds
+from cmp.dependencies.kinds import KindProvider, find_provider
 from cmp.kube.crd import defined_kind, group_of
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import BUILTIN_NAMESPACES, is_builtin
 from cmp.kube.manifests import write_manifests
 from cmp.kube.resource import Resource
 from cmp.policy.model import OwnerRule
-from cmp.rewrite.installers import read_app_crds
-from cmp.rewrite.providers import CrdProvider, find_provider
 from cmp.rewrite.result import Rewrite
 
 _NOT_PROVEN_BY = (
@@ -46,7 +46,7 @@ def build_plan(plain: Sequence[Resource], rewrite: Rewrite, destination: str) ->
     )
 
 
-def _providers(rewrite: Rewrite, index: ResourceIndex) -> Iterator[CrdProvider]:
+def _providers(rewrite: Rewrite, index: ResourceIndex) -> Iterator[KindProvider]:
     """The provider of each CRD that the app uses or renders."""
     used = {provider.label: provider for provider in rewrite.providers}
     yield from (used[record.name] for record in rewrite.crds if record.name in used)
@@ -65,7 +65,7 @@ def _providers(rewrite: Rewrite, index: ResourceIndex) -> Iterator[CrdProvider]:
                 yield provider._replace(name=name, is_surely_crd=True)
 
 
-def _crd(provider: CrdProvider, rewrite: Rewrite, index: ResourceIndex) -> Requirement:
+def _crd(provider: KindProvider, rewrite: Rewrite, index: ResourceIndex) -> Requirement:
     objects = index.of_kind(*provider.group_kind)
     if provider.source == "rendered":
         purpose, provided_by = "This app applies it.", ProvidedBy("app", rewrite.app.name)

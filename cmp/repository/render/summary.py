@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef, PruneRisk, Tracking, helm_keeps, prune_risk, survives_app_deletion
+from cmp.dependencies.installers import read_app_crds
 from cmp.findings import Finding
 from cmp.kube.crd import defined_kind, defines_cluster_scoped
 from cmp.kube.index import ResourceIndex, key_in_cluster
@@ -15,7 +16,6 @@ from cmp.policy.model import Policy
 from cmp.policy.waits import Wait
 from cmp.repository.model import AppSource, KindUse, RenderSummary, ShippedResource
 from cmp.repository.render.surroundings import read_surroundings
-from cmp.rewrite.installers import read_app_crds
 from cmp.rewrite.ownership import Action, companions
 
 # Stores an object's text, and returns its digest.

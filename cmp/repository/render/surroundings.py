@@ -6,6 +6,8 @@ from typing import Any
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef
+from cmp.dependencies import admission as webhooks
+from cmp.dependencies.finder import Finder
 from cmp.kube import admission
 from cmp.kube.crd import conversion_client, group_of
 from cmp.kube.fields import mapping, mappings, string
@@ -16,9 +18,7 @@ from cmp.kube.workloads import Workload
 from cmp.policy.model import Policy
 from cmp.repository.model import Marks, PodTemplate, ServedWebhook, Surroundings
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order import webhooks
 from cmp.rewrite.order.other_apps import gate_namespace, needed_by_others, with_prerequisites
-from cmp.rewrite.order.prerequisites import Prerequisites
 
 _SELECTING = ("name", "rules", "namespaceSelector", "objectSelector", "failurePolicy")
 
@@ -82,7 +82,7 @@ def _early_kinds(index: ResourceIndex, offers_more_than_crds: bool) -> frozenset
     ahead = []
     if offers_more_than_crds:
         app = RenderedApp(index.resources, (), Policy(), AppRef(), index.default_namespace)
-        prerequisites = Prerequisites(app)
+        prerequisites = Finder(app)
         ahead = with_prerequisites(needed_by_others(app, prerequisites), prerequisites)
     last = max(map(sync.step, [*ahead, *index.of_kind(*CRD)]), default=sync.Step(sync.SYNC, 0))
     earlier = (each for each in index.resources if sync.step(each) < last)

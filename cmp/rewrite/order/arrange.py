@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_gate, is_ours
+from cmp.dependencies.finder import Finder
+from cmp.dependencies.model import Dependency
 from cmp.errors import StewardError, suggestion
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
@@ -13,14 +15,12 @@ from cmp.kube.selectors import selects
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
 from cmp.rewrite.order import other_apps
-from cmp.rewrite.order.dependencies import Dependency, find_dependencies
 from cmp.rewrite.order.gates import Gate, merged, own_gates, own_namespace
 from cmp.rewrite.order.hooks import pre_sync_turns, waves_of_moved
 from cmp.rewrite.order.other_apps import ProviderWait
 from cmp.rewrite.order.planner import WavePlanner
-from cmp.rewrite.order.prerequisites import Prerequisites
+from cmp.rewrite.order.schedule import SCHEDULE_CHECKS, Schedule, awaited_with_a_hook, endless_wait, order_abandoned
 from cmp.rewrite.order.timeouts import mark_waits
-from cmp.rewrite.order.waits import SCHEDULE_CHECKS, Schedule, awaited_with_a_hook, endless_wait, order_abandoned
 from cmp.rewrite.order.waves import MAIN, Level, first_levels, needs_earlier_wave, number_levels
 
 STAGE = "crd-steward/stage"
@@ -52,25 +52,23 @@ class Order(NamedTuple):
 
 def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Order:
     """Order an app. `moved_hooks` have just been moved into the Sync phase, each from the step that is given."""
-    stages, prerequisites = _chosen_stages(app), Prerequisites(app)
+    stages, finder = _chosen_stages(app), Finder(app)
     resources = [each for each in app.index.resources if sync.in_sync_phase(each) or each in moved_hooks]
-    converted = prerequisites.converted
+    converted = finder.webhooks.converted
     first = _unplaced(_without(resources, converted), stages) if app.settings.order.crds else []
     written = {each: sync.wave(each) for each in _without(resources, first)}
-    written |= waves_of_moved(
-        {it: moved_hooks[it] for it in written if it in moved_hooks}, written, prerequisites, app.kinds
-    )
-    waits = other_apps.find_waits(app, prerequisites)
-    dependencies = [*find_dependencies(app, prerequisites), *other_apps.as_dependencies(waits)]
+    written |= waves_of_moved({it: moved_hooks[it] for it in written if it in moved_hooks}, written, finder)
+    waits = other_apps.find_waits(app, finder)
+    dependencies = [*finder.within_the_app(), *other_apps.as_dependencies(waits)]
 
     # Where our own waves would hang the sync, do less: first only what is required, and then nothing.
     abandoned: list[Finding] = []
     required = [each for each in dependencies if each.is_required]
     for wanted in (required if app.is_rewritten else dependencies, required, []):
-        planner = WavePlanner(app, prerequisites, written, stages)
+        planner = WavePlanner(finder, written, stages)
         met = _plan(planner, wanted, stages, moved_hooks, app)
         levels = planner.levels()
-        if not wanted or (wait := endless_wait(levels, app, prerequisites)) is None:
+        if not wanted or (wait := endless_wait(levels, app, finder)) is None:
             break
         abandoned = order_abandoned(wait)
 
@@ -80,8 +78,8 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
         waits, not_waited = [], other_apps.not_rendered(waits, why)
     last_gates = [other_apps.gate_level(each, levels) for each in waits if each.is_last]
     # CRDs come no later than any gate, which shares the level of what it waits for or follows it.
-    gated = (each for each in met if each.needs_gate and app.has_gates)
-    gate_levels = [*(max(map(levels.__getitem__, each.first), key=Level.position) for each in gated), *last_gates]
+    gated = (each for each in met if each.requirement and app.has_gates)
+    gate_levels = [*(max(map(levels.__getitem__, each.providers), key=Level.position) for each in gated), *last_gates]
     levels |= first_levels(first, levels, gate_levels, app)
 
     # Two apps that ship an unowned CRD must write the same object, so it keeps its wave and the rest makes room.
@@ -116,7 +114,7 @@ def arrange(app: RenderedApp, moved_hooks: Mapping[Resource, sync.Step]) -> Orde
         if (namespace := own_namespace([resource], app)) is not None:
             gates.append(Gate(sync.Step(sync.SYNC, wave), namespace, (), app.settings.gate.timeout))
 
-    findings += SCHEDULE_CHECKS(Schedule(app, prerequisites, dependencies, steps))
+    findings += SCHEDULE_CHECKS(Schedule(app, finder, dependencies, steps))
     findings += (*planner.findings, *abandoned, *not_waited)
     return Order([*changes, *marks], placements, merged(gates), waits, findings, is_racing)
 

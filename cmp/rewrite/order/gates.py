@@ -1,23 +1,17 @@
 """Decides which waves need a gate, and what each gate requires. `cmp.rewrite.gate` builds their ConfigMaps."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from cmp.argocd import sync
-from cmp.dependencies.model import THIS_APP, Requirement
+from cmp.dependencies.admission import may_register_any
+from cmp.dependencies.model import Dependency, Effect, Evidence, Requirement
+from cmp.dependencies.requirements import spelled_out
 from cmp.findings import Finding, Problem, rule
-from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order.dependencies import Dependency
 
 NO_NAMESPACE = "the render uses no namespace that one could go in. Set 'gate.namespace' in the policy."
-
-_NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
-# A key with any other character is a key of a map, such as a label's name, and no field of a CRD.
-_FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
-_MOST_FIELDS = 200
 
 
 class Gate(NamedTuple):
@@ -39,19 +33,20 @@ def own_gates(
     gates: list[Gate] = []
     findings: list[Finding] = []
     for dependency in dependencies:
-        if not dependency.needs_gate:
+        if dependency.requirement is None:
             continue
-        if dependency.registers_later:
-            findings += needs_retries(dependency)
-        provided = max(waves[resource] for resource in dependency.first)
+        findings += needs_retries(dependency, app)
+        provided = max(waves[resource] for resource in dependency.providers)
         # What is in a cycle with its provider shares that wave. PostSync hooks have none, and come after all.
         held = [resource for resource in dependency.dependents if waves.get(resource, provided + 1) > provided]
-        namespace = own_namespace(dependency.first, app)
+        namespace = own_namespace(dependency.providers, app)
         if held and namespace is not None:
             step = sync.Step(sync.SYNC, wave_ahead_of(held, waves))
-            gates.append(Gate(step, namespace, tuple(_requirements(dependency, held, app)), app.settings.gate.timeout))
+            gates.append(
+                Gate(step, namespace, tuple(spelled_out(dependency.requirement, held, app)), app.settings.gate.timeout)
+            )
         elif held:
-            findings += no_gate(dependency)
+            findings += no_gate(dependency, app)
     return gates, findings
 
 
@@ -83,81 +78,22 @@ def own_namespace(beside: Iterable[Resource], app: RenderedApp) -> str | None:
     return app.settings.gate.namespace or sync.home_namespace(app.index)
 
 
-def kind_requirements(resources: Iterable[Resource], provider: str) -> Iterator[Requirement]:
-    """Require each kind and version among some objects. It is required unless the author skips their dry run."""
-    is_required: dict[tuple[str, str, str], bool] = {}
-    for resource in resources:
-        kind = resource.group, resource.version, resource.kind
-        is_required[kind] = is_required.get(kind, False) or not sync.has_sync_option(resource, sync.SKIP_DRY_RUN)
-    for kind, required in is_required.items():
-        yield Requirement("kind", *kind, provider=provider, is_required=required)
-
-
-def webhook_requirements(resources: Iterable[Resource], provider: str, app: RenderedApp) -> set[Requirement]:
-    """Require the webhooks that some objects will meet. Only the cluster knows all of them."""
-    return {
-        Requirement("webhooks", resource.group, resource.version, resource.kind, _namespace(resource, app))._replace(
-            provider=provider
-        )
-        for resource in resources
-    }
-
-
-def _namespace(resource: Resource, app: RenderedApp) -> str:
-    return "" if is_cluster_scoped(*resource.group_kind) else app.index.namespace_of(resource)
-
-
-def _requirements(dependency: Dependency, held: Sequence[Resource], app: RenderedApp) -> Iterator[Requirement]:
-    if dependency.purpose == "injection":
-        yield Requirement("injector", name=dependency.service, provider=THIS_APP)
-        return
-    if dependency.service:
-        yield Requirement("webhook", name=dependency.service, provider=THIS_APP)
-    yield from webhook_requirements(held, THIS_APP, app)
-    if provider := dependency.provider:
-        yield from kind_requirements(held, THIS_APP)
-        # Nobody updates any other CRD during the sync, so a field that it lacks is not worth a wait.
-        if provider.source in ("operator", "definition") and not provider.is_assumed:
-            yield from _field_requirements(held)
-
-
-def _field_requirements(resources: Sequence[Resource]) -> Iterator[Requirement]:
-    """Require the fields in use, which the API server would drop in silence while an older CRD is in place."""
-    found = set()
-    for resource in resources:
-        content = {key: value for key, value in resource.load().items() if key not in _NOT_CONTENT}
-        found |= {(resource.group, resource.version, resource.kind, path) for path in _field_paths(content) if path}
-    for group, version, kind, path in sorted(found, key=lambda field: (field[3].count("."), field))[:_MOST_FIELDS]:
-        yield Requirement("field", group, version, kind, name=path, provider=THIS_APP)
-
-
-def _field_paths(value: Any, path: str = "") -> Iterator[str]:
-    """Yield the path of each innermost field. A list adds no step.
-
-    >>> sorted(_field_paths({"a": [{"b": 1}, {"c": 2}], "labels": {"example.com/tier": "web"}, "unset": None}))
-    ['a.b', 'a.c', 'labels']
-    """
-    if isinstance(value, list) and value:
-        for item in value:
-            yield from _field_paths(item, path)
-    elif isinstance(value, dict) and value and all(_FIELD_NAME.fullmatch(key) for key in value):
-        for key, item in value.items():
-            if item is not None:
-                yield from _field_paths(item, f"{path}.{key}".lstrip("."))
-    else:
-        yield path
-
-
 @rule("no-gate", "warning", "Objects wait for a kind or a webhook, and no gate holds them back.", joins=True)
-def no_gate(dependency: Dependency) -> Iterator[Problem]:
-    subject = dependency.provider.label if dependency.provider else dependency.dependents[0].subject
-    yield Problem(subject, f"It comes after {dependency.first[0].key}, but no gate waits for that, as {NO_NAMESPACE}")
+def no_gate(dependency: Dependency, app: RenderedApp) -> Iterator[Problem]:
+    first = dependency.dependents[0]
+    subject = app.providers[first.group_kind].label if dependency.effect is Effect.UNSERVED else first.subject
+    yield Problem(
+        subject, f"It comes after {dependency.providers[0].key}, but no gate waits for that, as {NO_NAMESPACE}"
+    )
 
 
 @rule("needs-retries", "info", "An operator may register a webhook after its gate has opened.")
-def needs_retries(dependency: Dependency) -> Iterator[Problem]:
-    yield Problem(
-        dependency.first[0].subject,
-        "It may register a webhook once it runs, and the gate waits only for those that are registered by then. A "
-        "first sync can therefore need a retry.",
-    )
+def needs_retries(dependency: Dependency, app: RenderedApp) -> Iterator[Problem]:
+    operators = [app.index.workloads[found] for found in dependency.providers if found in app.index.workloads]
+    installs_and_may = dependency.effect is Effect.UNSERVED and any(may_register_any(it, app.index) for it in operators)
+    if installs_and_may or (dependency.effect, dependency.evidence) == (Effect.REFUSED, Evidence.RBAC):
+        yield Problem(
+            dependency.providers[0].subject,
+            "It may register a webhook once it runs, and the gate waits only for those that are registered by then. A "
+            "first sync can therefore need a retry.",
+        )

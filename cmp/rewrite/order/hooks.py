@@ -7,13 +7,14 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from cmp.argocd import sync
+from cmp.dependencies.finder import Finder
+from cmp.dependencies.model import Effect
 from cmp.kube.kinds import is_builtin
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
 from cmp.kube.workloads import WORKLOADS
 from cmp.policy.kinds import KindTable
 from cmp.rewrite.draft import Change
-from cmp.rewrite.order.prerequisites import Prerequisites
 
 _STATEFUL = (("", "Namespace"), ("", "PersistentVolume"), ("", "PersistentVolumeClaim"), ("apps", "StatefulSet"))
 
@@ -59,7 +60,7 @@ def into_sync(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> Iterator
 
 
 def waves_of_moved(
-    hooks: Mapping[Resource, sync.Step], written: Mapping[Resource, int], prerequisites: Prerequisites, kinds: KindTable
+    hooks: Mapping[Resource, sync.Step], written: Mapping[Resource, int], finder: Finder
 ) -> dict[Resource, int]:
     """The author's wave that each moved hook joins, and each object that is brought forward for one.
 
@@ -72,11 +73,11 @@ def waves_of_moved(
     for step, turn in _turns(hooks):
         floor = max(floor, 0) if step.phase == sync.POST_SYNC else floor
         plain: list[Resource] = []
-        for each in (it for hook in turn for it in prerequisites.of(hook) if not it.doubt):
-            if any(_runs(it, kinds) for it in each.resources):
-                floor = max(floor, min(others.get(it, floor) for it in each.resources))
+        for dependency in (found for hook in turn for found in finder.of(hook) if found.effect is not Effect.UNKNOWN):
+            if any(_runs(provider, finder.app.kinds) for provider in dependency.providers):
+                floor = max(floor, min(others.get(provider, floor) for provider in dependency.providers))
             else:
-                plain += each.resources
+                plain += dependency.providers
         waves = {**{each: floor for each in plain if others.get(each, floor) > floor}, **waves}
         waves |= dict.fromkeys(turn, floor)
     return waves

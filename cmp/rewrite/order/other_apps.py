@@ -7,7 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
-from cmp.dependencies.model import OUTSIDE, Requirement
+from cmp.dependencies import admission as webhooks
+from cmp.dependencies.finder import Finder
+from cmp.dependencies.model import OUTSIDE, Dependency, Effect, Evidence, Requirement
+from cmp.dependencies.requirements import kinds_of, webhooks_of
 from cmp.findings import Finding, Problem, rule
 from cmp.kube.crd import defined_kind
 from cmp.kube.index import ResourceIndex
@@ -16,10 +19,7 @@ from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
 from cmp.policy.waits import Wait
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order import webhooks
-from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.gates import Gate, kind_requirements, wave_ahead_of, webhook_requirements
-from cmp.rewrite.order.prerequisites import Prerequisites
+from cmp.rewrite.order.gates import Gate, wave_ahead_of
 from cmp.rewrite.order.waves import MAIN, Level
 
 _CLAIM = ("", "PersistentVolumeClaim")
@@ -36,17 +36,17 @@ class ProviderWait(NamedTuple):
     is_last: bool
 
 
-def find_waits(app: RenderedApp, prerequisites: Prerequisites) -> list[ProviderWait]:
+def find_waits(app: RenderedApp, finder: Finder) -> list[ProviderWait]:
     """One wait for each provider. An app that pods cannot run without always waits `last`."""
     by_provider: dict[str, list[Wait]] = {}
     for wait in app.waits if app.has_gates else ():
         by_provider.setdefault(wait.provider, []).append(wait)
-    essential = _essential(app, prerequisites) if by_provider else []
+    essential = _essential(app, finder) if by_provider else []
     found = []
     for provider, waits in sorted(by_provider.items()):
         is_last = any(each.last for each in waits)
-        ahead = needed_by_others(app, prerequisites) if is_last else essential
-        spared = set(with_prerequisites(ahead, prerequisites))
+        ahead = needed_by_others(app, finder) if is_last else essential
+        spared = set(with_prerequisites(ahead, finder))
         needed = [(wait, objects) for each in waits for wait, objects in [_needed(each, spared, app)] if objects]
         dependents = dict.fromkeys(each for _, objects in needed for each in objects)
         if dependents:
@@ -55,24 +55,24 @@ def find_waits(app: RenderedApp, prerequisites: Prerequisites) -> list[ProviderW
     return found
 
 
-def needed_by_others(app: RenderedApp, prerequisites: Prerequisites) -> list[Resource]:
+def needed_by_others(app: RenderedApp, finder: Finder) -> list[Resource]:
     """What other apps may be waiting for, besides CRDs: the pod network, webhooks, and what installs more kinds."""
     index = app.index
-    callers = [*prerequisites.configurations, *index.of_kind(*API_SERVICE), *prerequisites.converted]
+    callers = [*finder.webhooks.configurations, *index.of_kind(*API_SERVICE), *finder.webhooks.converted]
     servers = (server for each in callers for end in webhooks.endpoints(each) for server in index.servers(end))
     creators = (workload.resource for workload, _ in index.rbac.who_can(CREATE, *CRDS))
     installers = (it for kind in index.custom_kinds if app.kinds.of(kind).installs for it in index.by_kind[kind])
-    found = dict.fromkeys((*_essential(app, prerequisites), *servers, *creators, *installers))
+    found = dict.fromkeys((*_essential(app, finder), *servers, *creators, *installers))
     return list(filter(sync.in_sync_phase, found))
 
 
-def with_prerequisites(roots: Iterable[Resource], prerequisites: Prerequisites) -> list[Resource]:
+def with_prerequisites(roots: Iterable[Resource], finder: Finder) -> list[Resource]:
     found, seen = dict.fromkeys(roots), set[int]()
     for resource in (pending := list(found)):
-        for each in prerequisites.of(resource):
-            if not each.doubt and id(each.needed) not in seen:
-                seen.add(id(each.needed))
-                new = [it for it in each.resources if it not in found]
+        for each in finder.of(resource):
+            if each.effect is not Effect.UNKNOWN and id(each.providers) not in seen:
+                seen.add(id(each.providers))
+                new = [it for it in each.providers if it not in found]
                 found.update(dict.fromkeys(new))
                 pending += new
     return list(found)
@@ -81,7 +81,13 @@ def with_prerequisites(roots: Iterable[Resource], prerequisites: Prerequisites) 
 def as_dependencies(waits: Iterable[ProviderWait]) -> Iterator[Dependency]:
     for wait in waits:
         for each in wait.ahead:
-            yield Dependency("wait", (each,), wait.dependents, "is needed by other apps, and so does not wait for them")
+            yield Dependency(
+                wait.dependents,
+                (each,),
+                Effect.REFUSED,
+                Evidence.DECLARED,
+                "is needed by other apps, and so does not wait for them",
+            )
 
 
 def gate_level(wait: ProviderWait, levels: Mapping[Resource, Level]) -> Level:
@@ -115,10 +121,10 @@ def _requirements(wait: Wait, held: Sequence[Resource], app: RenderedApp) -> Ite
         objects = [each for each in held if each.group_kind == kind]
         provider = app.providers.get(kind)
         if provider and provider.source == "wait":
-            yield from kind_requirements(objects, wait.provider)
+            yield from kinds_of(objects, wait.provider)
         elif kind not in app.index.by_kind:
             yield Requirement("kind", group=kind[0], kind=kind[1], provider=wait.provider)  # its CRD is stripped
-        yield from webhook_requirements(objects, wait.provider, app)
+        yield from webhooks_of(objects, wait.provider, app)
     if wait.webhook:
         yield Requirement("webhook", name=wait.webhook, provider=wait.provider)
     if wait.injector:
@@ -130,10 +136,10 @@ def _requirements(wait: Wait, held: Sequence[Resource], app: RenderedApp) -> Ite
         yield Requirement("object", *place, item.condition, provider=wait.provider or OUTSIDE)
 
 
-def _essential(app: RenderedApp, prerequisites: Prerequisites) -> list[Resource]:
+def _essential(app: RenderedApp, finder: Finder) -> list[Resource]:
     """The objects without which no other app's pods run."""
     workloads = [each.resource for each in app.index.long_running if each.is_essential]
-    network = (part for each in (prerequisites.pod_network if workloads else ()) for part in each.resources)
+    network = finder.network if workloads else ()
     return list(filter(sync.in_sync_phase, dict.fromkeys((*workloads, *network))))
 
 
@@ -164,7 +170,7 @@ def _needed(wait: Wait, spared: Collection[Resource], app: RenderedApp) -> tuple
         hook
         for hook, workload in index.workloads.items()
         if secrets and sync.step(hook).phase == sync.PRE_SYNC
-        if any(kind == "Secret" and name in secrets for kind, name, _ in workload.references())
+        if any(kind == "Secret" and name in secrets for kind, name, _ in workload.references)
     )
     is_admitted = not wait.kinds or any(each in index.by_kind for each in kinds)
     return wait._replace(apps=(), kinds=tuple(kinds), webhook=wait.webhook if is_admitted else ""), dependents

@@ -1,19 +1,31 @@
-"""Meets dependencies by moving objects earlier, with their prerequisites, within the wave that their author wrote."""
+"""Meets dependencies by moving objects earlier, within the wave that their author wrote.
+
+Argo CD waits for an early wave to turn healthy, so all that a moved object needs moves with it. No list of what an
+operator reads is complete. So its "companions" go along too: all that cannot block a wave, and waits for nothing.
+"""
 
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from cmp.argocd import sync
+from cmp.dependencies.finder import Finder
+from cmp.dependencies.model import Dependency, Effect, Evidence
 from cmp.findings import Finding, Problem, rule
+from cmp.graphs import Graph
+from cmp.kube.kinds import ADMISSION
 from cmp.kube.resource import Resource
-from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order.companions import companions
-from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.graph import Graph
-from cmp.rewrite.order.prerequisites import Prerequisite, Prerequisites
 from cmp.rewrite.order.waves import Level
 
 # The node for the rest of the render.
 _REST = "the rest"
+
+
+class _Step(NamedTuple):
+    """One dependency of an object that moves. `beside` are its providers in the same wave, when first met."""
+
+    dependency: Dependency
+    junction: Hashable
+    beside: list[Resource]
 
 
 class WavePlanner:
@@ -23,52 +35,41 @@ class WavePlanner:
     in the stage `bootstrap` or `main`.
     """
 
-    def __init__(
-        self,
-        app: RenderedApp,
-        prerequisites: Prerequisites,
-        written: Mapping[Resource, int],
-        stages: Mapping[Resource, str],
-    ) -> None:
-        self._app, self._prerequisites, self._written, self._stages = app, prerequisites, written, stages
+    def __init__(self, finder: Finder, written: Mapping[Resource, int], stages: Mapping[Resource, str]) -> None:
+        self._app, self._finder, self._written, self._stages = finder.app, finder, written, stages
         # Its nodes are objects, and junctions that stand for several, so that n by m objects take n + m edges.
         self._graph: Graph[Hashable] = Graph()
-        self._expanded: set[Hashable] = set()
+        self._pulled: set[Hashable] = set()
         self._free: dict[bool, set[Hashable]] = {False: set(), True: set()}
         self._dependents: set[Resource] = set()
+        self._too_early: set[Resource] = set()
         # Why each moved object moved, and the objects that others wait for.
         self.reasons: dict[Resource, str] = {}
         self.awaited: set[Resource] = set()
         self.findings: list[Finding] = []
 
     def meet(self, dependency: Dependency) -> Dependency | None:
-        """Order a dependency's objects. Returns the part of it that waves can meet, or None."""
-        latest = max(dependency.first, key=self._step)
-        too_early = {each for each in dependency.dependents if self._step(each) < self._step(latest)}
-        self.findings += author_order_conflict(dependency, latest, too_early)
-        first = [each for each in dependency.first if each in self._written]
-        dependents = [each for each in dependency.dependents if each not in too_early and self._can_wait(each)]
-        if not dependents or not first:
+        """Order a dependency's objects. Return the part of it that waves can meet, or None."""
+        latest = max(dependency.providers, key=self._step)
+        too_early = {resource for resource in dependency.dependents if self._step(resource) < self._step(latest)}
+        if dependency.effect is Effect.UNSERVED:  # an object that comes before a webhook's configuration never meets it
+            self.findings += author_order_conflict(dependency, latest, too_early - self._too_early)
+            self._too_early |= too_early
+        providers = [resource for resource in dependency.providers if resource in self._written]
+        dependents = [found for found in dependency.dependents if found not in too_early and self._can_wait(found)]
+        if not dependents or not providers or dependency.evidence is Evidence.GUESS:
             return None
-        # In a later wave than all of `first`, an object is where it should be.
-        wave = max(map(self._written.__getitem__, first))
-        held = [each for each in dependents if self._written.get(each) == wave]
-        moving = [each for each in first if held and self._written[each] == wave]
-        if obstacle := self._obstacle(moving, is_cautious=not dependency.is_required):
-            self.findings += cannot_move(dependency.first[0], obstacle, dependency)
-            return None
-        junction = object()
-        for each in moving:
-            self._graph.add(each, junction, is_strict=False)
-            self._pull(each, dependency.reason if each is dependency.first[0] else f"is needed before {held[0].key}")
-        for each in held:
-            if rank := self._rank(dependency, each):
-                self._graph.prefer(junction, each, rank)
-            else:
-                self._graph.add(junction, each, is_strict=True)
-        self._dependents.update(held)
-        self.awaited.update(first if moving or dependency.purpose != "deletion" else ())
-        return dependency._replace(first=tuple(first), dependents=tuple(dependents))
+        # In a later wave than all of its providers, an object is where it should be.
+        wave = max(self._written[provider] for provider in providers)
+        if held := [resource for resource in dependents if self._written.get(resource) == wave]:
+            moving = [provider for provider in providers if self._written[provider] == wave]
+            if obstacle := self._obstacle(moving, is_cautious=not dependency.is_required):
+                self.findings += cannot_move(dependency.providers[0], obstacle, dependency)
+                return None
+            self._put_ahead(moving, held, dependency)
+        if held or dependency.effect is not Effect.UNDELETABLE:
+            self.awaited.update(providers)
+        return dependency._replace(providers=tuple(providers), dependents=tuple(dependents))
 
     def bootstrap(self, resource: Resource) -> None:
         """Move an object that the user declared as bootstrap ahead of the rest, unless it has a wave of its own."""
@@ -84,86 +85,88 @@ class WavePlanner:
     def run_first(self, turns: Sequence[Sequence[Resource]], reason: str) -> None:
         """Put objects ahead of the rest of their waves, each turn ahead of the next."""
         for turn, following in zip(turns, [*turns[1:], ()], strict=False):
-            for each in turn:
-                self._graph.add(each, _REST, is_strict=True)
-                self._pull(each, reason)
-                for later in (it for it in following if self._written[it] == self._written[each]):
-                    self._graph.prefer(each, later)
+            for resource in turn:
+                self._graph.add(resource, _REST, is_strict=True)
+                self._pull(resource, reason)
+                for later in following:
+                    if self._written[later] == self._written[resource]:
+                        self._graph.prefer(resource, later)
 
     def levels(self) -> dict[Resource, Level]:
-        """The level of every object. Companions go with the earliest workload or installer of their wave."""
-        depths = self._graph.depths()
-        moved = [each for each in self._written if depths.get(each)]
+        """Give every object its level. Companions go with the earliest workload or installer of their wave."""
+        depths, workloads = self._graph.depths(), self._app.index.workloads
+        moved = [resource for resource in self._written if depths.get(resource)]
         leaders: dict[int, Resource] = {}
-        for each in sorted(moved, key=lambda it: (-depths[it], it not in self._app.index.workloads)):
-            if each in self._app.index.workloads or each in self.awaited:
-                leaders.setdefault(self._written[each], each)
-        candidates = (each for each, wave in self._written.items() if wave in leaders and self._waits_for_nothing(each))
-        for each in companions(candidates, moved, self._app):
-            leader = leaders[self._written[each]]
-            depths[each] = max(depths[leader], depths.get(each, 0))
-            self.reasons.setdefault(each, f"may be read by {leader.key}")
-        return {each: Level(wave, depths.get(each, 0)) for each, wave in self._written.items()}
+        for resource in sorted(moved, key=lambda resource: (-depths[resource], resource not in workloads)):
+            if resource in workloads or resource in self.awaited:
+                leaders.setdefault(self._written[resource], resource)
+        groups, namespaces = {resource.group for resource in moved}, set(map(self._app.index.namespace_of, moved))
+        for resource, wave in self._written.items():
+            if wave in leaders and self._is_companion(resource, groups, namespaces):
+                depths[resource] = max(depths[leaders[wave]], depths.get(resource, 0))
+                self.reasons.setdefault(resource, f"may be read by {leaders[wave].key}")
+        return {resource: Level(wave, depths.get(resource, 0)) for resource, wave in self._written.items()}
 
-    def _waits_for_nothing(self, resource: Resource) -> bool:
-        is_converted = resource.is_crd and resource in self._prerequisites.converted
-        return resource not in self._dependents and not is_converted and self._may_move(resource)
-
-    def _step(self, resource: Resource) -> sync.Step:
-        return sync.Step(sync.SYNC, self._written[resource]) if resource in self._written else sync.step(resource)
-
-    def _can_wait(self, resource: Resource) -> bool:
-        """Whether a wave can hold it back, or a gate can, as it can a custom resource at PostSync."""
-        is_late_resource = resource.group_kind in self._app.providers and sync.phases(resource) == {"PostSync"}
-        return resource in self._written or is_late_resource
+    def _put_ahead(self, providers: Sequence[Resource], held: Sequence[Resource], dependency: Dependency) -> None:
+        junction = object()
+        for provider in providers:
+            is_first = provider is dependency.providers[0]
+            self._graph.add(provider, junction, is_strict=False)
+            self._pull(provider, dependency.reason if is_first else f"is needed before {held[0].key}")
+        for resource in held:
+            if rank := self._rank(dependency, resource):
+                self._graph.prefer(junction, resource, rank)
+            else:
+                self._graph.add(junction, resource, is_strict=True)
+        self._dependents.update(held)
 
     def _rank(self, dependency: Dependency, dependent: Resource) -> int:
-        """How readily an edge gives way where it would close a cycle. At 0 it does not, and the cycle shares a wave."""
-        if dependency.purpose in ("injection", "deletion"):
-            return 3 if dependency.purpose == "deletion" else 2
-        if dependency.purpose == "wait":
-            return 1
-        if dependency.purpose == "admission":
-            # Within a wave, a built-in kind is applied before any webhook is registered, so it can do without.
-            is_registered_late = any(each in self._prerequisites.self_blocking for each in dependency.first)
-            return 2 if dependent.group_kind not in self._app.providers else int(is_registered_late)
-        return int(dependency.purpose == "kind" and not dependency.is_required)
+        """Say how readily an edge gives way where it would close a cycle. At 0 the cycle shares a wave."""
+        match dependency.effect:
+            case Effect.UNDELETABLE:
+                return 3
+            case Effect.UNINJECTED:
+                return 2
+            case Effect.REFUSED if not self._app.is_custom(dependent):
+                return 2  # within a wave, a built-in kind is applied before any webhook is registered
+            case Effect.REFUSED:
+                return int(any(provider in self._finder.webhooks.self_blocking for provider in dependency.providers))
+        return int(dependency.evidence <= Evidence.POSSIBLE)
 
     def _pull(self, root: Resource, reason: str) -> None:
-        """Make the prerequisites of `root`, and theirs in turn, come no later than it."""
+        """Make what `root` needs, and what that needs in turn, come no later than it."""
         self.reasons.setdefault(root, reason)
-        for resource, prerequisite, junction, beside in self._walk([root], self._expanded):
-            self._graph.add(junction, resource, prerequisite.is_strict)
-            for each in () if prerequisite.doubt else filter(self._may_move, beside):
-                self._graph.add(each, junction, is_strict=False)
-                self.reasons.setdefault(each, prerequisite.reason)
+        for dependency, junction, beside in self._walk([root], self._pulled):
+            self._graph.add(junction, dependency.dependents[0], is_strict=dependency.effect is Effect.DEGRADED)
+            if dependency.effect is not Effect.UNKNOWN:
+                for provider in filter(self._may_move, beside):
+                    self._graph.add(provider, junction, is_strict=False)
+                    self.reasons.setdefault(provider, dependency.reason)
 
     def _obstacle(self, roots: Sequence[Resource], is_cautious: bool) -> str:
-        """Why these objects cannot move earlier, or "".
+        """Say why some objects cannot move earlier, or return "".
 
         Unless `is_cautious`, only `stage: main` counts. That is for a CRD's installer, without which a sync must fail.
         """
         free, seen = self._free[is_cautious], set[Hashable]()
         reached = list(roots)
-        for _, prerequisite, _, beside in self._walk(roots, seen, free):
-            if prerequisite.doubt and beside and is_cautious:
-                return prerequisite.doubt
-            reached += () if prerequisite.doubt else beside
-        for each in reached:
-            if not self._may_move(each):
-                return f"{each.key} is held in the main stage"
-            if is_cautious and (what := self._app.waits_for(each)):
-                return f"{each.key} waits for {what}, and must stay in the last wave"
+        for dependency, _, beside in self._walk(roots, seen, free):
+            if dependency.effect is not Effect.UNKNOWN:
+                reached += beside
+            elif beside and is_cautious:
+                return dependency.reason
+        for resource in reached:
+            if not self._may_move(resource):
+                return f"{resource.key} is held in the main stage"
+            if is_cautious and (what := self._app.waits_for(resource)):
+                return f"{resource.key} waits for {what}, and must stay in the last wave"
         free.update(seen)
         return ""
 
-    def _walk(
-        self, roots: Iterable[Resource], seen: set[Hashable], done: Container[Hashable] = ()
-    ) -> Iterator[tuple[Resource, Prerequisite, Hashable, list[Resource]]]:
-        """Each prerequisite of the roots, and of theirs in turn, with its junction and its objects in the same wave.
+    def _walk(self, roots: Iterable[Resource], seen: set[Hashable], done: Container[Hashable] = ()) -> Iterator[_Step]:
+        """Yield the dependencies of the roots, and of their providers in turn, apart from those in `seen` or `done`.
 
-        In an earlier wave an object is there already, and a later one is the author's choice. What is in `seen` or
-        `done` is not walked again.
+        A provider in an earlier wave is there already, and one in a later wave is the author's choice.
         """
         pending = list(roots)
         while pending:
@@ -171,13 +174,41 @@ class WavePlanner:
                 continue
             seen.add(resource)
             wave = self._written[resource]
-            for prerequisite in self._prerequisites.of(resource):
-                junction = id(prerequisite.needed), wave, prerequisite.doubt
-                is_new = junction not in seen and junction not in done
-                beside = [each for each in prerequisite.resources if self._written.get(each) == wave] if is_new else []
+            for dependency in self._finder.of(resource):
+                is_doubt = dependency.effect is Effect.UNKNOWN
+                junction, beside = (id(dependency.providers), wave, is_doubt), []
+                if junction not in seen and junction not in done:
+                    beside = [provider for provider in dependency.providers if self._written.get(provider) == wave]
                 seen.add(junction)
-                yield resource, prerequisite, junction, beside
-                pending += () if prerequisite.doubt else filter(self._may_move, beside)
+                yield _Step(dependency, junction, beside)
+                if not is_doubt:
+                    pending += filter(self._may_move, beside)
+
+    def _is_companion(self, resource: Resource, moved_groups: Container[str], moved_namespaces: Container[str]) -> bool:
+        app = self._app
+        if resource in self._dependents or not self._may_move(resource):
+            return False
+        if resource.is_crd:
+            return resource not in self._finder.webhooks.converted
+        if app.index.namespace_of(resource) not in moved_namespaces and app.may_lack_namespace(resource):
+            return False
+        # A webhook or an admission policy has no health check, but could refuse the very objects that moved.
+        if resource.group == ADMISSION or app.kinds.has_health_check(resource):
+            return False
+        provider = app.providers.get(resource.group_kind)
+        if provider is None:
+            return True
+        # Argo CD's dry run proves that a foreign kind is served. So does a resource of its group that has moved.
+        is_proven = provider.source == "unknown" and not sync.has_sync_option(resource, sync.SKIP_DRY_RUN)
+        is_served = is_proven or provider.source == "rendered" or provider.group in moved_groups
+        return is_served and not sync.is_hook(resource) and not app.controllers(provider.group)
+
+    def _step(self, resource: Resource) -> sync.Step:
+        return sync.Step(sync.SYNC, self._written[resource]) if resource in self._written else sync.step(resource)
+
+    def _can_wait(self, resource: Resource) -> bool:
+        """Whether a wave can hold an object back, or a gate can, as it can a custom resource at PostSync."""
+        return resource in self._written or (self._app.is_custom(resource) and sync.phases(resource) == {"PostSync"})
 
     def _may_move(self, resource: Resource) -> bool:
         return self._stages.get(resource) != "main"
@@ -188,9 +219,9 @@ def cannot_move(resource: Resource, obstacle: str, dependency: Dependency | None
     if dependency is None:
         message = f"It is declared as bootstrap, but stays where it is: {obstacle}. Remove one of the overrides."
         yield Problem(str(resource.key), message)
-    elif dependency.purpose not in ("deletion", "registration"):  # these have findings of their own
+    elif dependency.effect not in (Effect.UNDELETABLE, Effect.SELF_BLOCKING):  # these have findings of their own
         # One finding will do for all the kinds that an installer is only assumed to bring.
-        is_assumed = dependency.provider is not None and dependency.provider.is_assumed
+        is_assumed = dependency.evidence is Evidence.POSSIBLE
         reason = "may install kinds that this app uses" if is_assumed else dependency.reason
         yield Problem(
             str(resource.key),
@@ -206,17 +237,11 @@ def cannot_move(resource: Resource, obstacle: str, dependency: Dependency | None
     joins=True,
 )
 def author_order_conflict(dependency: Dependency, latest: Resource, too_early: set[Resource]) -> Iterator[Problem]:
-    # Only a missing kind fails the sync: an object that comes before a webhook's configuration never meets it.
-    if dependency.late_trigger:
-        latest, too_early = dependency.late_trigger, set(dependency.dependents)
-        effect = f"which may be what makes {dependency.first[0].key} install its CRD. If so, no sync can pass"
-    else:
-        effect = "which its CRD comes from, so a first sync fails"
-    for each in too_early if dependency.provider else ():
-        hook = next((it for it in (latest, each) if sync.step(it).phase != sync.SYNC), None)
+    effect = "which its CRD comes from, so a first sync fails"
+    if dependency.evidence is Evidence.GUESS:
+        effect = f"which {dependency.reason}. If so, no sync can pass"
+    for resource in too_early:
+        hook = next((found for found in (latest, resource) if sync.step(found).phase != sync.SYNC), None)
         cure = f"add {hook.key} to 'order.intoSync'" if hook else "change a wave with a patch"
-        message = (
-            f"It comes before {latest.key} ({sync.step(latest)}), {effect}. The written order is kept; {cure} in the "
-            "policy."
-        )
-        yield Problem(each.subject, message)
+        message = f"It comes before {latest.key} ({sync.step(latest)}), {effect}. The written order is kept"
+        yield Problem(resource.subject, f"{message}; {cure} in the policy.")

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from shlex import quote
 
 from cmp.commands.audit.result import ClusterAudit
+from cmp.dependencies.installers import Operator
 from cmp.findings import Checks, Problem
 from cmp.output.wording import counted, listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, Copy, Losses
-from cmp.rewrite.installers import Operator
 
 CONFLICT_CHECKS: Checks[[ClusterAudit], Problem] = Checks()
 

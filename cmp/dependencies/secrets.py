@@ -3,38 +3,51 @@
 from functools import cached_property
 
 from cmp.argocd import sync
-from cmp.kube.fields import fields_of, mapping, string
+from cmp.dependencies.app import AppObjects
+from cmp.dependencies.guesses import names_of_outputs
+from cmp.kube.fields import mapping
 from cmp.kube.kinds import builtin_plural
 from cmp.kube.rbac import CHANGE, WRITE, Writers
 from cmp.kube.resource import Resource
-from cmp.rewrite.app import RenderedApp
+from cmp.kube.workloads import Workload
 
 _MADE_BY_KUBERNETES = ("kube-root-ca.crt", "extension-apiserver-authentication")
 
 
 class Producers:
-    def __init__(self, app: RenderedApp) -> None:
+    def __init__(self, app: AppObjects) -> None:
         self._index, self._kinds = app.index, app.kinds
 
-    def known(self, namespace: str, secret: str) -> list[Resource]:
-        """The resources that the table of kinds says make a Secret, such as its Certificate."""
+    def by_the_table(self, namespace: str, secret: str) -> list[Resource]:
+        """List the resources that the table of kinds says make a Secret, such as its Certificate."""
         return _reaching(self._produced.get(secret, []), namespace)
 
     def certain(self, kind: str, namespace: str, name: str) -> list[Resource]:
-        """The known producers of a Secret or ConfigMap, or else the workloads that may write just that one."""
-        if kind == "Secret" and (producers := self.known(namespace, name)):
+        """List the table's producers of a Secret or ConfigMap, or else the workloads that may write just that one."""
+        if kind == "Secret" and (producers := self.by_the_table(namespace, name)):
             return producers
         return self._writers(kind, namespace, name).naming_it if self.is_unfilled(kind, namespace, name) else []
 
-    def guessed(self, kind: str, namespace: str, name: str) -> tuple[Resource, ...]:
-        """For want of a certain producer: the resources that name it, or else the workloads that may write any."""
+    def possible(self, kind: str, namespace: str, name: str) -> tuple[Resource, ...]:
+        """List the resources that seem to name it as their output, or else the workloads that may write any."""
         if not self.is_unfilled(kind, namespace, name):
             return ()
         writers = self._writers(kind, namespace, name).others
-        if any(each in writers for each in self._pre_sync):
+        if any(job in writers for job in self._pre_sync):
             return ()  # a PreSync Job has made it by the time that any wave starts
-        is_rendered = self._index.find("", kind, namespace, name)
-        return tuple(() if is_rendered else _reaching(self._mentions.get(name, []), namespace)) or writers
+        if self._index.find("", kind, namespace, name):
+            return writers
+        return tuple(_reaching(self._outputs.get(name, []), namespace)) or writers
+
+    def unexplained(self, workload: Workload) -> list[tuple[str, str]]:
+        """List the kind and name of each Secret or ConfigMap that pods need, and that nothing here surely makes."""
+        found = []
+        for kind, name, is_optional in workload.references:
+            place = kind, workload.namespace, name
+            is_absent = kind in ("ConfigMap", "Secret") and not is_optional and not self._index.find("", *place)
+            if is_absent and self.is_unfilled(*place) and not self.certain(*place):
+                found.append((kind, name))
+        return found
 
     def is_unfilled(self, kind: str, namespace: str, name: str) -> bool:
         rendered = self._index.find("", kind, namespace, name)
@@ -46,7 +59,7 @@ class Producers:
 
     @cached_property
     def _pre_sync(self) -> list[Resource]:
-        return [each for each in self._index.workloads if "PreSync" in sync.phases(each)]
+        return [workload for workload in self._index.workloads if "PreSync" in sync.phases(workload)]
 
     @cached_property
     def _produced(self) -> dict[str, list[Resource]]:
@@ -58,23 +71,20 @@ class Producers:
         return found
 
     @cached_property
-    def _mentions(self) -> dict[str, list[Resource]]:
-        """By name, the other custom resources that seem to name it as their output. A `...Ref` is mostly an input."""
+    def _outputs(self) -> dict[str, list[Resource]]:
         found: dict[str, list[Resource]] = {}
         for kind in self._index.custom_kinds:
-            for resource in () if self._kinds.of(kind).secrets else self._index.by_kind[kind]:
-                names = {resource.name} if "Secret" in resource.kind and "Store" not in resource.kind else set()
-                for key, value in fields_of(resource.data.get("spec")):
-                    if key in ("destination", "target", "writeConnectionSecretToRef") or key.endswith("ecretName"):
-                        names.add(value if isinstance(value, str) else string(value, "name"))
-                for name in names:
+            if self._kinds.of(kind).secrets:
+                continue
+            for resource in sorted(self._index.by_kind[kind], key=lambda resource: resource.key):
+                for name in names_of_outputs(resource):
                     found.setdefault(name, []).append(resource)
-        return {name: sorted(resources, key=lambda each: each.key) for name, resources in found.items()}
+        return found
 
 
 def _reaching(resources: list[Resource], namespace: str) -> list[Resource]:
-    """Those that can write into a namespace. A cluster-scoped one, such as a ClusterIssuer, can reach any."""
-    return [each for each in resources if not namespace or each.namespace in ("", namespace)]
+    """Keep those that can write into a namespace. A cluster-scoped one, such as a ClusterIssuer, can reach any."""
+    return [resource for resource in resources if not namespace or resource.namespace in ("", namespace)]
 
 
 def _has_data(resource: Resource) -> bool:

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.argocd.tracking import AppRef
+from cmp.dependencies.installers import AppCrds, Operator
+from cmp.dependencies.model import Evidence
 from cmp.kube.crd import covers_kind, group_of, name_among
 from cmp.kube.resource import GroupKind, ResourceKey
 from cmp.policy.model import OwnerRule, Policy
 from cmp.policy.patterns import is_literal
-from cmp.rewrite.installers import AppCrds, Operator
 
 Source = Literal[
     "rendered",  # the app applies the CRD
@@ -25,7 +26,7 @@ Source = Literal[
 ]
 
 
-class CrdProvider(NamedTuple):
+class KindProvider(NamedTuple):
     """Where a custom kind comes from, as one app sees it."""
 
     group: str
@@ -38,8 +39,7 @@ class CrdProvider(NamedTuple):
     installers: tuple[ResourceKey, ...] = ()
     # False when the kind may turn out to be served with no CRD, so that waiting for one might never end.
     is_surely_crd: bool = True
-    # True when nothing names the kind's group, and the installers are only the ones that could bring it.
-    is_assumed: bool = False
+    evidence: Evidence = Evidence.MANIFEST
     # The app that the policy's wait names, if it names one.
     awaited_app: str = ""
 
@@ -58,6 +58,11 @@ class CrdProvider(NamedTuple):
         return self.source != "unknown" and (self.source != "wait" or self.rule is not None)
 
     @property
+    def is_assumed(self) -> bool:
+        """Whether nothing names the kind's group, and the installers are only the ones that could bring it."""
+        return self.evidence <= Evidence.POSSIBLE
+
+    @property
     def is_this_app(self) -> bool:
         """Whether a sync of the app makes the kind exist."""
         return bool(self.installers)
@@ -65,22 +70,24 @@ class CrdProvider(NamedTuple):
 
 def find_provider(
     group: str, kind: str, crds: AppCrds, policy: Policy, app: AppRef, awaited: Mapping[GroupKind, str] = {}
-) -> CrdProvider:
+) -> KindProvider:
     """Who provides a kind, given what `app` ships and installs. The app need not render any object of the kind.
 
     `awaited` are the kinds that the app waits for, each with the app that provides it.
     """
     if crd := crds.applied.get((group, kind)):
-        return CrdProvider(group, kind, "rendered", crd.crd, policy.owner_of_crd(crd.crd), (crd.key,))
+        return KindProvider(group, kind, "rendered", crd.crd, policy.owner_of_crd(crd.crd), (crd.key,))
     stripped = crds.left_out.get((group, kind), "")
     rule = policy.owner_of_crd(stripped) if stripped else policy.owner_of_kind(group, kind)
     name = stripped or name_among(rule.crds if rule else (), group, kind)
-    outside = CrdProvider(group, kind, "owner" if rule else "unknown", name, rule)
+    outside = KindProvider(group, kind, "owner" if rule else "unknown", name, rule)
 
     if declared := _declared(outside, crds):
         return declared
     if definition := crds.defined.get((group, kind)):
-        return outside._replace(source="definition", name=definition.crd, installers=(definition.key,))
+        return outside._replace(
+            source="definition", name=definition.crd, installers=(definition.key,), evidence=Evidence.TABLE
+        )
     is_promised = rule is not None and rule.kind == "operator" and rule.is_app(app)
     if not is_promised and (api_services := crds.api_services.get(group)):
         return outside._replace(source="aggregated", installers=api_services)
@@ -90,7 +97,7 @@ def find_provider(
     if not is_promised and (stripped or not (rule is None or rule.is_app(app) or rule.crds == ("*",))):
         return outside
     if known := tuple(each.key for each in crds.installers if each.is_known_for(group, kind)):
-        return outside._replace(source="operator", installers=known, is_surely_crd=bool(name))
+        return outside._replace(source="operator", installers=known, is_surely_crd=bool(name), evidence=Evidence.TABLE)
     if operators := [each for each in _crd_creators(crds) if _installs(each, group, crds, is_promised)]:
         return _installed(outside, operators, crds)
     assumed = crds.assumed.get((group, kind), ())
@@ -98,26 +105,34 @@ def find_provider(
         provider = _installed(outside, operators, crds)
         return provider._replace(installers=tuple(dict.fromkeys((*provider.installers, *assumed))))
     if assumed:
-        return outside._replace(source="operator", installers=assumed, is_surely_crd=bool(name), is_assumed=True)
+        return outside._replace(
+            source="operator", installers=assumed, is_surely_crd=bool(name), evidence=Evidence.POSSIBLE
+        )
     return outside
 
 
-def _declared(outside: CrdProvider, crds: AppCrds) -> CrdProvider | None:
+def _declared(outside: KindProvider, crds: AppCrds) -> KindProvider | None:
     matches = [each for each in crds.declared if covers_kind(each.crd, outside.group, outside.kind)]
     if not matches:
         return None
     keys = tuple(dict.fromkeys(each.key for each in matches))
     name = next((each.crd for each in matches if is_literal(each.crd)), outside.name)
     operators = [each for each in crds.operators if each.key in keys]
-    return outside._replace(source="operator", name=name or _name_in_roles(outside, operators, crds), installers=keys)
+    return outside._replace(
+        source="operator",
+        name=name or _name_in_roles(outside, operators, crds),
+        installers=keys,
+        evidence=Evidence.DECLARED,
+    )
 
 
-def _installed(outside: CrdProvider, operators: Sequence[Operator], crds: AppCrds) -> CrdProvider:
+def _installed(outside: KindProvider, operators: Sequence[Operator], crds: AppCrds) -> KindProvider:
     may_aggregate = any(_may_aggregate(each, outside.group) for each in operators)
     return outside._replace(
         source="operator",
         name=outside.name or _name_in_roles(outside, operators, crds),
         installers=tuple(dict.fromkeys(each.key for each in operators)),
+        evidence=Evidence.RBAC,
         is_surely_crd=bool(outside.name) or not may_aggregate or outside.group in crds.shipped_groups,
     )
 
@@ -150,7 +165,7 @@ def _likely_operators(group: str, crds: AppCrds, assumed: Sequence[ResourceKey])
     return _crd_creators(crds) or [each for each in crds.operators if group in each.controlled_groups]
 
 
-def _name_in_roles(provider: CrdProvider, operators: Sequence[Operator], crds: AppCrds) -> str:
+def _name_in_roles(provider: KindProvider, operators: Sequence[Operator], crds: AppCrds) -> str:
     names = {name for each in operators for name in each.named_resources}
     names.update(name for each in _crd_creators(crds) if each in operators for name in each.writable_crds)
     return name_among(names, provider.group, provider.kind)

@@ -1,15 +1,14 @@
 """Walks a sync step by step, and finds the waits that cannot end: our own, and the author's."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
+from cmp.dependencies.finder import Finder
+from cmp.dependencies.model import Dependency, Effect, Evidence
 from cmp.findings import Checks, Problem, rule
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order.companions import may_lack_namespace, namespace_creators
-from cmp.rewrite.order.dependencies import Dependency
-from cmp.rewrite.order.prerequisites import Prerequisite, Prerequisites
 from cmp.rewrite.order.waves import Level
 
 
@@ -17,17 +16,12 @@ class Schedule(NamedTuple):
     """When the sync applies each object, once all waves are written."""
 
     app: RenderedApp
-    prerequisites: Prerequisites
+    finder: Finder
     dependencies: Sequence[Dependency]
     steps: Mapping[Resource, sync.Step]
 
-    def late(self, resource: Resource, prerequisite: Prerequisite) -> Resource | None:
-        """The first of a prerequisite's objects, if even that comes after `resource`."""
-        first = min(prerequisite.resources, key=self.steps.__getitem__)
-        return first if self.steps[first] > self.steps[resource] else None
 
-
-def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, prerequisites: Prerequisites) -> Problem | None:
+def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, finder: Finder) -> Problem | None:
     """An object that we moved and that could never turn healthy there, with the reason.
 
     Only objects of one written wave are compared: between waves, the order is still the author's.
@@ -38,13 +32,13 @@ def endless_wait(levels: Mapping[Resource, Level], app: RenderedApp, prerequisit
     for resource, level in levels.items():
         if level.depth and (what := app.waits_for(resource)):
             return Problem(resource.subject, f"it waits for {what}")
-        if level.depth and may_lack_namespace(resource, app) and (maker := _later_maker(level, levels, app)):
+        if level.depth and app.may_lack_namespace(resource) and (maker := _later_maker(level, levels, app)):
             return Problem(resource.subject, f"its namespace may be one that {maker.key} creates later")
-        for each in prerequisites.of(resource) if level.depth and app.kinds.has_health_check(resource) else ():
-            if (key := (id(each.needed), level.written)) not in latest:
-                beside = (it for it in each.resources if it in levels and levels[it].written == level.written)
+        for each in finder.of(resource) if level.depth and app.kinds.has_health_check(resource) else ():
+            if (key := (id(each.providers), level.written)) not in latest:
+                beside = (it for it in each.providers if it in levels and levels[it].written == level.written)
                 latest[key] = min(beside, key=lambda it: levels[it].depth, default=None)
-            if (needed := latest[key]) and not each.doubt and levels[needed].depth < level.depth:
+            if (needed := latest[key]) and each.effect is not Effect.UNKNOWN and levels[needed].depth < level.depth:
                 return Problem(resource.subject, f"{needed.key}, which {each.reason}, would come after it")
     return None
 
@@ -57,7 +51,7 @@ def awaited_with_a_hook(levels: Mapping[Resource, Level], app: RenderedApp) -> P
     hook = next((each for each, level in levels.items() if not level.depth and sync.is_hook(each)), None)
     if hook is None or len(set(map(sync.step, app.index.resources))) > 1:
         return None
-    mounted = {name for workload in app.index.workloads.values() for _, name, _ in workload.references()}
+    mounted = {name for workload in app.index.workloads.values() for _, name, _ in workload.references}
     unused = {each: "a pod" for each in app.index.of_kind("", "PersistentVolumeClaim") if each.name not in mounted}
     stuck = ((each, what) for each in levels if (what := app.waits_for(each) or unused.get(each)))
     return next(
@@ -67,7 +61,7 @@ def awaited_with_a_hook(levels: Mapping[Resource, Level], app: RenderedApp) -> P
 
 def _later_maker(level: Level, levels: Mapping[Resource, Level], app: RenderedApp) -> Resource | None:
     """A workload that may create namespaces, and comes after `level`, unless one is there by then."""
-    creators = [each for each in namespace_creators(app) if each in levels and each.kind != "Job"]
+    creators = [each for each in app.namespace_creators if each in levels and each.kind != "Job"]
     return None if any(levels[it].position() <= level.position() for it in creators) else next(iter(creators), None)
 
 
@@ -123,13 +117,13 @@ def wave_needs_later_object(schedule: Schedule) -> Iterator[Problem]:
 def namespace_comes_later(schedule: Schedule) -> Iterator[Problem]:
     app, steps = schedule.app, schedule.steps
     last = max(steps.values(), default=None)
-    early = [each for each, step in steps.items() if step != last and may_lack_namespace(each, app)]
+    early = [each for each, step in steps.items() if step != last and app.may_lack_namespace(each)]
     # An operator mostly creates a namespace for one of its own resources.
-    makers = [it for each in (namespace_creators(app) if early else ()) for it in app.controlled_by(each) or [each]]
+    makers = [it for each in (app.namespace_creators if early else ()) for it in app.controlled_by(each) or [each]]
     if not makers:
         return
     maker = min(makers, key=steps.__getitem__)
-    inhabited = {app.index.namespace_of(each) for each in (*namespace_creators(app), *makers)}
+    inhabited = {app.index.namespace_of(each) for each in (*app.namespace_creators, *makers)}
     for each in early:
         if steps[each] < steps[maker] and (namespace := app.index.namespace_of(each)) not in inhabited:
             yield Problem(
@@ -143,7 +137,7 @@ def namespace_comes_later(schedule: Schedule) -> Iterator[Problem]:
     "webhook-blocks-itself", "warning", "A fail-closed webhook covers the pods or the certificate of its own server."
 )
 def webhook_blocks_itself(schedule: Schedule) -> Iterator[Problem]:
-    for configuration, block in schedule.prerequisites.self_blocking.items():
+    for configuration, block in schedule.finder.webhooks.self_blocking.items():
         is_after = all(schedule.steps[each] < schedule.steps[configuration] for each in block.workloads)
         effect = (
             "It is registered after its server, but can still keep that from coming back once no pod is left"
@@ -158,8 +152,8 @@ def webhook_blocks_itself(schedule: Schedule) -> Iterator[Problem]:
     "operator-deleted-first", "warning", "Deleting the app can remove an operator before resources with its finalizers."
 )
 def operator_deleted_first(schedule: Schedule) -> Iterator[Problem]:
-    for dependency in (each for each in schedule.dependencies if each.purpose == "deletion"):
-        operator = dependency.first[0]
+    for dependency in (each for each in schedule.dependencies if each.effect is Effect.UNDELETABLE):
+        operator = dependency.providers[0]
         if stuck := [
             each for each in dependency.dependents if schedule.steps[each].wave <= schedule.steps[operator].wave
         ]:
@@ -191,17 +185,18 @@ def degraded_at_first(schedule: Schedule) -> Iterator[Problem]:
 
 def _unstartable(schedule: Schedule) -> Iterator[tuple[Resource, list[Resource]]]:
     """Each awaited object that needs others from a later step, with those in the order of the sync."""
-    app, prerequisites, last = schedule.app, schedule.prerequisites, max(schedule.steps.values(), default=None)
-    for resource in (each for each, step in schedule.steps.items() if step != last):
-        if workload := app.index.workloads.get(resource):
-            likely = prerequisites.to_finish(workload) if resource.kind == "Job" else ()
-            certain: Iterable[Prerequisite] = (*prerequisites.to_start(workload), *likely)
-        elif resource.group_kind in app.providers and app.kinds.has_health_check(resource):
-            certain = prerequisites.to_reconcile(resource)
-        else:
+    app, finder, steps = schedule.app, schedule.finder, schedule.steps
+    last = max(steps.values(), default=None)
+    for resource, step in steps.items():
+        workload = app.index.workloads.get(resource)
+        if step == last or not (workload or (app.is_custom(resource) and app.kinds.has_health_check(resource))):
             continue
-        if needed := dict.fromkeys(filter(None, (schedule.late(resource, each) for each in certain))):
-            yield resource, sorted(needed, key=schedule.steps.__getitem__)
+        certain = [found.providers for found in finder.of(resource) if found.evidence >= Evidence.RBAC]
+        if workload and resource.kind == "Job":
+            certain += ((namesake,) for namesake in finder.pods.namesakes(workload))
+        earliest = dict.fromkeys(min(providers, key=steps.__getitem__) for providers in certain)
+        if late := [provider for provider in earliest if steps[provider] > step]:
+            yield resource, sorted(late, key=steps.__getitem__)
 
 
 def _names(resources: Sequence[Resource]) -> str:

@@ -1,0 +1,158 @@
+"""Every guess from a name, each with a real release that needs it.
+
+A guess may stop a move, take more along, or raise a finding. It never causes a move.
+"""
+
+import binascii
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from cmp.argocd import sync
+from cmp.dependencies.app import AppObjects
+from cmp.kube.fields import fields_of, mapping, mappings, string, strings
+from cmp.kube.resource import Resource
+from cmp.kube.workloads import Workload
+
+_LABEL = r"[a-z][a-z0-9-]{0,62}"
+# The first label of //host, user@host, host:port, host.namespace.svc, or the value of a setting such as DB_HOST.
+_HOST = re.compile(
+    rf"(?://|@|(?i:host|hostname|server|addr|address|endpoint|brokers?)[\"']? ?[=:] ?[\"']?)({_LABEL})(?![\w-])"
+    rf"|(?<![\w.-])({_LABEL})(?=:\d|\.{_LABEL}\.svc)"
+)
+
+
+class Names:
+    """Finds the objects that a workload seems to mean in its arguments, variables, ConfigMaps and Secrets."""
+
+    def __init__(self, app: AppObjects) -> None:
+        self._app, self._index = app, app.index
+        self._hosts: dict[Resource, list[str]] = {}
+
+    def hosts(self, workload: Workload) -> list[str]:
+        """List the first label of each host. They come from Secrets too, so print only the objects that they match."""
+        texts = []
+        for container in workload.containers:
+            texts += [*strings(container, "command"), *strings(container, "args")]
+            texts += (f"{string(entry, 'name')}={string(entry, 'value')}" for entry in mappings(container, "env"))
+        found = _hosts_in(texts)
+        for kind, name, _ in workload.references:
+            if kind in ("ConfigMap", "Secret") and (source := self._index.find("", kind, workload.namespace, name)):
+                if source not in self._hosts:
+                    self._hosts[source] = _hosts_in(_settings(source))
+                found += self._hosts[source]
+        return list(dict.fromkeys(found))
+
+    def called_by(self, workload: Workload) -> list[Resource]:
+        """List the Services that a workload names in any way, and their workloads. Argo CD's own call its Redis so."""
+        names = dict.fromkeys((*workload.words(), *self.hosts(workload)))
+        return [resource for name in names for resource in self.behind(name, workload)]
+
+    def behind(self, name: str, caller: Workload) -> Iterator[Resource]:
+        """Yield the Service of a name that a workload can mean, unless it is a load balancer, and its workloads."""
+        for service in self._index.named(name):
+            if service.group_kind == ("", "Service") and not self._app.kinds.waits_for(service):
+                namespace = self._index.namespace_of(service)
+                if namespace in (caller.namespace, "") or not caller.namespace or namespace in caller.words():
+                    yield from (service, *self._index.backends(service))
+
+    def addresses_named_by(self, workload: Workload) -> Iterator[Resource]:
+        """Yield the load balancers and Ingresses that a workload names, as ingress-nginx does in --publish-service."""
+        for word in workload.words():
+            for group, kind in (("", "Service"), ("networking.k8s.io", "Ingress")):
+                found = self._index.find(group, kind, workload.namespace, word)
+                if found and self._app.kinds.waits_for(found):
+                    yield found
+
+    def awaited_by(self, job: Workload) -> Iterator[Resource]:
+        """Yield the workloads and resources that a Job names, as the hooks of Cluster API's operator do."""
+        for word in job.words():
+            for resource in self._index.named(word):
+                is_awaitable = resource in self._index.workloads or self._app.is_custom(resource)
+                if is_awaitable and not self._app.acts_on(job.resource, resource):
+                    yield resource
+
+    def namesakes(self, workload: Workload, missing: Iterable[str]) -> list[Resource]:
+        """List the resources after which a workload's hosts and `missing` Secrets are named.
+
+        CloudNativePG makes the Service `orders-rw` for the Cluster `orders`.
+        """
+        app = self._app
+        if not app.providers:
+            return []
+        unknown_hosts = [host for host in self.hosts(workload) if not any(self.behind(host, workload))]
+        stems = [stem for name in (*missing, *unknown_hosts) for stem in _stems(name)]
+        return [
+            resource
+            for resource in dict.fromkeys(resource for stem in stems for resource in self._index.named(stem))
+            if app.is_custom(resource) and app.kinds.has_health_check(resource) and not app.kinds.waits_for(resource)
+            if not app.acts_on(workload.resource, resource)
+        ]
+
+    def callers_of(self, server: Resource) -> list[Resource]:
+        """List what may have to set up a StatefulSet before that is ready, as a Job initialises Vault."""
+        return self._callers.get(server, []) if server.kind == "StatefulSet" else []
+
+    def referred(self, resource: Resource, field: str, reference: object) -> list[Resource]:
+        """List what a field that ends in Ref may mean. With no kind, `profileRef` means a kind such as NodeProfile."""
+        index = self._index
+        name = reference if isinstance(reference, str) else string(reference, "name")
+        # A cluster-scoped resource is filed under the default namespace, as the index does not know its scope.
+        places = (string(reference, "namespace"), index.namespace_of(resource), index.default_namespace, "")
+        named = [other for other in index.named(name) if index.namespace_of(other) in places]
+        if kind := string(reference, "kind"):
+            return [other for other in named if other.kind == kind]
+        word = field.rpartition("Ref")[0].lower()
+        exact = [other for other in named if (other.group, other.kind.lower()) == (resource.group, word)]
+        custom = list(filter(self._app.is_custom, named))
+        alike = [other for other in custom if word and word in other.kind.lower()]
+        return exact or alike or [other for other in custom if other.group == resource.group and other is not resource]
+
+    @cached_property
+    def _callers(self) -> dict[Resource, list[Resource]]:
+        found: dict[Resource, list[Resource]] = {}
+        for caller, workload in self._index.workloads.items():
+            if caller.kind == "Job" and sync.in_sync_phase(caller):
+                first_pods = [word.removesuffix("-0") for word in workload.words() if word.endswith("-0")]
+                by_pod = [server for name in first_pods for server in self._index.named(name)]
+                for server in dict.fromkeys((*self.called_by(workload), *by_pod)):
+                    found.setdefault(server, []).append(caller)
+        return found
+
+
+def names_of_outputs(resource: Resource) -> set[str]:
+    """Guess the Secrets that a custom resource makes, as Crossplane's do by `writeConnectionSecretToRef`."""
+    names = {resource.name} if "Secret" in resource.kind and "Store" not in resource.kind else set()
+    for field, value in fields_of(resource.data.get("spec")):
+        if field in ("destination", "target", "writeConnectionSecretToRef") or field.endswith("ecretName"):
+            names.add(value if isinstance(value, str) else string(value, "name"))
+    return names
+
+
+def names_a_secret(field: str, reference: object) -> bool:
+    """Guess whether a field of a custom resource names a Secret, as `bootstrap.initdb.secret` does in CloudNativePG."""
+    return ("ecret" in field and "Store" not in field) or string(reference, "kind") == "Secret"
+
+
+def _stems(name: str) -> list[str]:
+    """List the names that an operator may have made this one from, by adding a suffix or a user's name.
+
+    >>> _stems("orders-db-rw"), _stems("app.orders.credentials")
+    (['orders-db-rw', 'orders-db', 'orders'], ['app.orders.credentials', 'app', 'orders', 'credentials'])
+    """
+    parts = name.split("-")
+    prefixes = ["-".join(parts[:count]) for count in range(len(parts), 0, -1)]
+    return [*prefixes, *(name.split(".") if "." in name else ())]
+
+
+def _hosts_in(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(found[1] or found[2] for text in texts for found in _HOST.finditer(text)))
+
+
+def _settings(resource: Resource) -> Iterator[str]:
+    yield from (f"{key}={value}" for key, value in mapping(resource.data, "stringData").items())
+    for key, value in mapping(resource.data, "data").items():
+        with contextlib.suppress(ValueError):
+            is_encoded = resource.kind == "Secret"
+            yield f"{key}={binascii.a2b_base64(str(value)).decode() if is_encoded else value}"

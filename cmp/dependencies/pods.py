@@ -1,0 +1,144 @@
+"""Finds what a workload's pods need in order to turn healthy."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from cmp.dependencies.app import AppObjects
+from cmp.dependencies.guesses import Names
+from cmp.dependencies.model import Dependency, Effect, Evidence
+from cmp.dependencies.secrets import Producers
+from cmp.kube.fields import mappings, string
+from cmp.kube.rbac import CREATE
+from cmp.kube.resource import Resource
+from cmp.kube.workloads import Workload
+
+_CLASSES = {
+    "priorityClassName": ("scheduling.k8s.io", "PriorityClass"),
+    "runtimeClassName": ("node.k8s.io", "RuntimeClass"),
+}
+
+
+class Pods:
+    def __init__(self, app: AppObjects, producers: Producers, names: Names) -> None:
+        self._app, self._index, self._producers, self._names = app, app.index, producers, names
+
+    def needs(self, workload: Workload) -> Iterator[Dependency]:
+        for find in (self._to_start, self._optional, self._storage, self._servers, self._set_up):
+            yield from find(workload)
+
+    def namesakes(self, workload: Workload) -> list[Resource]:
+        return self._names.namesakes(workload, (name for _, name in self._producers.unexplained(workload)))
+
+    def _to_start(self, workload: Workload) -> Iterator[Dependency]:
+        """Yield what the kubelet needs in order to start a pod, and the pod's rights."""
+        user, namespace, index = workload.resource.key, workload.namespace, self._index
+        for kind, name, is_optional in workload.references:
+            if is_optional or (kind, name) == ("ServiceAccount", "default"):
+                continue
+            if found := index.find("", kind, namespace, name):
+                # A chart may render it twice: as a hook, and as an ordinary object.
+                yield _needs(workload, index.with_key(found.key), Evidence.MANIFEST, f"is used by {user}")
+            if kind in ("Secret", "ConfigMap"):
+                producers = self._others(workload, self._producers.certain(kind, namespace, name))
+                yield _needs(workload, producers, Evidence.TABLE, f"provides {kind} {name} for {user}")
+        for field, (group, kind) in _CLASSES.items():
+            if found := index.find(group, kind, "", string(workload.pod, field)):
+                yield _needs(workload, [found], Evidence.MANIFEST, f"is used by {user}")
+        if workload.account != "default":
+            bindings = list(filter(self._can_be_applied, index.rbac.bindings(workload)))
+            for rights in (bindings, filter(None, map(index.rbac.role_of, bindings))):
+                yield _needs(workload, rights, Evidence.MANIFEST, f"gives {user} its rights")
+
+    def _optional(self, workload: Workload) -> Iterator[Dependency]:
+        """Yield what a pod can start without, and what may fill a Secret or ConfigMap that nothing surely fills."""
+        user, namespace, producers = workload.resource.key, workload.namespace, self._producers
+        for kind, name, is_optional in workload.references:
+            reason = f"provides {kind} {name} for {user}"
+            if found := self._index.find("", kind, namespace, name):
+                yield _needs(workload, [found], Evidence.POSSIBLE, f"is used by {user}")
+            if is_optional and kind == "Secret":
+                for producer in self._others(workload, producers.by_the_table(namespace, name)):
+                    yield _needs(workload, [producer], Evidence.POSSIBLE, reason)
+            elif not is_optional and kind in ("Secret", "ConfigMap") and not producers.certain(kind, namespace, name):
+                possible = producers.possible(kind, namespace, name)
+                if possible and possible[0] not in self._index.workloads:
+                    possible = tuple(self._others(workload, possible))
+                yield _needs(workload, possible, Evidence.POSSIBLE, reason)
+        # No kubelet tries a Job's image for long enough that its pull Secret could come a phase later.
+        for entry in mappings(workload.pod, "imagePullSecrets") if workload.resource.kind == "Job" else ():
+            if found := self._index.find("", "Secret", namespace, string(entry, "name")):
+                yield _needs(workload, self._index.with_key(found.key), Evidence.MANIFEST, f"is used by {user}")
+
+    def _storage(self, workload: Workload) -> Iterator[Dependency]:
+        """Yield what a pod's volumes come from. Manifests hide what a provisioner in this render needs."""
+        user, volumes = workload.resource.key, mappings(workload.pod, "volumes")
+        has_claims = any({"persistentVolumeClaim", "ephemeral", "csi"} & volume.keys() for volume in volumes)
+        if not has_claims and not workload.resource.get("spec", "volumeClaimTemplates"):
+            return
+        for volume in volumes:
+            name = string(volume, "csi", "volumeAttributes", "secretProviderClass")
+            if found := self._index.find("secrets-store.csi.x-k8s.io", "SecretProviderClass", workload.namespace, name):
+                yield _needs(workload, [found], Evidence.POSSIBLE, f"is used by {user}")
+        for source in self._index.of_kind("storage.k8s.io", "CSIDriver", "StorageClass"):
+            if source.get("provisioner") != "kubernetes.io/no-provisioner":
+                yield _doubt(workload, [source], f"{user} has a volume that may come from {source.key}, in this render")
+                yield _needs(workload, self.provisioners, Evidence.POSSIBLE, f"may provide a volume for {user}")
+
+    def _servers(self, workload: Workload) -> Iterator[Dependency]:
+        """Yield what a workload calls or waits for."""
+        user, names = workload.resource.key, self._names
+        for found in names.addresses_named_by(workload):
+            what = self._app.kinds.waits_for(found)
+            yield _doubt(workload, [found], f"{user} names {found.key}, which waits for {what} and must stay last")
+        for found in names.called_by(workload):
+            yield _needs(workload, [found], Evidence.GUESS, f"is called by {user}")
+        if workload.resource.kind != "Job":
+            return
+        for found in names.awaited_by(workload):
+            yield _needs(workload, [found], Evidence.GUESS, f"is named by {user}")
+        # A Job that makes a certificate names the hosts that it is for. Any other cannot finish without them.
+        if not self._index.rbac.allowing(workload, CREATE, "", "secrets"):
+            for found in (found for host in names.hosts(workload) for found in names.behind(host, workload)):
+                if found in self._index.workloads:
+                    yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
+
+    def _set_up(self, workload: Workload) -> Iterator[Dependency]:
+        """Yield what may have to set a workload up, and may itself need anything. Only a required move takes it."""
+        user = workload.resource.key
+        for found in (*self.namesakes(workload), *self._names.callers_of(workload.resource)):
+            yield _doubt(workload, [found], f"{user} may need {found.key}, which may itself need anything")
+            yield _needs(workload, [found], Evidence.GUESS, f"may be needed by {user}")
+        for kind, name in self._producers.unexplained(workload):
+            if not self._producers.possible(kind, workload.namespace, name):
+                doubt = f"{user} needs the {kind} {name}, which a custom resource of this render may make"
+                yield _doubt(workload, self._foreign_with_health, doubt)
+
+    @cached_property
+    def provisioners(self) -> tuple[Resource, ...]:
+        """The workloads that may create volumes, and the node plugins that mount them."""
+        creators = [workload for workload, _ in self._index.rbac.who_can(CREATE, "", "persistentvolumes")]
+        plugins = [workload for workload in self._index.long_running if workload.mounts_host_path("/kubelet/plugins")]
+        return tuple(dict.fromkeys(workload.resource for workload in (*creators, *plugins)))
+
+    @cached_property
+    def _foreign_with_health(self) -> tuple[Resource, ...]:
+        """The custom resources that stay behind for their health check, and whose operator is in another app."""
+        app = self._app
+        kinds = [kind for kind in app.providers if not app.controllers(kind[0])]
+        foreign = [resource for kind in kinds for resource in self._index.by_kind[kind]]
+        return tuple(found for found in foreign if app.kinds.has_health_check(found) and not app.kinds.secrets(found))
+
+    def _others(self, workload: Workload, producers: Iterable[Resource]) -> list[Resource]:
+        return [producer for producer in producers if not self._app.acts_on(workload.resource, producer)]
+
+    def _can_be_applied(self, resource: Resource) -> bool:
+        """False for an object in a namespace that an operator of this render may have yet to create."""
+        return not (self._app.may_lack_namespace(resource) and self._app.namespace_creators)
+
+
+def _needs(workload: Workload, providers: Iterable[Resource], evidence: Evidence, reason: str) -> Dependency:
+    return Dependency((workload.resource,), tuple(providers), Effect.UNHEALTHY, evidence, reason)
+
+
+def _doubt(workload: Workload, providers: Iterable[Resource], why: str) -> Dependency:
+    return Dependency((workload.resource,), tuple(providers), Effect.UNKNOWN, Evidence.GUESS, why)

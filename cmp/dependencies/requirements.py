@@ -1,0 +1,72 @@
+"""Spells out what a cluster must show before some objects are applied. Gates and plans both list these."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from cmp.argocd import sync
+from cmp.dependencies.app import AppObjects
+from cmp.dependencies.model import THIS_APP, Requirement
+from cmp.kube.resource import Resource
+
+_NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
+# A key with any other character is a key of a map, such as a label's name, and no field of a CRD.
+_FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
+_MOST_FIELDS = 200
+
+
+def spelled_out(requirement: Requirement, held: Sequence[Resource], app: AppObjects) -> Iterator[Requirement]:
+    """Yield a dependency's requirement for the objects that wait: their versions, their webhooks and their fields."""
+    if requirement.type == "kind":
+        yield from kinds_of(held, requirement.provider)
+        provider = app.providers[held[0].group_kind]
+        # Nobody updates any other CRD during the sync, so a field that it lacks is not worth a wait.
+        if provider.source in ("operator", "definition") and not provider.is_assumed:
+            yield from _fields_of(held)
+    elif requirement.type != "webhooks":
+        yield requirement
+    if requirement.type in ("kind", "webhook", "webhooks"):
+        yield from webhooks_of(held, requirement.provider, app)
+
+
+def kinds_of(resources: Iterable[Resource], provider: str) -> Iterator[Requirement]:
+    """Require each kind and version among some objects. It is required unless the author skips their dry run."""
+    is_required: dict[tuple[str, str, str], bool] = {}
+    for resource in resources:
+        kind = resource.group, resource.version, resource.kind
+        is_required[kind] = is_required.get(kind, False) or not sync.has_sync_option(resource, sync.SKIP_DRY_RUN)
+    for kind, required in is_required.items():
+        yield Requirement("kind", *kind, provider=provider, is_required=required)
+
+
+def webhooks_of(resources: Iterable[Resource], provider: str, app: AppObjects) -> set[Requirement]:
+    """Require the webhooks that some objects will meet. Only the cluster knows all of them."""
+    places = {(found.group, found.version, found.kind, app.index.namespace_of(found)) for found in resources}
+    return {Requirement("webhooks", *place, provider=provider) for place in places}
+
+
+def _fields_of(resources: Sequence[Resource]) -> Iterator[Requirement]:
+    """Require the fields in use, which the API server would drop in silence while an older CRD is in place."""
+    found = set()
+    for resource in resources:
+        content = {key: value for key, value in resource.load().items() if key not in _NOT_CONTENT}
+        found |= {(resource.group, resource.version, resource.kind, path) for path in _field_paths(content) if path}
+    for group, version, kind, path in sorted(found, key=lambda field: (field[3].count("."), field))[:_MOST_FIELDS]:
+        yield Requirement("field", group, version, kind, name=path, provider=THIS_APP)
+
+
+def _field_paths(value: Any, path: str = "") -> Iterator[str]:
+    """Yield the path of each innermost field. A list adds no step.
+
+    >>> sorted(_field_paths({"a": [{"b": 1}, {"c": 2}], "labels": {"example.com/tier": "web"}, "unset": None}))
+    ['a.b', 'a.c', 'labels']
+    """
+    if isinstance(value, list) and value:
+        for item in value:
+            yield from _field_paths(item, path)
+    elif isinstance(value, dict) and value and all(_FIELD_NAME.fullmatch(key) for key in value):
+        for key, item in value.items():
+            if item is not None:
+                yield from _field_paths(item, f"{path}.{key}".lstrip("."))
+    else:
+        yield path

@@ -1,0 +1,122 @@
+"""Finds what custom resources need: their kind, their controller, what their spec names, and a way to be deleted."""
+
+from collections.abc import Iterator
+
+from cmp.argocd import sync
+from cmp.argocd.tracking import survives_app_deletion
+from cmp.dependencies.admission import plurals_of
+from cmp.dependencies.app import AppObjects
+from cmp.dependencies.guesses import Names, names_a_secret
+from cmp.dependencies.kinds import KindProvider
+from cmp.dependencies.model import THIS_APP, Dependency, Effect, Evidence, Requirement
+from cmp.dependencies.secrets import Producers
+from cmp.kube.fields import fields_of, string
+from cmp.kube.rbac import CHANGE
+from cmp.kube.resource import Resource
+from cmp.kube.workloads import Workload
+
+_VERBS = {"operator": "installs the CRD of", "definition": "defines", "aggregated": "serves"}
+
+
+def run_time_kinds(app: AppObjects, *sources: str) -> Iterator[Dependency]:
+    """Yield the resources whose kind appears only once something of their own app is running."""
+    for kind, provider in app.providers.items():
+        if provider.source not in sources:
+            continue
+        installers, dependents = app.installers(provider), tuple(app.index.by_kind[kind])
+        triggers = [] if provider.source == "aggregated" else list(_triggers(provider, app))
+        first_use = min(map(sync.step, dependents))
+        in_time = [trigger for trigger in triggers if sync.step(trigger) <= first_use]
+        needed: Requirement | None = Requirement("kind", *kind[:1], kind=kind[1], provider=THIS_APP)
+        if triggers and not in_time:
+            needed = None  # no gate goes ahead of what may be its trigger
+            reason = f"may be what makes {installers[0].key} install the CRD of {provider.kind}"
+            yield Dependency(dependents, (triggers[0],), Effect.UNSERVED, Evidence.GUESS, reason)
+        verb = "may install the CRD of" if provider.is_assumed else _VERBS[provider.source]
+        reason = f"{verb} {provider.kind}"
+        yield Dependency(dependents, (*installers, *in_time), Effect.UNSERVED, provider.evidence, reason, needed)
+
+
+def finalized(app: AppObjects) -> Iterator[Dependency]:
+    """Yield the resources that hold an operator's finalizers. Argo CD deletes the highest wave first.
+
+    A resource that the operator's arguments name is its configuration, and goes with it.
+    """
+    if not app.providers:
+        return
+    for workload in app.index.long_running:
+        controlled = app.controlled_by(workload.resource)
+        # One unready node keeps a DaemonSet from turning healthy.
+        if not controlled or workload.resource.kind == "DaemonSet":
+            continue
+        words = set(workload.words())
+        named = [resource for resource in controlled if resource.name in words]
+        if held := tuple(found for found in controlled if found not in named and _is_finalized(found, workload, app)):
+            reason = f"removes the finalizers of {held[0].key}, and so is deleted after it"
+            yield Dependency(held, (workload.resource, *named), Effect.UNDELETABLE, Evidence.RBAC, reason)
+
+
+def reconcilers(resource: Resource, app: AppObjects) -> Iterator[Dependency]:
+    """Yield the workloads that must act on a resource before it is healthy."""
+    for verb, workloads in (("approves", app.approvers(resource)), ("reconciles", app.controllers(resource.group))):
+        for workload in workloads:
+            yield Dependency((resource,), (workload,), Effect.UNHEALTHY, Evidence.POSSIBLE, f"{verb} {resource.key}")
+
+
+def references(resource: Resource, app: AppObjects, producers: Producers, names: Names) -> Iterator[Dependency]:
+    """Yield what a resource's spec names. One with a health check is Degraded without it. A Certificate just waits."""
+    reason, has_health_check = f"is used by {resource.key}", app.kinds.has_health_check(resource)
+    for field, value in fields_of(resource.data.get("spec")):
+        for item in value if isinstance(value, list) else [value]:
+            name = item if isinstance(item, str) else string(item, "name")
+            if name and names_a_secret(field, item):
+                found, degrades = producers.by_the_table(resource.namespace, name), has_health_check
+            elif name and field.endswith(("Ref", "Refs")):
+                found, degrades = (
+                    names.referred(resource, field, item),
+                    has_health_check and resource.kind != "Certificate",
+                )
+            else:
+                continue
+            effect = Effect.DEGRADED if degrades else Effect.UNHEALTHY
+            yield from (Dependency((resource,), (other,), effect, Evidence.POSSIBLE, reason) for other in found)
+
+
+def _triggers(provider: KindProvider, app: AppObjects) -> Iterator[Resource]:
+    """Yield an operator's own resources, as it may install some CRDs only once it has seen one.
+
+    One with a health check could wait for the very kind in question, so it counts only on good evidence.
+    """
+    for kind, other in app.providers.items() if provider.is_assumed else ():
+        if other.installers == provider.installers and [_sets_up(it) for it in (other, provider)] == [True, False]:
+            yield from (each for each in app.index.by_kind[kind] if not app.kinds.has_health_check(each))
+    for operator in app.installers(provider):
+        workload = app.index.workloads.get(operator)
+        for resource in app.controlled_by(operator) if workload else ():
+            if workload and _may_trigger(resource, provider, workload, app):
+                yield resource
+
+
+def _sets_up(provider: KindProvider) -> bool:
+    return provider.group.startswith("operator.")
+
+
+def _may_trigger(resource: Resource, provider: KindProvider, operator: Workload, app: AppObjects) -> bool:
+    other, is_safe = app.providers[resource.group_kind], not app.kinds.has_health_check(resource)
+    if other.source not in ("operator", "definition"):
+        is_own = other.source == "rendered" or not app.kinds.is_shared(other.group)
+        return is_own and (is_safe or not provider.is_assumed)
+    if not is_safe or other.installers != provider.installers:
+        return False
+    # It installs both kinds. The one that it is the controller of comes first.
+    rbac = app.index.rbac
+    return rbac.writes_status(operator, other.group) and not rbac.writes_status(operator, provider.group)
+
+
+def _is_finalized(resource: Resource, controller: Workload, app: AppObjects) -> bool:
+    """Whether an object is deleted with its app, and has a finalizer or a controller with rights on `/finalizers`."""
+    if sync.is_hook(resource) or survives_app_deletion(resource):
+        return False
+    names = (*plurals_of(resource.group_kind, app), "*")
+    rights = (app.index.rbac.allowing(controller, CHANGE, resource.group, f"{name}/finalizers") for name in names)
+    return bool(resource.metadata.get("finalizers")) or any(rights)
