@@ -1,6 +1,6 @@
 """Directed graphs, of objects or of apps: their cycles, and the fewest levels that their edges allow."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -82,3 +82,24 @@ def components(edges: Mapping[Node, Iterable[Node]]) -> Iterator[list[Node]]:
                     del open_nodes[position:]
                 elif path:
                     lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[node])
+
+
+def reachable(conditions: Mapping[Node, Sequence[Collection[Node]]]) -> set[Node]:
+    """Find the nodes whose conditions can all be met. A condition is met once any one of its nodes is reached.
+
+    >>> sorted(reachable({"a": [], "b": [["a", "c"]], "c": [["b"], ["d"]], "d": [["c"]]}))
+    ['a', 'b']
+    """
+    unmet = {node: set(range(len(found))) for node, found in conditions.items()}
+    waiting: dict[Node, list[tuple[Node, int]]] = {}
+    for node, found in conditions.items():
+        for number, options in enumerate(found):
+            for option in options:
+                waiting.setdefault(option, []).append((node, number))
+    reached = [node for node, numbers in unmet.items() if not numbers]
+    for done in reached:
+        for node, number in waiting.get(done, ()):
+            if unmet[node] == {number}:
+                reached.append(node)
+            unmet[node].discard(number)
+    return set(reached)

@@ -16,6 +16,8 @@ GATE = "gate"
 WRITTEN_WAVE = "crd-steward/written-wave"
 WAIT_TIMEOUT = "crd-steward/wait-timeout"
 AWAITED_WITH_WAVE = "crd-steward/awaited-with-wave"
+# On a gate in one source of several: how many of that source's objects the rewrite has put in later waves.
+OBJECTS_AFTER = "crd-steward/objects-after"
 
 # The limit of a label's value.
 LONGEST_LABEL = 63

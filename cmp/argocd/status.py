@@ -104,6 +104,7 @@ class AppStatus(NamedTuple):
     project: str
     destination_name: str
     destination_server: str
+    has_several_sources: bool
     is_automated: bool
     # Whether a sync has been asked for, and has not ended.
     has_request: bool
@@ -112,12 +113,18 @@ class AppStatus(NamedTuple):
     target: str
     compared_at: str
     has_error: bool
+    # Whether any sync of it has ever succeeded.
+    has_synced: bool
     resources: Mapping[ResourceKey, Managed]
     operation: Operation | None
 
     @property
     def key(self) -> ResourceKey:
         return ResourceKey("argoproj.io", "Application", self.namespace, self.ref.name)
+
+    @property
+    def is_settled(self) -> bool:
+        return (self.sync, self.health) == ("Synced", "Healthy") and not self.has_request
 
     @property
     def has_report(self) -> bool:
@@ -148,6 +155,7 @@ class AppStatus(NamedTuple):
             project=string(spec, "project") or "default",
             destination_name=string(spec, "destination", "name"),
             destination_server=string(spec, "destination", "server"),
+            has_several_sources=bool(spec.get("sources")),
             is_automated=automated is not None and dig(automated, "enabled") is not False,
             has_request=data.get("operation") is not None,
             sync=string(status, "sync", "status"),
@@ -155,6 +163,7 @@ class AppStatus(NamedTuple):
             target=_target(mapping(status, "sync", "comparedTo"), mapping(status, "sync")),
             compared_at=string(status, "reconciledAt"),
             has_error=any(name.endswith("Error") and name != "SyncError" for name in conditions),
+            has_synced=bool(status.get("history")),
             resources={_key(entry): _managed(entry) for entry in mappings(status, "resources")},
             operation=_operation(state) if (state := mapping(status, "operationState")) else None,
         )

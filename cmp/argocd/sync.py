@@ -27,6 +27,10 @@ IGNORE_EXTRANEOUS = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
 # whole API group, in the dry run and again in the apply.
 NO_VALIDATION = {SYNC_OPTIONS: "Validate=false"}
 
+# Argo CD cannot run without these, so they are always served. The first two make other apps.
+CHILD_APPS = (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet"))
+OWN_KINDS = (*CHILD_APPS, ("argoproj.io", "AppProject"))
+
 SYNC_PHASES = ("PreSync", "Sync", "PostSync")
 PRE_SYNC, SYNC, POST_SYNC = range(3)
 _ORDINARY = frozenset({"Sync"})

@@ -17,10 +17,10 @@ from cmp.dependencies.model import THIS_APP, Dependency, Effect, Evidence, Requi
 from cmp.dependencies.secrets import Producers
 from cmp.kube import admission
 from cmp.kube.admission import Request, Webhook
-from cmp.kube.crd import conversion_client, defined_kind, defines_cluster_scoped, group_of, is_certificate, plurals
+from cmp.kube.crd import conversion_client, defined_kind, group_of, is_certificate, plurals
 from cmp.kube.fields import mapping, mappings, string
 from cmp.kube.index import ResourceIndex
-from cmp.kube.kinds import ADMISSION, WEBHOOK_CONFIGURATIONS, builtin_plural, is_cluster_scoped
+from cmp.kube.kinds import ADMISSION, WEBHOOK_CONFIGURATIONS, builtin_plural
 from cmp.kube.rbac import CHANGE, CREATE, RBAC, WRITE, Writers
 from cmp.kube.resource import CRD, GroupKind, Resource
 from cmp.kube.workloads import Workload
@@ -167,8 +167,11 @@ class Webhooks:
         if not admission.covers_pods(webhook):
             return []
         called = [found for server in own for found in self._names.called_by(workloads[server]) if found in workloads]
-        needed = (*own, *ca_writers, *called)
-        return [found for found in needed if admission.sees(webhook, pod_request(workloads[found], self._index))]
+        needed = [workloads[found] for found in (*own, *ca_writers, *called)]
+        requests = {
+            one.resource: _request("", ("pods",), "v1", one.labels, one.namespace, self._index) for one in needed
+        }
+        return [resource for resource, request in requests.items() if admission.sees(webhook, request)]
 
     def _refused_secrets(self, webhook: Webhook, server: Workload) -> Iterator[str]:
         """Yield the Secrets that a server mounts and that are written at run time, and what they are made from."""
@@ -270,14 +273,8 @@ def intercepted(webhook: Webhook, app: AppObjects) -> Iterator[Resource]:
 
 
 def request_for(resource: Resource, app: AppObjects) -> Request:
-    namespace = app.index.namespace_of(resource) if _is_namespaced(resource, app) else None
     names = plurals_of(resource.group_kind, app)
-    return _request(resource.group, names, resource.version, resource.labels, namespace, app.index)
-
-
-def pod_request(workload: Workload, index: ResourceIndex) -> Request:
-    """Build the request for a workload's pods, which no manifest shows."""
-    return _request("", ("pods",), "v1", workload.labels, workload.namespace, index)._replace(operations=("CREATE",))
+    return _request(resource.group, names, resource.version, resource.labels, app.namespace_of(resource), app.index)
 
 
 def plurals_of(kind: GroupKind, app: AppObjects) -> tuple[str, ...]:
@@ -325,12 +322,3 @@ def _request(
     """A namespace that is not rendered is taken to be new, and so to have no labels of its own."""
     rendered = None if namespace is None else index.find("", "Namespace", "", namespace)
     return Request(group, names, version, labels, namespace, rendered.labels if rendered else {})
-
-
-def _is_namespaced(resource: Resource, app: AppObjects) -> bool:
-    provider = app.providers.get(resource.group_kind)
-    if provider is None:
-        return not is_cluster_scoped(*resource.group_kind)
-    if provider.source == "rendered":
-        return not defines_cluster_scoped(app.installers(provider)[0])
-    return bool(resource.namespace)

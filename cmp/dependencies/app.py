@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from cmp.argocd import sync
-from cmp.argocd.tracking import AppRef
+from cmp.argocd.plugin import is_ours
+from cmp.argocd.tracking import AppRef, control_namespace
 from cmp.dependencies.installers import AppCrds, read_app_crds
 from cmp.dependencies.kinds import KindProvider, find_provider
+from cmp.kube.crd import defines_cluster_scoped
 from cmp.kube.index import ResourceIndex
-from cmp.kube.kinds import BUILTIN_NAMESPACES
+from cmp.kube.kinds import BUILTIN_NAMESPACES, is_builtin, is_cluster_scoped
 from cmp.kube.rbac import CHANGE, CREATE
-from cmp.kube.resource import GroupKind, Resource
+from cmp.kube.resource import CRD, GroupKind, Resource
 from cmp.kube.workloads import Workload
 from cmp.policy.model import Policy
 
@@ -25,9 +27,11 @@ class AppObjects:
         self.kinds = policy.kind_table()
         self.waits = policy.waits_of(ref)
         awaited = {kind: wait.provider for wait in self.waits for kind in wait.kinds}
-        # The provider of each custom kind that the app has objects of.
+        # The provider of each custom kind that the app has objects of. Argo CD's own kinds need none.
         self.providers: dict[GroupKind, KindProvider] = {
-            kind: find_provider(*kind, self.crds, policy, ref, awaited) for kind in index.custom_kinds
+            kind: find_provider(*kind, self.crds, policy, ref, awaited)
+            for kind in index.custom_kinds
+            if kind not in sync.OWN_KINDS or kind in self.crds.applied
         }
         self.installer_keys = {key for provider in self.providers.values() for key in provider.installers}
         self._controllers: dict[str, list[Resource]] = {}
@@ -35,6 +39,50 @@ class AppObjects:
     @cached_property
     def crds(self) -> AppCrds:
         return read_app_crds(self.index, self.rendered_crds, self.policy, self.ref)
+
+    @cached_property
+    def pod_templates(self) -> dict[Resource, Workload]:
+        """The workloads, and the objects of other kinds that the table says have pods, such as Rollouts."""
+        found = dict(self.index.workloads)
+        for kind, objects in self.index.by_kind.items():
+            if path := self.kinds.of(kind).pods:
+                found |= {one: Workload(one, self.index.namespace_of(one), path.split(".")) for one in objects}
+        return found
+
+    @cached_property
+    def last_step(self) -> sync.Step:
+        """The last step that the author wrote. Argo CD waits for the health of all that comes before it."""
+        return max(map(sync.step, self.index.resources), default=sync.Step(sync.SYNC, 0))
+
+    @cached_property
+    def is_one_step(self) -> bool:
+        return all(sync.step(resource) == self.last_step for resource in self.index.resources)
+
+    def scope(self, kind: GroupKind) -> str:
+        """Say whether a kind is Namespaced or Cluster, or return "" if nothing shows that."""
+        provider = self.providers.get(kind)
+        if provider and (crd := self._crds_by_name.get(provider.name)):
+            return "Cluster" if defines_cluster_scoped(crd) else "Namespaced"
+        if is_builtin(kind[0]) or kind in sync.OWN_KINDS:
+            return "Cluster" if is_cluster_scoped(*kind) else "Namespaced"
+        return self.kinds.of(kind).scope
+
+    def namespace_of(self, resource: Resource) -> str | None:
+        """Return an object's namespace, or None if it may have none. A destination that is not known is ""."""
+        scope = self.scope(resource.group_kind)
+        is_namespaced = scope == "Namespaced" or (not scope and resource.namespace)
+        return self.index.namespace_of(resource) if is_namespaced else None
+
+    @cached_property
+    def inhabitants(self) -> dict[str, list[Resource]]:
+        """By namespace, the objects that are surely in it."""
+        found: dict[str, list[Resource]] = {}
+        for kind, objects in self.index.by_kind.items():
+            scope = self.scope(kind)
+            for resource in objects:
+                if (scope == "Namespaced" or (not scope and resource.namespace)) and not is_ours(resource):
+                    found.setdefault(resource.namespace or self.index.default_namespace, []).append(resource)
+        return found
 
     def is_custom(self, resource: Resource) -> bool:
         return resource.group_kind in self.providers
@@ -80,13 +128,20 @@ class AppObjects:
     def may_lack_namespace(self, resource: Resource) -> bool:
         """Whether an object's namespace is neither rendered, nor the destination, nor one that every cluster has."""
         name = self.index.namespace_of(resource)
-        is_there = name in ("", self.index.default_namespace, *BUILTIN_NAMESPACES)
-        return not is_there and self.index.find("", "Namespace", "", name) is None
+        return name != self.index.default_namespace and not self.has_namespace(name)
+
+    def has_namespace(self, name: str) -> bool:
+        """Whether a namespace is there with no other app's help: it is rendered, or comes with the cluster."""
+        return always_exists(name) or self.index.find("", "Namespace", "", name) is not None
 
     @cached_property
     def namespace_creators(self) -> list[Resource]:
         able = self.index.rbac.who_can(CREATE, "", "namespaces")
         return list(dict.fromkeys(workload.resource for workload, grant in able if not grant.namespace))
+
+    @cached_property
+    def _crds_by_name(self) -> dict[str, Resource]:
+        return {crd.name: crd for crd in (*self.rendered_crds, *self.index.of_kind(*CRD))}
 
     def _find_controllers(self, group: str) -> list[Workload]:
         """Go by the right to update status, or else the objects, or else anything at all."""
@@ -113,3 +168,8 @@ class AppObjects:
             for controller in self.controllers(kind[0]):
                 found.setdefault(controller, []).append(kind)
         return found
+
+
+def always_exists(namespace: str) -> bool:
+    """Whether a namespace is there before any sync. A cluster-scoped object's is ""."""
+    return namespace in ("", *BUILTIN_NAMESPACES, control_namespace())

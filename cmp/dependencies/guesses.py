@@ -13,9 +13,12 @@ from cmp.argocd import sync
 from cmp.dependencies.app import AppObjects
 from cmp.kube.fields import fields_of, mapping, mappings, string, strings
 from cmp.kube.resource import Resource
-from cmp.kube.workloads import Workload
+from cmp.kube.workloads import Workload, command_text, without_logins
 
 _LABEL = r"[a-z][a-z0-9-]{0,62}"
+_FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
+_WAITS = re.compile(r"wait|check|until", re.IGNORECASE)
+_TOPICS = re.compile(r"migrat|schema", re.IGNORECASE)
 # The first label of //host, user@host, host:port, host.namespace.svc, or the value of a setting such as DB_HOST.
 _HOST = re.compile(
     rf"(?://|@|(?i:host|hostname|server|addr|address|endpoint|brokers?)[\"']? ?[=:] ?[\"']?)({_LABEL})(?![\w-])"
@@ -91,8 +94,22 @@ class Names:
         ]
 
     def callers_of(self, server: Resource) -> list[Resource]:
-        """List what may have to set up a StatefulSet before that is ready, as a Job initialises Vault."""
+        """List what may have to set up a StatefulSet before that is ready, as an unsealer does Vault."""
         return self._callers.get(server, []) if server.kind == "StatefulSet" else []
+
+    def jobs_awaited_by(self, workload: Workload) -> Iterator[tuple[Resource, ...]]:
+        """Yield the Jobs that an init container seems to wait for, as Airflow's `wait-for-airflow-migrations` does.
+
+        Of each tuple, any one will do.
+        """
+        jobs = self._index.of_kind("batch", "Job")
+        for container in mappings(workload.pod, "initContainers") if jobs else ():
+            text = f"{string(container, 'name')} {command_text(container)}"
+            if _WAITS.search(text):
+                words, topics = set(re.findall(r"[\w-]+", text)), _topics(text)
+                named = [job for job in jobs if job.name in words]
+                found = named or [job for job in jobs if topics & self._topics_of_jobs.get(job, set())]
+                yield tuple(job for job in found if job is not workload.resource)
 
     def referred(self, resource: Resource, field: str, reference: object) -> list[Resource]:
         """List what a field that ends in Ref may mean. With no kind, `profileRef` means a kind such as NodeProfile."""
@@ -110,14 +127,21 @@ class Names:
         return exact or alike or [other for other in custom if other.group == resource.group and other is not resource]
 
     @cached_property
+    def _topics_of_jobs(self) -> dict[Resource, set[str]]:
+        jobs = (workload for resource, workload in self._index.workloads.items() if resource.kind == "Job")
+        commands = {job.resource: " ".join(map(command_text, mappings(job.pod, "containers"))) for job in jobs}
+        return {job: _topics(f"{job.name} {command}") for job, command in commands.items()}
+
+    @cached_property
     def _callers(self) -> dict[Resource, list[Resource]]:
         found: dict[Resource, list[Resource]] = {}
         for caller, workload in self._index.workloads.items():
-            if caller.kind == "Job" and sync.in_sync_phase(caller):
+            if sync.in_sync_phase(caller):
                 first_pods = [word.removesuffix("-0") for word in workload.words() if word.endswith("-0")]
                 by_pod = [server for name in first_pods for server in self._index.named(name)]
                 for server in dict.fromkeys((*self.called_by(workload), *by_pod)):
-                    found.setdefault(server, []).append(caller)
+                    if server is not caller:
+                        found.setdefault(server, []).append(caller)
         return found
 
 
@@ -135,6 +159,32 @@ def names_a_secret(field: str, reference: object) -> bool:
     return ("ecret" in field and "Store" not in field) or string(reference, "kind") == "Secret"
 
 
+def is_meant_for(annotation: str, webhook_name: str, address: str) -> bool:
+    """Guess whether an annotation asks a webhook for injection, as `linkerd.io/inject` asks `injector.linkerd.svc`."""
+    domain, _, key = annotation.rpartition("/")
+    words = domain.split(".")[:-1]
+    is_theirs = webhook_name.endswith(domain) or any(word in address for word in (*words[:1], *words[-1:]))
+    return "inject" in f"{domain}/{key}" and is_theirs
+
+
+def likeness(package: str, group: str, kind: str) -> int:
+    """Score how likely an OLM or Crossplane package is to install a kind. It is 0 unless they share all its words.
+
+    >>> [likeness("openshift-pipelines-operator", "tekton.dev", kind) for kind in ("PipelineRun", "Task")]
+    [1, 0]
+    """
+    own, theirs = _singular_words(package) - _FILLERS, _singular_words(f"{group} {kind}")
+    return len(own) + len(own & _singular_words(group.partition(".")[0])) if own <= theirs else 0
+
+
+def _singular_words(text: str) -> set[str]:
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", text)}
+
+
+def _topics(text: str) -> set[str]:
+    return {topic.lower() for topic in _TOPICS.findall(text)}
+
+
 def _stems(name: str) -> list[str]:
     """List the names that an operator may have made this one from, by adding a suffix or a user's name.
 
@@ -147,7 +197,8 @@ def _stems(name: str) -> list[str]:
 
 
 def _hosts_in(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(found[1] or found[2] for text in texts for found in _HOST.finditer(text)))
+    matches = (match for text in texts for match in _HOST.finditer(without_logins(text)))
+    return list(dict.fromkeys(match[1] or match[2] for match in matches))
 
 
 def _settings(resource: Resource) -> Iterator[str]:

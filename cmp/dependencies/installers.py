@@ -1,10 +1,9 @@
 """Reads from a render everything by which its app can make a custom kind exist.
 
 The result, `AppCrds`, is plain data with no manifest in it, so that an audit can keep one for every app of a
-repository. `providers` decides from it.
+repository. `kinds` decides from it.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.tracking import AppRef
 from cmp.kube.crd import defined_kind, group_of
-from cmp.kube.fields import string
+from cmp.kube.fields import fields_of, string
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import API_SERVICE, is_builtin
 from cmp.kube.rbac import CHANGE, CRDS, CREATE, RBAC, WRITE, Grant, Rbac
@@ -25,10 +24,6 @@ from cmp.policy.model import Policy
 INSTALLS_CRDS = "crd-steward/installs-crds"
 
 _ANY = "*"
-_FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
-_CRDS = re.compile(r"crd|customresourcedefinition", re.IGNORECASE)
-_INSTALLING = re.compile(r"(?<!pre-)(?<!post-)\binstall", re.IGNORECASE)
-_WAITING = re.compile(r"\b(wait|until|while|sleep)\b", re.IGNORECASE)
 
 
 class Operator(NamedTuple):
@@ -71,19 +66,9 @@ class Installer(NamedTuple):
     def may_bring_any(self) -> bool:
         return _ANY in self.groups
 
-    def likeness(self, group: str, kind: str) -> int:
-        """0 unless a group and a kind have every word of its name. A package is mostly named after what it installs.
-
-        >>> subscription = Installer(ResourceKey("", "Subscription", "", "openshift-pipelines-operator"), ())
-        >>> subscription.likeness("tekton.dev", "PipelineRun"), subscription.likeness("tekton.dev", "Task")
-        (1, 0)
-        """
-        own, theirs = _words(self.key.name) - _FILLERS, _words(f"{group} {kind}")
-        return len(own) + len(own & _words(group.partition(".")[0])) if own <= theirs else 0
-
     def is_known_for(self, group: str, kind: str) -> bool:
         """Whether the table names this group for it. No resource installs its own kind."""
-        return (group, kind) != self.key[:2] and any(each != _ANY and fnmatchcase(group, each) for each in self.groups)
+        return (group, kind) != self.key[:2] and any(glob != _ANY and fnmatchcase(group, glob) for glob in self.groups)
 
 
 class AppCrds(NamedTuple):
@@ -116,26 +101,18 @@ def read_app_crds(index: ResourceIndex, rendered_crds: Iterable[Resource], polic
     """`index` holds what a sync applies, and `rendered_crds` are the CRDs before any was stripped."""
     settings = policy.settings_for(app).order
     applied = {defined_kind(crd): Definition(crd.key, crd.name) for crd in index.of_kind(*CRD)}
-    names = {each.crd for each in applied.values()}
-    declared = [
-        (resource, crd)
-        for resource in index.resources
-        for crd in (
-            *sync.listed(resource, INSTALLS_CRDS),
-            *(
-                crd
-                for by, crds in settings.installs
-                if selects([by], resource, index.default_namespace)
-                for crd in crds
-            ),
-        )
-    ]
+    names = {definition.crd for definition in applied.values()}
+    declared = [(resource, crd) for resource in index.resources for crd in sync.listed(resource, INSTALLS_CRDS)]
+    for selector, installed in settings.installs:
+        selected = (resource for resource in index.resources if selects([selector], resource, index.default_namespace))
+        declared += ((resource, crd) for resource in selected for crd in installed)
     # The right to update alone is no sign of an installer: CA injectors have it.
     candidates = {workload.resource for workload, grant in index.rbac.who_can(CREATE, *CRDS) if not grant.namespace}
     candidates.update(resource for resource, _ in declared)
     runs_operator = any(rule.kind == "operator" for rule in policy.rules_naming(app))
+    operators = [workload for resource, workload in index.workloads.items() if runs_operator or resource in candidates]
     kinds = policy.kind_table()
-    inferred = [each for kind in index.custom_kinds if settings.infer for each in index.by_kind[kind]]
+    inferred = [resource for kind in index.custom_kinds if settings.infer for resource in index.by_kind[kind]]
     left_out = {defined_kind(crd): crd.name for crd in rendered_crds if crd.name not in names}
     crds = AppCrds(
         applied,
@@ -147,10 +124,8 @@ def read_app_crds(index: ResourceIndex, rendered_crds: Iterable[Resource], polic
             for group, kind, plural in kinds.definitions(resource)
         },
         _api_services(index),
-        tuple(
-            _operator(w, index.rbac, kinds) for it, w in index.workloads.items() if runs_operator or it in candidates
-        ),
-        tuple(Installer(each.key, groups) for each in inferred if (groups := kinds.of(each.group_kind).installs)),
+        tuple(_operator(workload, index.rbac, kinds) for workload in operators),
+        tuple(Installer(found.key, groups) for found in inferred if (groups := kinds.of(found.group_kind).installs)),
         infers=settings.infer,
         shipped_groups=frozenset(group for group, _ in (*applied, *left_out)),
     )
@@ -187,11 +162,6 @@ def _operator(workload: Workload, rbac: Rbac, kinds: KindTable) -> Operator:
     )
 
 
-def _words(text: str) -> set[str]:
-    """The words of a name in any style, each in the singular."""
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", text)}
-
-
 def _crd_writes(workload: Workload, rbac: Rbac) -> list[Grant]:
     return [grant for grant in rbac.allowing(workload, WRITE, *CRDS) if not grant.namespace]
 
@@ -225,7 +195,7 @@ def _assumed(
     crds: AppCrds, index: ResourceIndex, kinds: KindTable
 ) -> Iterator[tuple[GroupKind, tuple[ResourceKey, ...]]]:
     """For each kind that the app uses and does not ship, the installers that could bring it by the time it is used."""
-    general = [each for it in crds.installers if it.may_bring_any for each in index.with_key(it.key)]
+    general = [found for known in crds.installers if known.may_bring_any for found in index.with_key(known.key)]
     creators = [
         workload
         for workload in dict.fromkeys(workload for workload, _ in index.rbac.who_can(CREATE, *CRDS))
@@ -235,9 +205,11 @@ def _assumed(
     for kind in index.custom_kinds if general or creators else ():
         if kind not in crds.applied and not kinds.of(kind).platform:
             used = min(map(sync.step, index.by_kind[kind]))
-            found = [each for each in general if _may_bring(each, kind[0], general, crds, kinds)]
-            found += (each.resource for each in creators if _may_install(each, kind[0], used, crds, index, kinds))
-            if keys := tuple(dict.fromkeys(each.key for each in found if sync.step(each) <= used)):
+            secrets = {name for resource in index.by_kind[kind] for name in kinds.secrets(resource)}
+            found = [installer for installer in general if _may_bring(installer, kind[0], general, crds, kinds)]
+            found = [installer for installer in found if secrets.isdisjoint(_names_in(installer))]
+            found += (pods.resource for pods in creators if _may_install(pods, kind[0], used, crds, index, kinds))
+            if keys := tuple(dict.fromkeys(installer.key for installer in found if sync.step(installer) <= used)):
                 yield kind, keys
 
 
@@ -247,10 +219,15 @@ def _may_bring(installer: Resource, group: str, general: Sequence[Resource], crd
     Where waiting for it can fail a sync, it is not taken to install a group that many share.
     """
     facts = kinds.of(installer.group_kind)
-    above = (each.group for each in general if kinds.of(each.group_kind).rank <= facts.rank)
-    its_source = (each.key.group for each in crds.installers if each.is_known_for(*installer.group_kind))
+    above = (other.group for other in general if kinds.of(other.group_kind).rank <= facts.rank)
+    its_source = (other.key.group for other in crds.installers if other.is_known_for(*installer.group_kind))
     needed = (name.partition("/")[0] for name in facts.needs)
     return group not in (*above, *its_source, *needed) and not (facts.degraded_at_first and kinds.is_shared(group))
+
+
+def _names_in(installer: Resource) -> Iterator[str]:
+    """Yield what may be the name of a Secret that an installer needs, and so cannot be the one to bring."""
+    return (value for _, value in fields_of(installer.get("spec")) if isinstance(value, str))
 
 
 def _may_install(
@@ -258,31 +235,26 @@ def _may_install(
 ) -> bool:
     """Whether a workload that may create any CRD could install this group.
 
-    A Job must come earlier already, or speak of installing. An operator must have a resource to act on, and the means
-    to run another controller.
+    A Job must come earlier already, or have a role that names CRDs. An operator must have a resource to act on, and
+    the means to run another controller.
     """
     resource, rbac = workload.resource, index.rbac
     if resource.kind in ("Job", "Pod"):
-        if sync.step(resource) < used:
-            return True
-        words = " ".join((resource.name, *workload.words()))
-        if any(each.key.group == group for each in crds.installers):
-            return False  # it may be there to wait for a Subscription, so it never moves ahead of one
-        # Many a Job applies something once a resource is ready, and would then wait for what waits for it.
-        installs = _INSTALLING.search(words) or ("apply" in workload.words() and not crds.installers)
-        return bool(rbac.naming(workload, CRDS[0]) or _CRDS.search(words) or (installs and not _WAITING.search(words)))
+        # It may be there to wait for a Subscription, so it never moves ahead of one.
+        may_wait = any(installer.key.group == group for installer in crds.installers)
+        return sync.step(resource) < used or (bool(rbac.naming(workload, CRDS[0])) and not may_wait)
     has_rights = any(grant.has_verb(WRITE) and {group, _ANY} & {*grant.groups} for grant in rbac.grants(workload))
     triggers = (
-        each
+        resource
         for kind in index.custom_kinds
         if kind[0] in crds.shipped_groups and (rbac.naming(workload, kind[0]) or rbac.naming(workload, _ANY))
-        for each in index.by_kind[kind]
+        for resource in index.by_kind[kind]
     )
     return (
         not kinds.is_shared(group)
         and bool(has_rights or rbac.allowing(workload, ("escalate", "bind"), RBAC, "clusterroles"))
         and bool(rbac.allowing(workload, CREATE, "apps", "deployments"))
-        and any(sync.step(each) <= used and not kinds.has_health_check(each) for each in triggers)
+        and any(sync.step(trigger) <= used and not kinds.has_health_check(trigger) for trigger in triggers)
     )
 
 

@@ -37,8 +37,6 @@ class KindProvider(NamedTuple):
     rule: OwnerRule | None = None
     # The app's objects that make the kind exist: the CRD itself, operators, a defining resource or APIServices.
     installers: tuple[ResourceKey, ...] = ()
-    # False when the kind may turn out to be served with no CRD, so that waiting for one might never end.
-    is_surely_crd: bool = True
     evidence: Evidence = Evidence.MANIFEST
     # The app that the policy's wait names, if it names one.
     awaited_app: str = ""
@@ -96,28 +94,26 @@ def find_provider(
     # `crds: ["*"]` says that no release applies CRDs, not that an operator stops installing its own.
     if not is_promised and (stripped or not (rule is None or rule.is_app(app) or rule.crds == ("*",))):
         return outside
-    if known := tuple(each.key for each in crds.installers if each.is_known_for(group, kind)):
-        return outside._replace(source="operator", installers=known, is_surely_crd=bool(name), evidence=Evidence.TABLE)
-    if operators := [each for each in _crd_creators(crds) if _installs(each, group, crds, is_promised)]:
+    if known := tuple(installer.key for installer in crds.installers if installer.is_known_for(group, kind)):
+        return outside._replace(source="operator", installers=known, evidence=Evidence.TABLE)
+    if operators := [operator for operator in _crd_creators(crds) if _installs(operator, group, crds, is_promised)]:
         return _installed(outside, operators, crds)
     assumed = crds.assumed.get((group, kind), ())
     if is_promised and (operators := _likely_operators(group, crds, assumed)):
         provider = _installed(outside, operators, crds)
         return provider._replace(installers=tuple(dict.fromkeys((*provider.installers, *assumed))))
     if assumed:
-        return outside._replace(
-            source="operator", installers=assumed, is_surely_crd=bool(name), evidence=Evidence.POSSIBLE
-        )
+        return outside._replace(source="operator", installers=assumed, evidence=Evidence.POSSIBLE)
     return outside
 
 
 def _declared(outside: KindProvider, crds: AppCrds) -> KindProvider | None:
-    matches = [each for each in crds.declared if covers_kind(each.crd, outside.group, outside.kind)]
+    matches = [declared for declared in crds.declared if covers_kind(declared.crd, outside.group, outside.kind)]
     if not matches:
         return None
-    keys = tuple(dict.fromkeys(each.key for each in matches))
-    name = next((each.crd for each in matches if is_literal(each.crd)), outside.name)
-    operators = [each for each in crds.operators if each.key in keys]
+    keys = tuple(dict.fromkeys(declared.key for declared in matches))
+    name = next((declared.crd for declared in matches if is_literal(declared.crd)), outside.name)
+    operators = [operator for operator in crds.operators if operator.key in keys]
     return outside._replace(
         source="operator",
         name=name or _name_in_roles(outside, operators, crds),
@@ -127,19 +123,18 @@ def _declared(outside: KindProvider, crds: AppCrds) -> KindProvider | None:
 
 
 def _installed(outside: KindProvider, operators: Sequence[Operator], crds: AppCrds) -> KindProvider:
-    may_aggregate = any(_may_aggregate(each, outside.group) for each in operators)
-    return outside._replace(
-        source="operator",
-        name=outside.name or _name_in_roles(outside, operators, crds),
-        installers=tuple(dict.fromkeys(each.key for each in operators)),
-        evidence=Evidence.RBAC,
-        is_surely_crd=bool(outside.name) or not may_aggregate or outside.group in crds.shipped_groups,
-    )
+    """A name in a role is no CRD's if the operator may serve that group through an APIService."""
+    may_aggregate = any(_may_aggregate(operator, outside.group) for operator in operators)
+    is_crd = not may_aggregate or outside.group in crds.shipped_groups
+    name = outside.name or (_name_in_roles(outside, operators, crds) if is_crd else "")
+    keys = tuple(dict.fromkeys(operator.key for operator in operators))
+    return outside._replace(source="operator", name=name, installers=keys, evidence=Evidence.RBAC)
 
 
 def _crd_creators(crds: AppCrds) -> list[Operator]:
     """The workloads that may create CRDs in time for the sync, which a PostSync hook does not."""
-    return [each for each in crds.operators if crds.infers and each.creates_crds and each.phases != {"PostSync"}]
+    operators = crds.operators if crds.infers else ()
+    return [operator for operator in operators if operator.creates_crds and operator.phases != {"PostSync"}]
 
 
 def _installs(operator: Operator, group: str, crds: AppCrds, is_promised: bool) -> bool:
@@ -161,13 +156,13 @@ def _likely_operators(group: str, crds: AppCrds, assumed: Sequence[ResourceKey])
     A workload that can neither create CRDs nor update the group's status is none: it may well need the group itself.
     """
     if assumed:
-        return [each for each in crds.operators if each.key in assumed]
-    return _crd_creators(crds) or [each for each in crds.operators if group in each.controlled_groups]
+        return [operator for operator in crds.operators if operator.key in assumed]
+    return _crd_creators(crds) or [operator for operator in crds.operators if group in operator.controlled_groups]
 
 
 def _name_in_roles(provider: KindProvider, operators: Sequence[Operator], crds: AppCrds) -> str:
-    names = {name for each in operators for name in each.named_resources}
-    names.update(name for each in _crd_creators(crds) if each in operators for name in each.writable_crds)
+    names = {name for operator in operators for name in operator.named_resources}
+    names.update(name for operator in _crd_creators(crds) if operator in operators for name in operator.writable_crds)
     return name_among(names, provider.group, provider.kind)
 
 

@@ -1,7 +1,7 @@
 """The types in which every part of crd-steward says what needs what.
 
-A `Requirement` is one thing that must be in a cluster, and a `Provider` is the part of an app that puts it there. A
-`Dependency` says that some objects need others, what goes wrong without them, and on what `Evidence`.
+A `Requirement` is one thing that must be in a cluster. A `Dependency` says that some objects need it, which objects
+of their own app provide it, what goes wrong without it, and on what `Evidence`.
 
 A requirement has one text form, a line that people can read. A gate holds such lines, and Argo CD shows the same lines
 for what is still missing:
@@ -9,7 +9,8 @@ for what is still missing:
     kind Certificate (cert-manager.io/v1), from cert-manager, required
     field spec.mtu of Fabric (network.example.com/v1), from this app
     webhooks of Certificate (cert-manager.io/v1) in shop
-    injector injector.injector.svc:443, from injector
+    injector sidecar-injector.istio.io
+    app database
     object shop/token of secrets (v1), from outside Argo CD
 
 No line holds a value from a user's object: only kinds, field names, namespaces and the names of objects.
@@ -20,19 +21,21 @@ import re
 from enum import Enum, IntEnum, auto
 from typing import Literal, NamedTuple
 
-from cmp.kube.resource import Resource
+from cmp.kube.resource import Resource, ResourceKey
 
 # Providers that are no app's name, since a name has no space.
 THIS_APP = "this app"
 OUTSIDE = "outside Argo CD"
+ANY_NAME = "*"
 
 RequirementType = Literal[
     "kind",  # the kind is served
     "field",  # the kind's CRD has the field `name`
     "webhooks",  # each webhook that would refuse or convert such an object, in `namespace`, answers
     "webhook",  # a webhook is registered for the Service `name`, and answers
-    "injector",  # the same, for a webhook that lets pods through unchanged while it is down
-    "object",  # the object `name` exists, with `condition` true if there is one
+    "injector",  # the same for a webhook that adds to pods. `name` is its Service, or the end of its own name
+    "object",  # the object `name` exists, with `condition` true if there is one. With ANY_NAME, any one does
+    "app",  # the Application `name` is Synced and Healthy
 ]
 
 
@@ -71,6 +74,21 @@ class Requirement(NamedTuple):
                 return f"object {place} of {kind} is {self.condition}".removesuffix(" is ")
         return f"{self.type} {self.name}"
 
+    @property
+    def essence(self) -> "Requirement":
+        """What is left to compare once it is no matter who provides it, in which version, or how ready."""
+        namespace = "" if self.type == "webhooks" else self.namespace
+        return Requirement(self.type, self.group, "", self.kind, namespace, self.name)
+
+    @property
+    def is_namespace(self) -> bool:
+        return (self.type, self.group, self.kind) == ("object", "", "Namespace")
+
+    @property
+    def target(self) -> ResourceKey:
+        """The object that an "object" requirement names."""
+        return ResourceKey(self.group, self.kind, self.namespace, self.name)
+
     def __str__(self) -> str:
         provider = f", from {self.provider}" if self.provider else ""
         return self.subject + provider + (", required" if self.is_required else "")
@@ -92,7 +110,7 @@ class Effect(Enum):
 
     UNSERVED = auto()  # their kind does not exist, which fails the dry run of the whole sync
     REFUSED = auto()  # the API server refuses them
-    UNINJECTED = auto()  # their pods start without what a webhook adds, and stay so
+    SILENT = auto()  # their pods start without it, look fine, and stay so
     DEGRADED = auto()  # they turn Degraded, which fails a wave that waits for them
     UNHEALTHY = auto()  # they wait, and heal once any one of the providers is there
     UNDELETABLE = auto()  # nothing removes their finalizers
@@ -116,7 +134,9 @@ class Dependency(NamedTuple):
     @property
     def is_required(self) -> bool:
         """Whether a first sync must fail without it. Any other is given up at the first doubt."""
-        return self.effect is Effect.UNSERVED and self.evidence > Evidence.POSSIBLE
+        return self.evidence is Evidence.DECLARED or (
+            self.effect is Effect.UNSERVED and self.evidence > Evidence.POSSIBLE
+        )
 
 
 _WORD = r"[A-Za-z0-9][\w.:-]{0,252}"
@@ -127,8 +147,9 @@ _SUBJECTS: dict[RequirementType, str] = {
     "field": rf"(?P<name>{_WORD}) of {_KIND}",
     "webhooks": rf"of {_KIND}(?: in (?P<namespace>{_WORD}))?",
     "webhook": _SERVICE,
-    "injector": _SERVICE,
-    "object": rf"(?:(?P<namespace>{_WORD})/)?(?P<name>{_WORD}) of {_KIND}(?: is (?P<condition>[\w./-]{{1,316}}))?",
+    "injector": rf"(?P<name>{_WORD})",
+    "app": rf"(?P<name>(?:{_WORD}/)?{_WORD})",
+    "object": rf"(?:(?P<namespace>{_WORD})/)?(?P<name>{_WORD}|\*) of {_KIND}(?: is (?P<condition>[\w./-]{{1,316}}))?",
 }
 _ENDING = rf"(?:, from (?P<provider>{THIS_APP}|{OUTSIDE}|(?:{_WORD}/)?{_WORD}))?(?P<required>, required)?"
 

@@ -12,11 +12,6 @@ from cmp.kube.rbac import CREATE
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
 
-_CLASSES = {
-    "priorityClassName": ("scheduling.k8s.io", "PriorityClass"),
-    "runtimeClassName": ("node.k8s.io", "RuntimeClass"),
-}
-
 
 class Pods:
     def __init__(self, app: AppObjects, producers: Producers, names: Names) -> None:
@@ -28,6 +23,11 @@ class Pods:
 
     def namesakes(self, workload: Workload) -> list[Resource]:
         return self._names.namesakes(workload, (name for _, name in self._producers.unexplained(workload)))
+
+    def stoppers(self, workload: Workload) -> list[tuple[Resource, ...]]:
+        """List the guesses that are good enough to warn of a hang. Of each tuple, any one will do."""
+        namesakes = self.namesakes(workload) if workload.resource.kind == "Job" else []
+        return [*filter(None, self._names.jobs_awaited_by(workload)), *((found,) for found in namesakes)]
 
     def _to_start(self, workload: Workload) -> Iterator[Dependency]:
         """Yield what the kubelet needs in order to start a pod, and the pod's rights."""
@@ -41,9 +41,6 @@ class Pods:
             if kind in ("Secret", "ConfigMap"):
                 producers = self._others(workload, self._producers.certain(kind, namespace, name))
                 yield _needs(workload, producers, Evidence.TABLE, f"provides {kind} {name} for {user}")
-        for field, (group, kind) in _CLASSES.items():
-            if found := index.find(group, kind, "", string(workload.pod, field)):
-                yield _needs(workload, [found], Evidence.MANIFEST, f"is used by {user}")
         if workload.account != "default":
             bindings = list(filter(self._can_be_applied, index.rbac.bindings(workload)))
             for rights in (bindings, filter(None, map(index.rbac.role_of, bindings))):
@@ -103,15 +100,16 @@ class Pods:
                     yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
 
     def _set_up(self, workload: Workload) -> Iterator[Dependency]:
-        """Yield what may have to set a workload up, and may itself need anything. Only a required move takes it."""
-        user = workload.resource.key
-        for found in (*self.namesakes(workload), *self._names.callers_of(workload.resource)):
+        """Yield what may have to set a workload up. That may itself need anything, so only a required move takes it."""
+        user, callers = workload.resource.key, self._names.callers_of(workload.resource)
+        jobs = [caller for caller in callers if caller.kind == "Job"]
+        for found in (*self.namesakes(workload), *jobs):
             yield _doubt(workload, [found], f"{user} may need {found.key}, which may itself need anything")
             yield _needs(workload, [found], Evidence.GUESS, f"may be needed by {user}")
-        for kind, name in self._producers.unexplained(workload):
-            if not self._producers.possible(kind, workload.namespace, name):
-                doubt = f"{user} needs the {kind} {name}, which a custom resource of this render may make"
-                yield _doubt(workload, self._foreign_with_health, doubt)
+        for found in callers:
+            yield _needs(workload, [found], Evidence.GUESS, f"calls {user}, and may have to set it up")
+        for awaited in self._names.jobs_awaited_by(workload):
+            yield _needs(workload, awaited, Evidence.GUESS, f"is awaited by an init container of {user}")
 
     @cached_property
     def provisioners(self) -> tuple[Resource, ...]:
@@ -119,14 +117,6 @@ class Pods:
         creators = [workload for workload, _ in self._index.rbac.who_can(CREATE, "", "persistentvolumes")]
         plugins = [workload for workload in self._index.long_running if workload.mounts_host_path("/kubelet/plugins")]
         return tuple(dict.fromkeys(workload.resource for workload in (*creators, *plugins)))
-
-    @cached_property
-    def _foreign_with_health(self) -> tuple[Resource, ...]:
-        """The custom resources that stay behind for their health check, and whose operator is in another app."""
-        app = self._app
-        kinds = [kind for kind in app.providers if not app.controllers(kind[0])]
-        foreign = [resource for kind in kinds for resource in self._index.by_kind[kind]]
-        return tuple(found for found in foreign if app.kinds.has_health_check(found) and not app.kinds.secrets(found))
 
     def _others(self, workload: Workload, producers: Iterable[Resource]) -> list[Resource]:
         return [producer for producer in producers if not self._app.acts_on(workload.resource, producer)]

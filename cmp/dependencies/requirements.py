@@ -6,7 +6,7 @@ from typing import Any
 
 from cmp.argocd import sync
 from cmp.dependencies.app import AppObjects
-from cmp.dependencies.model import THIS_APP, Requirement
+from cmp.dependencies.model import THIS_APP, Dependency, Effect, Requirement
 from cmp.kube.resource import Resource
 
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
@@ -15,21 +15,24 @@ _FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _MOST_FIELDS = 200
 
 
-def spelled_out(requirement: Requirement, held: Sequence[Resource], app: AppObjects) -> Iterator[Requirement]:
+def spelled_out(dependency: Dependency, held: Sequence[Resource], app: AppObjects) -> Iterator[Requirement]:
     """Yield a dependency's requirement for the objects that wait: their versions, their webhooks and their fields."""
-    if requirement.type == "kind":
-        yield from kinds_of(held, requirement.provider)
+    requirement = dependency.requirement
+    if requirement is None:
+        return
+    if dependency.effect is Effect.UNSERVED:
+        yield from _kinds_of(held, requirement.provider)
         provider = app.providers[held[0].group_kind]
         # Nobody updates any other CRD during the sync, so a field that it lacks is not worth a wait.
         if provider.source in ("operator", "definition") and not provider.is_assumed:
             yield from _fields_of(held)
     elif requirement.type != "webhooks":
         yield requirement
-    if requirement.type in ("kind", "webhook", "webhooks"):
-        yield from webhooks_of(held, requirement.provider, app)
+    if dependency.effect is Effect.UNSERVED or requirement.type in ("webhook", "webhooks"):
+        yield from _webhooks_of(held, requirement.provider, app)
 
 
-def kinds_of(resources: Iterable[Resource], provider: str) -> Iterator[Requirement]:
+def _kinds_of(resources: Iterable[Resource], provider: str) -> Iterator[Requirement]:
     """Require each kind and version among some objects. It is required unless the author skips their dry run."""
     is_required: dict[tuple[str, str, str], bool] = {}
     for resource in resources:
@@ -39,9 +42,12 @@ def kinds_of(resources: Iterable[Resource], provider: str) -> Iterator[Requireme
         yield Requirement("kind", *kind, provider=provider, is_required=required)
 
 
-def webhooks_of(resources: Iterable[Resource], provider: str, app: AppObjects) -> set[Requirement]:
+def _webhooks_of(resources: Iterable[Resource], provider: str, app: AppObjects) -> set[Requirement]:
     """Require the webhooks that some objects will meet. Only the cluster knows all of them."""
-    places = {(found.group, found.version, found.kind, app.index.namespace_of(found)) for found in resources}
+    places = set()
+    for resource in resources:
+        namespace = "" if app.scope(resource.group_kind) == "Cluster" else app.index.namespace_of(resource)
+        places.add((resource.group, resource.version, resource.kind, namespace))
     return {Requirement("webhooks", *place, provider=provider) for place in places}
 
 

@@ -14,6 +14,7 @@ from cmp.kube.fields import fields_of, string
 from cmp.kube.rbac import CHANGE
 from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
+from cmp.policy.patterns import is_literal
 
 _VERBS = {"operator": "installs the CRD of", "definition": "defines", "aggregated": "serves"}
 
@@ -27,7 +28,7 @@ def run_time_kinds(app: AppObjects, *sources: str) -> Iterator[Dependency]:
         triggers = [] if provider.source == "aggregated" else list(_triggers(provider, app))
         first_use = min(map(sync.step, dependents))
         in_time = [trigger for trigger in triggers if sync.step(trigger) <= first_use]
-        needed: Requirement | None = Requirement("kind", *kind[:1], kind=kind[1], provider=THIS_APP)
+        needed: Requirement | None = Requirement("kind", kind[0], kind=kind[1], provider=THIS_APP)
         if triggers and not in_time:
             needed = None  # no gate goes ahead of what may be its trigger
             reason = f"may be what makes {installers[0].key} install the CRD of {provider.kind}"
@@ -37,10 +38,33 @@ def run_time_kinds(app: AppObjects, *sources: str) -> Iterator[Dependency]:
         yield Dependency(dependents, (*installers, *in_time), Effect.UNSERVED, provider.evidence, reason, needed)
 
 
+def foreign_kinds(app: AppObjects) -> Iterator[Dependency]:
+    """Yield the resources whose kind comes from outside the app, and the operators of the CRDs that were stripped.
+
+    Only an operator's rule names an app here. The controller sees for itself which app ships a CRD.
+    """
+    for kind, provider in app.providers.items():
+        is_declared = provider.source == "wait"
+        if provider.is_this_app or app.kinds.of(kind).platform or not (is_declared or app.settings.order.infer):
+            continue
+        rule, name = provider.rule, provider.awaited_app
+        if rule and rule.kind == "operator" and len(rule.names) == 1 and is_literal(rule.names[0]):
+            name = name or ("" if rule.is_app(app.ref) else rule.names[0])
+        needed = Requirement("kind", kind[0], kind=kind[1], provider=name)
+        yield Dependency(tuple(app.index.by_kind[kind]), (), Effect.UNSERVED, Evidence.MANIFEST, "", needed)
+    # Some operators look for their CRDs only once, as they start, and then run without what was missing.
+    for (group, kind_name), crd in app.crds.left_out.items() if app.rendered_crds and app.index.workloads else ():
+        operators = [found.resource for found in app.index.rbac.who_names(group) if found.resource.kind != "Job"]
+        rule = app.policy.owner_of_crd(crd)
+        if operators and rule and not rule.is_app(app.ref) and app.settings.order.infer:
+            needed = Requirement("kind", group, kind=kind_name)
+            yield Dependency(tuple(operators), (), Effect.SILENT, Evidence.RBAC, "", needed)
+
+
 def finalized(app: AppObjects) -> Iterator[Dependency]:
     """Yield the resources that hold an operator's finalizers. Argo CD deletes the highest wave first.
 
-    A resource that the operator's arguments name is its configuration, and goes with it.
+    With the operator go its other workloads, and a resource that its arguments name, which is its configuration.
     """
     if not app.providers:
         return
@@ -53,7 +77,11 @@ def finalized(app: AppObjects) -> Iterator[Dependency]:
         named = [resource for resource in controlled if resource.name in words]
         if held := tuple(found for found in controlled if found not in named and _is_finalized(found, workload, app)):
             reason = f"removes the finalizers of {held[0].key}, and so is deleted after it"
-            yield Dependency(held, (workload.resource, *named), Effect.UNDELETABLE, Evidence.RBAC, reason)
+            peers = [
+                peer.resource for peer in app.index.rbac.who_names(held[0].group) if peer.resource.kind == "Deployment"
+            ]
+            providers = tuple(dict.fromkeys((workload.resource, *peers, *named)))
+            yield Dependency(held, providers, Effect.UNDELETABLE, Evidence.RBAC, reason)
 
 
 def reconcilers(resource: Resource, app: AppObjects) -> Iterator[Dependency]:
@@ -63,23 +91,28 @@ def reconcilers(resource: Resource, app: AppObjects) -> Iterator[Dependency]:
             yield Dependency((resource,), (workload,), Effect.UNHEALTHY, Evidence.POSSIBLE, f"{verb} {resource.key}")
 
 
-def references(resource: Resource, app: AppObjects, producers: Producers, names: Names) -> Iterator[Dependency]:
-    """Yield what a resource's spec names. One with a health check is Degraded without it. A Certificate just waits."""
+def guessed_references(resource: Resource, app: AppObjects, producers: Producers, names: Names) -> Iterator[Dependency]:
+    """Yield what a resource's spec seems to name, in fields that the table of kinds does not know.
+
+    One with a health check is Degraded without an object that it names by kind.
+    """
     reason, has_health_check = f"is used by {resource.key}", app.kinds.has_health_check(resource)
+    known = {entry["field"].rpartition(".")[2] for entry in app.kinds.of(resource.group_kind).refers}
     for field, value in fields_of(resource.data.get("spec")):
         for item in value if isinstance(value, list) else [value]:
             name = item if isinstance(item, str) else string(item, "name")
-            if name and names_a_secret(field, item):
-                found, degrades = producers.by_the_table(resource.namespace, name), has_health_check
-            elif name and field.endswith(("Ref", "Refs")):
-                found, degrades = (
-                    names.referred(resource, field, item),
-                    has_health_check and resource.kind != "Certificate",
-                )
-            else:
+            if not name or field in known:
                 continue
-            effect = Effect.DEGRADED if degrades else Effect.UNHEALTHY
-            yield from (Dependency((resource,), (other,), effect, Evidence.POSSIBLE, reason) for other in found)
+            found = []
+            if names_a_secret(field, item):
+                found = producers.by_the_table(resource.namespace, name)
+            elif field.endswith(("Ref", "Refs")):
+                found = names.referred(resource, field, item)
+            # A Secret's key, or an object's kind, shows that this is a reference.
+            is_sure = bool(string(item, "kind") or string(item, "key"))
+            effect = Effect.DEGRADED if is_sure and has_health_check else Effect.UNHEALTHY
+            evidence = Evidence.POSSIBLE if is_sure else Evidence.GUESS
+            yield from (Dependency((resource,), (other,), effect, evidence, reason) for other in found)
 
 
 def _triggers(provider: KindProvider, app: AppObjects) -> Iterator[Resource]:
@@ -87,18 +120,11 @@ def _triggers(provider: KindProvider, app: AppObjects) -> Iterator[Resource]:
 
     One with a health check could wait for the very kind in question, so it counts only on good evidence.
     """
-    for kind, other in app.providers.items() if provider.is_assumed else ():
-        if other.installers == provider.installers and [_sets_up(it) for it in (other, provider)] == [True, False]:
-            yield from (each for each in app.index.by_kind[kind] if not app.kinds.has_health_check(each))
     for operator in app.installers(provider):
         workload = app.index.workloads.get(operator)
         for resource in app.controlled_by(operator) if workload else ():
             if workload and _may_trigger(resource, provider, workload, app):
                 yield resource
-
-
-def _sets_up(provider: KindProvider) -> bool:
-    return provider.group.startswith("operator.")
 
 
 def _may_trigger(resource: Resource, provider: KindProvider, operator: Workload, app: AppObjects) -> bool:
@@ -108,9 +134,14 @@ def _may_trigger(resource: Resource, provider: KindProvider, operator: Workload,
         return is_own and (is_safe or not provider.is_assumed)
     if not is_safe or other.installers != provider.installers:
         return False
-    # It installs both kinds. The one that it is the controller of comes first.
-    rbac = app.index.rbac
-    return rbac.writes_status(operator, other.group) and not rbac.writes_status(operator, provider.group)
+    # It installs both kinds. The one whose status it writes, as that kind's controller, comes first.
+    return _writes_status(operator, other, app) and not _writes_status(operator, provider, app)
+
+
+def _writes_status(operator: Workload, kind: KindProvider, app: AppObjects) -> bool:
+    names = {f"{name}/status" for name in (*plurals_of(kind.group_kind, app), "*")}
+    grants = app.index.rbac.naming(operator, kind.group)
+    return any(grant.has_verb(CHANGE) and not names.isdisjoint(grant.resources) for grant in grants)
 
 
 def _is_finalized(resource: Resource, controller: Workload, app: AppObjects) -> bool:

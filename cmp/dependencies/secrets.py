@@ -1,5 +1,6 @@
 """Finds what puts the data into a Secret or a ConfigMap that is rendered empty, or not rendered at all."""
 
+import re
 from functools import cached_property
 
 from cmp.argocd import sync
@@ -9,7 +10,7 @@ from cmp.kube.fields import mapping
 from cmp.kube.kinds import builtin_plural
 from cmp.kube.rbac import CHANGE, WRITE, Writers
 from cmp.kube.resource import Resource
-from cmp.kube.workloads import Workload
+from cmp.kube.workloads import Workload, command_text
 
 _MADE_BY_KUBERNETES = ("kube-root-ca.crt", "extension-apiserver-authentication")
 
@@ -23,10 +24,18 @@ class Producers:
         return _reaching(self._produced.get(secret, []), namespace)
 
     def certain(self, kind: str, namespace: str, name: str) -> list[Resource]:
-        """List the table's producers of a Secret or ConfigMap, or else the workloads that may write just that one."""
+        """List the table's producers of a Secret or ConfigMap, or else the workloads that are meant to write it.
+
+        A workload is meant to if its role names that object. So is a Job that may write any, and names it itself.
+        """
         if kind == "Secret" and (producers := self.by_the_table(namespace, name)):
             return producers
-        return self._writers(kind, namespace, name).naming_it if self.is_unfilled(kind, namespace, name) else []
+        if not self.is_unfilled(kind, namespace, name):
+            return []
+        writers = self._writers(kind, namespace, name)
+        if writers.naming_it or not writers.others:
+            return writers.naming_it
+        return [job for job in self._jobs_naming.get(name, ()) if job in writers.others]
 
     def possible(self, kind: str, namespace: str, name: str) -> tuple[Resource, ...]:
         """List the resources that seem to name it as their output, or else the workloads that may write any."""
@@ -56,6 +65,18 @@ class Producers:
     def _writers(self, kind: str, namespace: str, name: str) -> Writers:
         verbs = CHANGE if self._index.find("", kind, namespace, name) else WRITE
         return self._index.rbac.writers(verbs, "", builtin_plural(kind), namespace, name)
+
+    @cached_property
+    def _jobs_naming(self) -> dict[str, list[Resource]]:
+        """By word, the Jobs that have it in their commands or in a script that they mount."""
+        found: dict[str, list[Resource]] = {}
+        for job in filter(self._index.workloads.__contains__, self._index.of_kind("batch", "Job")):
+            workload = self._index.workloads[job]
+            mounted = [self._index.find("", kind, workload.namespace, name) for kind, name, _ in workload.references]
+            scripts = [str(source.get("data")) for source in mounted if source and source.kind == "ConfigMap"]
+            for word in set(re.findall(r"[\w.-]+", " ".join((*map(command_text, workload.containers), *scripts)))):
+                found.setdefault(word, []).append(job)
+        return found
 
     @cached_property
     def _pre_sync(self) -> list[Resource]:

@@ -9,8 +9,6 @@ from cmp.kube.selectors import labels_match
 # One item of a configuration's `webhooks`.
 Webhook = Mapping[str, Any]
 
-_NO = ("false", "disabled", False)
-
 
 class Request(NamedTuple):
     """What decides whether a webhook sees an object. A cluster-scoped object has no `namespace`."""
@@ -66,11 +64,6 @@ def sees(webhook: Webhook, request: Request) -> bool:
 def is_opt_in(webhook: Webhook) -> bool:
     """Whether it sees only the objects that have some label, or whose namespace has."""
     return not all(labels_match(webhook.get(name), {}) for name in ("objectSelector", "namespaceSelector"))
-
-
-def asks_for_injection(annotations: Mapping[str, Any]) -> list[str]:
-    """The annotations by which a pod or its namespace asks an injector for something."""
-    return [name for name, value in annotations.items() if "inject" in name and value not in _NO]
 
 
 def service_address(client: Mapping[str, Any], default_namespace: str) -> str:

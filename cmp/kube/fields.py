@@ -1,6 +1,6 @@
 """Reading manifests that nobody has validated: a field of the wrong type reads as absent, and never crashes a rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 
@@ -42,3 +42,18 @@ def fields_of(value: Any) -> Iterator[tuple[str, Any]]:
             pending += item.values()
         elif isinstance(item, list):
             pending += item
+
+
+def values_at(value: Any, path: Sequence[str]) -> Iterator[Any]:
+    """Yield each value at a path, to which a list adds no step.
+
+    >>> list(values_at({"data": [{"store": "a"}, {}, {"store": ["b"]}]}, ["data", "store"]))
+    ['a', 'b']
+    """
+    if isinstance(value, list):
+        for item in value:
+            yield from values_at(item, path)
+    elif not path:
+        yield value
+    elif isinstance(value, dict) and value.get(path[0]) is not None:
+        yield from values_at(value[path[0]], path[1:])

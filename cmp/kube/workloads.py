@@ -1,7 +1,7 @@
 """What a workload's pods are made of, and what they refer to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -28,8 +28,7 @@ _REFERENCES = {
     "secretKeyRef": "Secret",
     "secretRef": "Secret",
 }
-_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
-_NOT_READY = "node.kubernetes.io/not-ready"
+_LOGIN = re.compile(r"//[^/\s@]{1,500}@")
 _WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*")
 
 
@@ -40,10 +39,11 @@ class Reference(NamedTuple):
 
 
 class Workload:
-    """An object that runs pods, in the namespace where it will run. Other kinds are read as a Deployment is."""
+    """An object that runs pods, in the namespace where it will run. `path` leads to their template."""
 
-    def __init__(self, resource: Resource, namespace: str) -> None:
+    def __init__(self, resource: Resource, namespace: str, path: Sequence[str] = ("spec", "template")) -> None:
         self.resource = resource
+        self._path = WORKLOADS.get(resource.group_kind, path)
         self.namespace = namespace
 
     @cached_property
@@ -51,23 +51,23 @@ class Workload:
         return self.resource.load()
 
     @cached_property
-    def _template(self) -> dict[str, Any]:
+    def template(self) -> dict[str, Any]:
         return self._template_of(self._object)
 
     def _template_of(self, data: dict[str, Any]) -> dict[str, Any]:
-        return mapping(data, *WORKLOADS.get(self.resource.group_kind, ("spec", "template")))
+        return mapping(data, *self._path)
 
     @property
     def pod(self) -> dict[str, Any]:
-        return mapping(self._template, "spec")
+        return mapping(self.template, "spec")
 
     @property
     def labels(self) -> dict[str, Any]:
-        return mapping(self._template, "metadata", "labels")
+        return mapping(self.template, "metadata", "labels")
 
     @property
     def annotations(self) -> dict[str, Any]:
-        return mapping(self._template, "metadata", "annotations")
+        return mapping(self.template, "metadata", "annotations")
 
     @property
     def containers(self) -> list[dict[str, Any]]:
@@ -87,21 +87,6 @@ class Workload:
     def installs_cni(self) -> bool:
         """Whether it mounts one of the node's CNI folders, wherever the distribution keeps them."""
         return self.mounts_host_path("/cni")
-
-    @cached_property
-    def is_essential(self) -> bool:
-        """Whether other pods need it in order to run: a network plugin, a cloud controller or the cluster's DNS.
-
-        An operator that installs a network plugin runs on the host's network, on nodes that are not ready.
-        """
-        if not any(map(self.resource.may_contain, (b"hostNetwork", b"kube-dns"))):
-            return False
-        taints = {
-            string(each, "key") for each in mappings(self.pod, "tolerations") if each.get("effect") != "NoExecute"
-        }
-        starts_early = _UNINITIALIZED in taints or (self.resource.kind == "Deployment" and taints & {"", _NOT_READY})
-        is_network = self.on_host_network and bool(self.installs_cni or starts_early)
-        return is_network or self.labels.get("k8s-app") == "kube-dns"
 
     def mounts_host_path(self, part: str) -> bool:
         return any(part in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))
@@ -127,9 +112,16 @@ class Workload:
                     yield Reference(_REFERENCES[field], name, target.get("optional") is True)
 
     def words(self) -> list[str]:
-        """Whatever in its commands and variables could be the name of an object."""
-        texts = []
-        for container in self.containers:
-            texts += [*strings(container, "command"), *strings(container, "args")]
-            texts += [string(variable, "value") for variable in mappings(container, "env")]
-        return list(dict.fromkeys(_WORD.findall(" ".join(texts))))
+        """List whatever in its commands and variables could be the name of an object."""
+        return list(dict.fromkeys(_WORD.findall(without_logins(" ".join(map(command_text, self.containers))))))
+
+
+def without_logins(text: str) -> str:
+    """Remove the user and the password from each URL, since those name no host and no object."""
+    return _LOGIN.sub("//", text)
+
+
+def command_text(container: dict[str, Any]) -> str:
+    """Join a container's command, its arguments and the values of its variables."""
+    values = [string(variable, "value") for variable in mappings(container, "env")]
+    return " ".join((*strings(container, "command"), *strings(container, "args"), *values))

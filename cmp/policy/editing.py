@@ -1,12 +1,13 @@
 """Edits a policy's text, keeping its comments, its layout and its line ends."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cmp.policy.reader import read_policy
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_one
+from cmp.yamltext.patches import pointer
 from cmp.yamltext.spans import locate
 from cmp.yamltext.splice import patch_text
 
@@ -25,6 +26,10 @@ class PolicyText:
 
     def patch(self, *operations: dict[str, Any]) -> None:
         self.text = patch_text(self.text.encode(), operations, self.origin, fast=False).decode()
+
+    def merge(self, values: dict[str, Any]) -> None:
+        """Add each of these keys, at any depth, that the policy lacks."""
+        self.patch(*_additions(self.values, values, ()))
 
     def append(self, key: str, items: Sequence[str]) -> None:
         """Add items to a top-level list. They are given as lines of block style, with no indentation."""
@@ -56,3 +61,11 @@ class PolicyText:
         result = self.text.replace("\n", self._line_end).encode()
         read_policy(result, self.origin)
         return result
+
+
+def _additions(old: dict[str, Any], new: dict[str, Any], path: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    for key, value in new.items():
+        if not old.get(key):
+            yield {"op": "add", "path": pointer(*path, key), "value": value}
+        elif isinstance(value, dict):
+            yield from _additions(old[key], value, (*path, key))

@@ -15,7 +15,6 @@ from cmp.yamltext import loader
 TABLE_FILE = Path(__file__).with_name("kinds.yaml")
 
 KindEntry = Mapping[str, Any]
-_ENTRY = re.compile(rb'(?m)^  - \{?group: "?([^",\n]*).*(?:\n    .*)*')
 # The keys whose field has another name.
 _FIELDS = {
     "alsoOn": "also_on",
@@ -32,6 +31,11 @@ class KindFacts(NamedTuple):
     defines: tuple[Mapping[str, str], ...] = ()
     secrets: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    refers: tuple[Mapping[str, Any], ...] = ()
+    pods: str = ""
+    injectors: tuple[Mapping[str, Any], ...] = ()
+    scope: str = ""
+    observes: bool = False
     health: bool = False
     degraded_at_first: bool = False
     waits_for: str = ""
@@ -46,8 +50,6 @@ class KindFacts(NamedTuple):
 
 
 class KindTable:
-    """Only the entries for the groups that are asked about are parsed, as a render has few milliseconds to spare."""
-
     def __init__(self, entries: Sequence[KindEntry] = ()) -> None:
         self._own = entries
         self._facts: dict[GroupKind, KindFacts] = {}
@@ -55,7 +57,7 @@ class KindTable:
     @staticmethod
     def shipped() -> list[KindEntry]:
         """All the entries of the file. A test checks it against the schema, so that a render need not."""
-        return [_parsed(text) for _, text in _shipped_texts()]
+        return _shipped()
 
     def of(self, kind: GroupKind) -> KindFacts:
         """Lists add up, and an empty one clears. For any other value the later entry wins."""
@@ -100,26 +102,20 @@ class KindTable:
                 yield group, kind, plural
 
     def _entries(self, group: str, kind: str) -> list[tuple[int, KindEntry]]:
-        own = enumerate(self._own, len(_shipped_texts()))
+        own = enumerate(self._own, len(_shipped()))
         found = [*_shipped_for(group), *(each for each in own if _matches(group, each[1]["group"]))]
         return [each for each in found if any(_matches(kind, pattern) for pattern in each[1]["kinds"])]
 
 
 @functools.cache
-def _shipped_texts() -> list[tuple[str, bytes]]:
-    """The group and the text of each entry."""
-    return [(found[1].decode(), found[0]) for found in _ENTRY.finditer(TABLE_FILE.read_bytes())]
+def _shipped() -> list[KindEntry]:
+    entries: list[KindEntry] = loader.load_one(TABLE_FILE.read_bytes(), TABLE_FILE.name)["kinds"]
+    return entries
 
 
 @functools.lru_cache(maxsize=1024)
 def _shipped_for(group: str) -> list[tuple[int, KindEntry]]:
-    return [(number, _parsed(text)) for number, (its, text) in enumerate(_shipped_texts()) if _matches(group, its)]
-
-
-@functools.cache
-def _parsed(text: bytes) -> KindEntry:
-    entry: KindEntry = loader.parse(text, TABLE_FILE.name)[0][0]
-    return entry
+    return [(number, entry) for number, entry in enumerate(_shipped()) if _matches(group, entry["group"])]
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -1,5 +1,4 @@
 # What is known about kinds. This is a policy, and your own extends it under the same key: see docs/kinds.md.
-# Each entry starts with its group, by which it is found without parsing the others.
 version: 1
 kinds:
   # Installers that may bring any CRD. One can install those below it, and not those above.
@@ -99,6 +98,108 @@ kinds:
   - {group: kafka.strimzi.io, kinds: [KafkaTopic, KafkaUser], needs: [kafka.strimzi.io/Kafka]}
   - {group: kafka.strimzi.io, kinds: [Kafka], needs: [kafka.strimzi.io/KafkaNodePool]}
 
+  # Fields that name a store, an issuer, a class or a Secret.
+  - group: ""
+    kinds: [Pod]
+    refers:
+      - {field: spec.runtimeClassName, to: node.k8s.io/RuntimeClass, without: refused}
+      - field: spec.priorityClassName
+        to: scheduling.k8s.io/PriorityClass
+        without: refused
+        except: [system-cluster-critical, system-node-critical]
+  - {group: "", kinds: [PersistentVolumeClaim], refers: [{field: spec.storageClassName, to: storage.k8s.io/StorageClass}]}
+  - group: external-secrets.io
+    kinds: [ExternalSecret]
+    refers:
+      - {field: spec.secretStoreRef, to: external-secrets.io/SecretStore, without: degraded}
+      - {field: spec.data.sourceRef.storeRef, to: external-secrets.io/SecretStore, without: degraded}
+      - {field: spec.dataFrom.sourceRef.storeRef, to: external-secrets.io/SecretStore, without: degraded}
+  - group: external-secrets.io
+    kinds: [PushSecret]
+    refers: [{field: spec.secretStoreRefs, to: external-secrets.io/SecretStore, without: degraded}]
+  - {group: cert-manager.io, kinds: [Certificate], refers: [{field: spec.issuerRef, to: cert-manager.io/Issuer}]}
+  - {group: cert-manager.io, kinds: ["*Issuer"], refers: [{field: spec.ca.secretName, to: /Secret, without: degraded}]}
+  - group: gateway.networking.k8s.io
+    kinds: [Gateway]
+    refers: [{field: spec.gatewayClassName, to: gateway.networking.k8s.io/GatewayClass}]
+  - group: karpenter.sh
+    kinds: [NodePool]
+    refers: [{field: spec.template.spec.nodeClassRef, to: karpenter.k8s.aws/EC2NodeClass, without: degraded}]
+
+  # Where other kinds keep the template of their pods.
+  - {group: "", kinds: [ReplicationController], pods: spec.template}
+  - {group: batch, kinds: [CronJob], pods: spec.jobTemplate.spec.template}
+  - {group: argoproj.io, kinds: [Rollout], pods: spec.template}
+  - {group: apps.kruise.io, kinds: [BroadcastJob, CloneSet, DaemonSet, StatefulSet], pods: spec.template}
+  - {group: apps.openshift.io, kinds: [DeploymentConfig], pods: spec.template}
+  - {group: keda.sh, kinds: [ScaledJob], pods: spec.jobTargetRef.template}
+  - {group: serving.knative.dev, kinds: [Configuration, Service], pods: spec.template}
+
+  # The labels and annotations by which a pod, or its namespace, asks for an injector.
+  - group: ""
+    kinds: [Pod]
+    injectors:
+      - webhook: sidecar-injector.istio.io
+        labels: [sidecar.istio.io/inject, istio.io/rev]
+        namespaceLabels: [istio-injection, istio.io/rev]
+        unless: [sidecar.istio.io/inject, istio-injection]
+      - {webhook: linkerd-proxy-injector.linkerd.io, annotations: [linkerd.io/inject], namespaceAnnotations: [linkerd.io/inject]}
+      - {webhook: kuma-injector.kuma.io, labels: [kuma.io/sidecar-injection], namespaceLabels: [kuma.io/sidecar-injection]}
+      - {webhook: connect-injector.consul.hashicorp.com, annotations: [consul.hashicorp.com/connect-inject]}
+      - {webhook: sidecar-injector.dapr.io, annotations: [dapr.io/enabled]}
+      - {webhook: vault.hashicorp.com, annotations: [vault.hashicorp.com/agent-inject]}
+      - {webhook: openbao.org, annotations: [openbao.org/agent-inject]}
+      - webhook: admission.banzaicloud.com
+        annotations: [vault.security.banzaicloud.io/vault-addr, vault.security.banzaicloud.io/vault-role]
+        unless: [vault.security.banzaicloud.io/mutate, security.banzaicloud.io/mutate]
+      - webhook: admission.bank-vaults.com
+        annotations: [secrets-webhook.security.bank-vaults.io/provider]
+        unless: [secrets-webhook.security.bank-vaults.io/mutate, security.bank-vaults.io/mutate]
+      - {webhook: secrets-injector.1password.com, annotations: [operator.1password.io/inject]}
+      - {webhook: mutation.azure-workload-identity.io, labels: [azure.workload.identity/use]}
+      - {webhook: mpod.elbv2.k8s.aws, namespaceLabels: [elbv2.k8s.aws/pod-readiness-gate-inject]}
+      - webhook: mpod.kb.io
+        annotations: [sidecar.opentelemetry.io/inject]
+        namespaceAnnotations: [sidecar.opentelemetry.io/inject]
+        settings: opentelemetry.io/OpenTelemetryCollector
+      - webhook: mpod.kb.io
+        annotations: &languages [
+          instrumentation.opentelemetry.io/inject-apache-httpd, instrumentation.opentelemetry.io/inject-dotnet,
+          instrumentation.opentelemetry.io/inject-go, instrumentation.opentelemetry.io/inject-java,
+          instrumentation.opentelemetry.io/inject-nginx, instrumentation.opentelemetry.io/inject-nodejs,
+          instrumentation.opentelemetry.io/inject-python, instrumentation.opentelemetry.io/inject-sdk]
+        namespaceAnnotations: *languages
+        settings: opentelemetry.io/Instrumentation
+
+  # The scope of common kinds. An object of a namespaced kind shows that its namespace exists, for a gate to go in.
+  - {group: "*.istio.io", kinds: ["*"], scope: Namespaced}
+  - {group: argoproj.io, kinds: [AnalysisTemplate, Rollout], scope: Namespaced}
+  - {group: autoscaling.k8s.io, kinds: [VerticalPodAutoscaler], scope: Namespaced}
+  - {group: bitnami.com, kinds: [SealedSecret], scope: Namespaced}
+  - {group: cert-manager.io, kinds: [Certificate, Issuer], scope: Namespaced}
+  - {group: cilium.io, kinds: [CiliumNetworkPolicy], scope: Namespaced}
+  - {group: external-secrets.io, kinds: [ExternalSecret, PushSecret, SecretStore], scope: Namespaced}
+  - {group: gateway.networking.k8s.io, kinds: [Gateway, "*Route", ReferenceGrant], scope: Namespaced}
+  - {group: grafana.integreatly.org, kinds: ["*"], scope: Namespaced}
+  - {group: helm.cattle.io, kinds: ["*"], scope: Namespaced}
+  - {group: kafka.strimzi.io, kinds: ["*"], scope: Namespaced}
+  - {group: keda.sh, kinds: [ScaledJob, ScaledObject, TriggerAuthentication], scope: Namespaced}
+  - {group: metallb.io, kinds: ["*"], scope: Namespaced}
+  - {group: monitoring.coreos.com, kinds: ["*"], scope: Namespaced}
+  - {group: operators.coreos.com, kinds: [CatalogSource, OperatorGroup, Subscription], scope: Namespaced}
+  - {group: postgresql.cnpg.io, kinds: [Backup, Cluster, Database, Pooler, ScheduledBackup], scope: Namespaced}
+  - {group: traefik.io, kinds: ["*"], scope: Namespaced}
+  - {group: cert-manager.io, kinds: [ClusterIssuer], scope: Cluster}
+  - {group: external-secrets.io, kinds: ["Cluster*"], scope: Cluster}
+  - {group: gateway.networking.k8s.io, kinds: [GatewayClass], scope: Cluster}
+  - {group: karpenter.k8s.aws, kinds: [EC2NodeClass], scope: Cluster}
+
+  # Kinds that only watch a workload, which therefore never needs them.
+  - {group: monitoring.coreos.com, kinds: [PodMonitor, Probe, PrometheusRule, ScrapeConfig, ServiceMonitor], observes: true}
+  - {group: operator.victoriametrics.com, kinds: ["VM*Scrape", VMProbe, VMRule], observes: true}
+  - {group: grafana.integreatly.org, kinds: [GrafanaDashboard], observes: true}
+  - {group: autoscaling.k8s.io, kinds: [VerticalPodAutoscaler], observes: true}
+
   # What a pod may need in order to be admitted, or to reach and be reached.
   - group: "*"
     kinds: [DaemonSet, Deployment, Job, Pod, ReplicaSet, StatefulSet]
@@ -132,14 +233,15 @@ kinds:
   - {group: "*.istio.io", kinds: ["*"], shared: true}
   - {group: "*.openshift.io", kinds: ["*"], shared: true}
 
-  # Kinds that come with a platform. OpenShift's add-ons have other groups under openshift.io.
+  # Kinds that come with a platform. OpenShift's add-ons share three of its groups.
   - {group: apiserver.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: apps.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: authorization.openshift.io, kinds: ["*"], platform: OpenShift}
-  - {group: autoscaling.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: autoscaling.openshift.io, kinds: [ClusterAutoscaler, MachineAutoscaler], platform: OpenShift}
   - {group: build.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: cloudcredential.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: config.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: config.openshift.io, kinds: [CertManager, Plugin], platform: ""}
   - {group: console.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: helm.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: image.openshift.io, kinds: ["*"], platform: OpenShift}
@@ -151,7 +253,11 @@ kinds:
   - {group: monitoring.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: network.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: oauth.openshift.io, kinds: ["*"], platform: OpenShift}
-  - {group: operator.openshift.io, kinds: ["*"], platform: OpenShift}
+  - {group: operator.openshift.io, platform: OpenShift, kinds: [Authentication, CSISnapshotController, CloudCredential,
+      ClusterAPI, ClusterCSIDriver, ClusterVersionOperator, Config, Console, DNS, Etcd, EtcdBackup,
+      ImageContentSourcePolicy, Ingress, IngressController, InsightsOperator, KubeAPIServer, KubeControllerManager,
+      KubeScheduler, KubeStorageVersionMigrator, MachineConfiguration, Network, OLM, OpenShiftAPIServer,
+      OpenShiftControllerManager, ServiceCA, Storage]}
   - {group: performance.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: project.openshift.io, kinds: ["*"], platform: OpenShift}
   - {group: quota.openshift.io, kinds: ["*"], platform: OpenShift}

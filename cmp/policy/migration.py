@@ -1,21 +1,44 @@
 """The migration of a policy that an earlier release wrote: what it may hold that no longer means anything.
 
-The reader leaves these out, and `cmp init --update` removes them from the file.
+The reader applies `migration` to the values, and `cmp init --update` applies it to the file.
 """
 
 from collections.abc import Iterator
 from typing import Any
 
-from cmp.kube.fields import dig, mapping
+from cmp.kube.fields import dig, mapping, string
 from cmp.policy.schema import Place
+from cmp.yamltext.patches import pointer
 
 # They set up the gate's Job, its rights and its timers.
 _APP_KEYS = {"gate": ("clusterRoles", "image", "networkPolicy", "pythonImage", "roles"), "order": ("wakeUps",)}
 _AWAITED_KIND_KEYS = ("plural", "scope")
-_RULES = ("gate-cannot-start",)
+_RULES = ("gate-cannot-start", "project-unknown")
+# Each rule that was merged into another.
+_MERGED_RULES = {
+    "healthy-before-synced": "app-waves-do-not-wait",
+    "order-abandoned": "cannot-move",
+    "wait-not-possible": "no-gate",
+    "wait-not-rendered": "no-gate",
+    "waits-out-of-reach": "policy-out-of-reach",
+}
 
 
-def retired(values: Any) -> list[Place]:
+def migration(values: Any) -> list[dict[str, Any]]:
+    """Return the JSON patch that brings a policy up to date. It is empty for a current one."""
+    patch: list[dict[str, Any]] = []
+    for at, waiver in _children(dig(values, "waivers")):
+        if new := _MERGED_RULES.get(string(waiver, "rule")):
+            patch.append({"op": "replace", "path": pointer("waivers", str(at), "rule"), "value": new})
+    rules = mapping(values, "rules")
+    for old in filter(_MERGED_RULES.__contains__, rules):
+        if _MERGED_RULES[old] not in rules:
+            patch.append({"op": "add", "path": pointer("rules", _MERGED_RULES[old]), "value": rules[old]})
+        patch.append({"op": "remove", "path": pointer("rules", old)})
+    return patch + [{"op": "remove", "path": pointer(*map(str, place))} for place in _retired(values)]
+
+
+def _retired(values: Any) -> list[Place]:
     """List what to remove from a policy, in an order in which no removal shifts a later one.
 
     A mapping or a list that would be left empty goes as a whole.
@@ -27,12 +50,6 @@ def retired(values: Any) -> list[Place]:
             if children <= places:
                 places = places - children | {parent}
     return sorted(places, reverse=True)
-
-
-def migrate(values: Any) -> None:
-    """Remove all that is retired from a policy's values, in place."""
-    for *parent, step in retired(values):
-        del _at(values, tuple(parent))[step]
 
 
 def _retired_entries(values: Any) -> Iterator[Place]:

@@ -10,7 +10,7 @@ from cmp.errors import StewardError
 from cmp.findings import Finding, Severity
 from cmp.kube.crd import plurals
 from cmp.policy.kinds import KindEntry, KindTable
-from cmp.policy.patterns import PatternIndex, once_for_each, specificity
+from cmp.policy.patterns import PatternIndex, is_literal, once_for_each, specificity
 from cmp.policy.settings import AppEntry, AppSettings, combine
 from cmp.policy.waits import Wait
 
@@ -144,7 +144,13 @@ class Policy(NamedTuple):
     def waits_of(self, app: AppRef) -> list[Wait]:
         """The waits that hold the app back: the top-level ones that name it, then its own under `apps`."""
         near = _near(_waits_by_app(self.waits), app) if self.waits and app.name else ()
-        named = [wait for wait in near if any(map(app.matches, (name for name in wait.apps if app.name in name)))]
+        # An entry can list a thousand names, of which only globs and this app's own are worth matching.
+        named = [
+            wait
+            for wait in near
+            if any(app.matches(name) for name in wait.apps if app.name in name or not is_literal(name))
+            if not (wait.provider and app.is_named(wait.provider))
+        ]
         settings = self.settings_for(app)
         return [*named, *settings.waits] if settings.gate.enabled else []
 

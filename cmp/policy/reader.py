@@ -1,5 +1,6 @@
 """One policy file to a Policy. Unlike a render, a policy is read strictly: a typo here would hand over a CRD."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,14 @@ from cmp.errors import StewardError
 from cmp.kube.paths import path_text
 from cmp.limits import MAX_POLICY_BYTES, MIB
 from cmp.policy import patterns
-from cmp.policy.migration import migrate
+from cmp.policy.migration import migration
 from cmp.policy.model import OwnerKind, OwnerRule, Policy, ProxySettings, Release, Waiver, tie
 from cmp.policy.schema import Place, Violation, problems
 from cmp.policy.settings import AppEntry, CrdSource, UserPatch
 from cmp.policy.waits import Wait
 from cmp.yamltext import loader, spans, stream
 from cmp.yamltext.encoding import check_characters, to_utf8
+from cmp.yamltext.patches import patched
 
 _OWNER_KINDS: tuple[OwnerKind, ...] = ("app", "operator", "external")
 _OPERAND = {"add": "value", "replace": "value", "test": "value", "move": "from", "copy": "from"}
@@ -48,7 +50,7 @@ def read_policy(data: bytes, origin: str, base: Path | None = None, root: Path |
     if piece is None:
         return Policy(files=(origin,))
     values = loader.parse(piece.text, origin, piece.line)[0]
-    migrate(values)
+    values = functools.reduce(patched, migration(values), values)
     file = _File(origin, piece)
     found = [*problems(values), *_repeated_keys(file.root, ())] or list(_incomplete_operations(values))
     if found:

@@ -28,6 +28,11 @@ class Wait(NamedTuple):
     last: bool = False
     namespace: str = ""
 
+    @property
+    def is_for_the_app(self) -> bool:
+        """Whether it names only an app, and so lasts until that is Synced and Healthy."""
+        return not (self.kinds or self.webhook or self.injector or self.objects)
+
     @classmethod
     def from_entry(cls, entry: Mapping[str, Any]) -> "Wait":
         objects = []
@@ -50,8 +55,17 @@ class Wait(NamedTuple):
         )
 
     def to_entry(self) -> dict[str, Any]:
-        """As a top-level entry, which awaits no `objects`."""
+        """Spell it as a top-level entry, which awaits one object at most."""
         kinds = [{"group": group, "kind": kind} for group, kind in self.kinds]
         entry = {"for": self.provider, "apps": list(self.apps), "kinds": kinds}
-        options = {"webhook": self.webhook, "injector": self.injector, "last": self.last, "namespace": self.namespace}
+        options: dict[str, Any] = {
+            "webhook": self.webhook,
+            "injector": self.injector,
+            "last": self.last,
+            "namespace": self.namespace,
+        }
+        for item in self.objects:
+            place = {"apiVersion": item.api_version, "plural": item.plural, "namespace": item.namespace}
+            named = place | {"name": item.name, "condition": item.condition}
+            options["resource"] = {key: value for key, value in named.items() if value}
         return {key: value for key, value in (entry | options).items() if value}

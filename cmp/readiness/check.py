@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cmp.clients.cluster import ApiResource, ForbiddenError
+from cmp.argocd.status import AppStatus
+from cmp.argocd.tracking import AppRef, control_namespace
+from cmp.clients.cluster import APPLICATIONS, ApiResource, Cluster, ForbiddenError
 from cmp.dependencies.model import Requirement
 from cmp.kube import admission
 from cmp.kube.kinds import is_builtin
@@ -40,15 +42,27 @@ class _NotPermitted(Exception):
     """The requirement names a namespace outside the app's project."""
 
 
+# Says what of a requirement is still coming: an app, or the webhook configurations that one will register.
+Coming = Callable[[Requirement], Collection[ResourceKey]]
+
+
+def check_now(cluster: Cluster, requirement: Requirement) -> Readiness:
+    """Check one requirement, with no memory and no project."""
+
+    def unsettled(needed: Requirement) -> list[ResourceKey]:
+        ref = AppRef.parse(needed.name)
+        if needed.type != "app":
+            return []
+        live = cluster.get(APPLICATIONS, ref.name, ref.namespace or control_namespace())
+        return [] if live and AppStatus.from_object(live.data).is_settled else [needed.target]
+
+    return Checker(lambda question: question.ask(cluster), lambda _: True, unsettled).check([requirement])
+
+
 class Checker:
-    """`permits` says which namespaces may be looked into.
+    """`permits` says which namespaces may be looked into."""
 
-    `coming` gives the webhook configurations that the provider of a requirement's kind is about to register.
-    """
-
-    def __init__(
-        self, ask: Ask, permits: Callable[[str], bool], coming: Callable[[Requirement], Collection[ResourceKey]]
-    ) -> None:
+    def __init__(self, ask: Ask, permits: Callable[[str], bool], coming: Coming) -> None:
         self._ask, self._permits, self._coming = ask, permits, coming
 
     def check(self, requirements: Sequence[Requirement]) -> Readiness:
@@ -62,6 +76,9 @@ class Checker:
         return readiness
 
     def _faults(self, requirement: Requirement, others: Sequence[Requirement]) -> Iterator[Missing]:
+        if requirement.type == "app":
+            yield from (Missing(requirement, "it is not Synced and Healthy") for _ in self._coming(requirement))
+            return
         if requirement.type in ("webhook", "injector"):
             yield from self._of_service(requirement, others)
             return
@@ -116,12 +133,19 @@ class Checker:
 
     def _of_service(self, requirement: Requirement, others: Sequence[Requirement]) -> Iterator[Missing]:
         webhooks = [webhook for found in self._ask(AdmissionWebhooks()).values() for webhook in found]
-        if not any(webhook.service == requirement.name for webhook in webhooks):
+        if requirement.type == "webhook" and not any(webhook.is_named(requirement.name) for webhook in webhooks):
             kinds = filter(None, (self._served(other) for other in others if other.type in ("kind", "webhooks")))
             webhooks = [webhook for resource in kinds for webhook in self._conversion(resource)]
-        if named := [webhook for webhook in webhooks if webhook.service == requirement.name]:
+        named = [webhook for webhook in webhooks if webhook.is_named(requirement.name)]
+        if requirement.type == "injector" and ":" not in requirement.name:
+            # Several operators can use one name. Any that works will do, as of two revisions of a mesh.
+            faults = [list(self._not_working(requirement, [webhook])) for webhook in named]
+            yield from min(faults, key=len, default=[Missing(requirement, "no such webhook is registered")])
+        elif named:
             # A validating webhook that fails open is harmless with no CA, and some are left so.
-            needed = [it for it in named if it.owner.kind.startswith("Mutating") or not admission.fails_open(it.spec)]
+            needed = [
+                one for one in named if one.owner.kind.startswith("Mutating") or not admission.fails_open(one.spec)
+            ]
             yield from self._not_working(requirement, needed)
         else:
             yield Missing(requirement, "no webhook is registered for that Service")

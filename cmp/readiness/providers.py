@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from cmp.argocd import sync
 from cmp.argocd.status import AppStatus, seconds
 from cmp.dependencies.gate import missing_in
 from cmp.dependencies.model import OUTSIDE, THIS_APP, Requirement
@@ -51,13 +52,12 @@ def is_busy(app: AppStatus, now: float) -> bool:
     """Whether it may be bringing something to its cluster."""
     if is_gated(app):
         return False
+    return app.has_request or app.health == "Progressing" or _is_about_to_sync(app, now)
+
+
+def _is_about_to_sync(app: AppStatus, now: float) -> bool:
     is_new = not app.sync and now < seconds(app.created_at) + _NEW_SECONDS
-    is_due = app.is_automated and app.sync == "OutOfSync" and app.operation is None
-    return app.has_request or app.health == "Progressing" or is_new or is_due
-
-
-def is_settled(app: AppStatus) -> bool:
-    return (app.sync, app.health) == ("Synced", "Healthy") and not app.has_request
+    return is_new or (app.is_automated and app.sync == "OutOfSync" and app.operation is None)
 
 
 def lacks(app: AppStatus) -> list[Requirement]:
@@ -91,9 +91,13 @@ class Providers:
         shipping = self._shipping(missing.key) if missing.key else self._by_group.get(requirement.group, [])
         return list({app.key: app for app in (*self._named(requirement), *shipping)}.values())
 
-    def coming_webhooks(self, requirement: Requirement, consumer: AppStatus) -> list[ResourceKey]:
-        """The webhook configurations of the other apps that provide a kind, and are in the middle of a sync."""
-        providers = (app for app in self.of(Missing(requirement, "")) if app.has_request and app.key != consumer.key)
+    def coming(self, requirement: Requirement, consumer: AppStatus) -> list[ResourceKey]:
+        """List an awaited app until it is settled, or the webhook configurations that a kind's providers will apply."""
+        if requirement.type == "app":
+            named = self._named(requirement) or [app for app in self._everywhere if app.ref.matches(requirement.name)]
+            return [app.key for app in named if not app.is_settled] if named else [requirement.target]
+        others = (app for app in self.of(Missing(requirement, "")) if app.key != consumer.key)
+        providers = [app for app in others if app.has_request or _is_about_to_sync(app, self._now)]
         return [
             key
             for app in providers
@@ -101,41 +105,49 @@ class Providers:
             if key.kind in WEBHOOK_CONFIGURATIONS and self._ships(app, key)
         ]
 
-    def hope(self, missing: Missing, consumer: AppStatus, waiting_since: float) -> Hope:
-        """Say how long one missing thing is worth waiting for, apart from the gate's own timeout."""
+    def hope(self, missing: Missing, consumer: AppStatus, step: sync.Step, waiting_since: float) -> Hope:
+        """Say how long one missing thing is worth waiting for at a step, apart from the gate's own timeout."""
         requirement = missing.requirement
         if requirement.type == "field":
             patience = _FIELD_SECONDS if _has_changed_workload(consumer) else 0
             return Hope(waiting_since + patience, "its CRD has not been updated")
         if requirement.provider in (THIS_APP, OUTSIDE):
             return _OPEN_ENDED
-        if self.is_own(missing, consumer):
-            return Hope(0, "this app applies it later")
+        if (wave := self.own_wave(missing, consumer)) is not None:
+            return Hope(0, "this app applies it later") if sync.Step(sync.SYNC, wave) > step else _OPEN_ENDED
         providers = [app for app in self.of(missing) if app.key != consumer.key]
         if cycle := self._cycle(consumer, providers):
             quiet_since = max(waiting_since, *map(self._last_busy, cycle))
             return Hope(quiet_since + QUIET_SECONDS, "apps wait for each other")
-        if requirement.type == "webhook" and missing.key is None and providers and all(map(is_settled, providers)):
+        if (
+            requirement.type == "webhook"
+            and missing.key is None
+            and providers
+            and all(app.is_settled for app in providers)
+        ):
             # What is not registered refuses nothing, and the address may be a wrong guess.
             return Hope(max(map(self._last_busy, providers)) + QUIET_SECONDS, "its app has not registered it")
         is_down = requirement.type != "object" and missing.key is not None
-        if self._named(requirement) or (providers and (is_down or not all(map(is_settled, providers)))):
+        if self._named(requirement) or (providers and (is_down or not all(app.is_settled for app in providers))):
             return _OPEN_ENDED
-        ancestors = map(self._last_busy, self._ancestors(consumer))
+        ancestors = list(map(self._last_busy, self._ancestors(consumer)))
+        if consumer.has_synced and not providers and _may_do_without(requirement):
+            # It has run before, perhaps always without this. So only an app that is on its way is worth a wait.
+            is_coming = math.inf in ancestors or self._has_new_apps
+            return _OPEN_ENDED if is_coming else Hope(0, "no app ships it, and this app has synced before")
         return Hope(max(waiting_since, self._cluster_busy_until, *ancestors) + QUIET_SECONDS, _NOBODY)
 
-    def is_own(self, missing: Missing, consumer: AppStatus) -> bool:
-        """Whether the consumer has yet to apply the kind's CRD itself, as from another of its sources."""
-        if missing.requirement.type != "kind":
-            return False
-        group, kind = missing.requirement.group, missing.requirement.kind
-        return any(
-            key[:2] == CRD and covers_kind(key.name, group, kind) and self._ships(consumer, key)
-            for key in consumer.resources
-        )
+    def own_wave(self, missing: Missing, consumer: AppStatus) -> int | None:
+        """Return the wave in which the consumer applies what is missing itself, as from another of its sources."""
+        requirement, keys = missing.requirement, [missing.key]
+        if requirement.type == "kind":
+            crds = (key for key in consumer.resources if key[:2] == CRD)
+            keys = [key for key in crds if covers_kind(key.name, requirement.group, requirement.kind)]
+        own = (key for key in keys if key and key in consumer.resources and self._ships(consumer, key))
+        return min((consumer.resources[key].wave for key in own), default=None)
 
     def _named(self, requirement: Requirement) -> list[AppStatus]:
-        return self._by_name.get(requirement.provider, [])
+        return self._by_name.get(requirement.name if requirement.type == "app" else requirement.provider, [])
 
     def _shipping(self, key: ResourceKey) -> list[AppStatus]:
         if key not in self._shippers:
@@ -191,6 +203,10 @@ class Providers:
         return {group: list(apps.values()) for group, apps in found.items()}
 
     @cached_property
+    def _has_new_apps(self) -> bool:
+        return any(not app.sync and _is_about_to_sync(app, self._now) for app in self._apps)
+
+    @cached_property
     def _cluster_busy_until(self) -> float:
         return max(map(self._last_busy, self._apps), default=0)
 
@@ -208,6 +224,12 @@ class Providers:
         }
         cycles = ([stuck[key] for key in component] for component in components(edges) if len(component) > 1)
         return {app.key: cycle for cycle in cycles for app in cycle}
+
+
+def _may_do_without(requirement: Requirement) -> bool:
+    """Whether a sync can pass without it: an injector, a store, a class, or a kind of which it has no objects."""
+    is_watched_kind = requirement.type == "kind" and not requirement.version
+    return is_watched_kind or (requirement.type in ("injector", "object") and not requirement.is_namespace)
 
 
 def _is_stuck(app: AppStatus) -> bool:

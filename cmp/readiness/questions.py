@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from cmp.clients.cluster import CRDS, NAMESPACES, ApiResource, Cluster, ClusterError, ForbiddenError, UnreachableError
 from cmp.clients.watch import Selection
+from cmp.dependencies.model import ANY_NAME
 from cmp.kube import admission
 from cmp.kube.crd import conversion_client
 from cmp.kube.fields import mapping, mappings, string
@@ -22,7 +23,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 _API_SERVICES = ApiResource(API_SERVICE[0], "v1", "apiservices", API_SERVICE[1], False)
 _CONFIGURATIONS = [ApiResource(ADMISSION, "v1", builtin_plural(kind), kind, False) for kind in WEBHOOK_CONFIGURATIONS]
-_SELECTING = ("rules", "namespaceSelector", "objectSelector", "failurePolicy", "matchPolicy")
+_SELECTING = ("name", "rules", "namespaceSelector", "objectSelector", "failurePolicy", "matchPolicy")
 
 # By name, the fields under one field. None stands for a field that may hold anything.
 FieldTree = dict[str, "FieldTree"] | None
@@ -61,6 +62,10 @@ class Webhook(NamedTuple):
     @classmethod
     def of(cls, owner: Resource, client: Mapping[str, Any], spec: Mapping[str, Any]) -> "Webhook":
         return cls(owner.key, admission.service_address(client, ""), bool(client.get("caBundle")), spec)
+
+    def is_named(self, name: str) -> bool:
+        """Whether `name` is its Service, or the end of its own name."""
+        return name == self.service or string(self.spec, "name").endswith(name)
 
 
 @dataclass(frozen=True)
@@ -173,6 +178,8 @@ class IsThere(Question[bool]):
     def ask(self, cluster: Cluster) -> bool:
         needs_status = bool(self.condition) and (self.resource.group, self.resource.kind) != ("", "Secret")
         try:
+            if self.name == ANY_NAME:
+                return cluster.count(self.resource, self.namespace) > 0
             found = cluster.get(self.resource, self.name, self.namespace, metadata_only=not needs_status)
         except (ForbiddenError, UnreachableError):
             raise
@@ -183,7 +190,7 @@ class IsThere(Question[bool]):
         return not self.condition or has_condition(found, self.condition)
 
     def watched(self) -> tuple[Selection, ...]:
-        return (Selection(self.resource, self.namespace, self.name),)
+        return (Selection(self.resource, self.namespace, self.name.replace(ANY_NAME, "")),)
 
 
 def has_condition(resource: Resource, name: str) -> bool:

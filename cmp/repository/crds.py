@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+from cmp.argocd.sync import OWN_KINDS
+from cmp.dependencies.guesses import likeness
 from cmp.dependencies.installers import Installer, Operator
 from cmp.dependencies.kinds import KindProvider, find_provider
 from cmp.dependencies.model import Evidence
@@ -20,8 +22,6 @@ from cmp.policy.model import OwnerRule, Policy
 from cmp.repository.model import App, ClusterApps, ConflictingCopies, Copy, KindUse, Repository
 
 _CRD_NAME = re.compile(r"[a-z][a-z0-9-]*(\.[a-z0-9-]+)+")
-# Argo CD cannot run without these, so the cluster that it runs in has them.
-_ARGO_KINDS = {("argoproj.io", kind) for kind in ("Application", "ApplicationSet", "AppProject")}
 
 
 @dataclass(eq=False, slots=True)
@@ -138,7 +138,7 @@ def _crds(cluster: ClusterApps, names: Mapping[GroupKind, str]) -> list[Ownershi
     for app in cluster.apps:
         for use in app.contents.uses:
             kind = (use.group, use.kind)
-            if kind in _ARGO_KINDS:
+            if kind in OWN_KINDS:
                 continue
             if kind not in by_kind:
                 entry = _unrendered(cluster, app, use, names.get(kind))
@@ -190,18 +190,16 @@ def _platform(facts: KindFacts, cluster: ClusterApps, kinds: KindTable) -> str:
     if not facts.also_on:
         return facts.platform
     by_kind = (kinds.of(use[:2]).platform == facts.also_on for app in cluster.apps for use in app.contents.uses)
-    named = {
-        name for app in cluster.apps for name in (app.namespace, *(it[2] for it in app.contents.surroundings.objects))
-    }
+    named = {name for app in cluster.apps for name in (app.namespace, *(key[2] for key in app.contents.sync.requests))}
     return facts.also_on if any(by_kind) or any(it.startswith(f"{facts.also_on.lower()}-") for it in named) else ""
 
 
 def _named_after(entry: OwnershipEntry, general: list[tuple[App, Installer]]) -> list[tuple[App, KindProvider]]:
     """Of the installers that may bring any kind, such as OLM Subscriptions, those with the most similar name."""
     others = (each for each in general if each[1].key.group != entry.group and not entry.rule)
-    scored = [(installer.likeness(entry.group, entry.kind), app, installer.key) for app, installer in others]
+    scored = [(likeness(installer.key.name, entry.group, entry.kind), app, installer.key) for app, installer in others]
     best = max((score for score, _, _ in scored), default=0)
-    provider = KindProvider(entry.group, entry.kind, "operator", is_surely_crd=False, evidence=Evidence.GUESS)
+    provider = KindProvider(entry.group, entry.kind, "operator", evidence=Evidence.GUESS)
     return [(app, provider._replace(installers=(key,))) for score, app, key in scored if best and score == best]
 
 

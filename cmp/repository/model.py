@@ -12,17 +12,18 @@ from pathlib import Path
 from shlex import quote
 from typing import Any, Literal, NamedTuple
 
+from cmp.argocd import sync
 from cmp.argocd.projects import AppProject
 from cmp.argocd.tracking import AppRef, PruneRisk
+from cmp.dependencies.injectors import Metadata, Pod
 from cmp.dependencies.installers import AppCrds
+from cmp.dependencies.model import Effect, Requirement
 from cmp.findings import Finding
-from cmp.kube.admission import Webhook, asks_for_injection
+from cmp.kube.admission import Webhook
 from cmp.kube.fields import mapping, string, strings
-from cmp.kube.kinds import is_builtin, is_cluster_scoped
-from cmp.kube.resource import CRD_KIND, GroupKind, Resource, ResourceKey
+from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
 from cmp.policy.model import OwnerRule, Policy, ProxyMode
 from cmp.policy.patterns import PatternIndex
-from cmp.policy.waits import Wait
 from cmp.review.copies import Loss
 from cmp.rewrite.ownership import Action
 
@@ -92,24 +93,36 @@ class KindUse(NamedTuple):
     group: str
     kind: str
     names: tuple[str, ...] = ()  # of those objects, which clash between apps if the kind is cluster-scoped
-    wave: int = 0  # the earliest among them
-    skips_dry_run: bool = False
+    version: str = ""
 
 
-class Marks(NamedTuple):
-    """What a webhook may select a pod or a namespace by: its labels, and the annotations that ask for injection."""
+class Waiting(NamedTuple):
+    """A gate that waits for something, whether it fails the sync for want of that, and the provider that it names."""
 
-    labels: Mapping[str, Any] = {}
-    asks: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, labels: Mapping[str, Any], annotations: Mapping[str, Any]) -> "Marks":
-        return cls(labels, tuple(asks_for_injection(annotations)))
+    step: sync.Step
+    is_required: bool
+    provider: str
 
 
-class PodTemplate(NamedTuple):
-    namespace: str
-    marks: Marks
+class Needed(NamedTuple):
+    """Something that an app needs from outside, from a step of its sync on."""
+
+    requirement: Requirement
+    effect: Effect
+    step: sync.Step
+    gate: Waiting | None
+    # Whether the sync waits for the health of what needs it.
+    is_awaited: bool = False
+    fails_the_dry_run: bool = False
+
+
+class Fault(NamedTuple):
+    """Something in an app itself that fails a step of its first sync, or with None the dry run."""
+
+    step: sync.Step | None
+    why: str
+    # Whether no retry gets past it.
+    is_final: bool
 
 
 class ServedWebhook(NamedTuple):
@@ -120,16 +133,23 @@ class ServedWebhook(NamedTuple):
     is_mutating: bool = False
 
 
-class Surroundings(NamedTuple):
-    """How an app bears on others, and they on it, apart from CRDs."""
+class SyncSummary(NamedTuple):
+    """What an app's sync needs from other apps and offers to them, step by step, once it is rewritten."""
 
+    steps: tuple[sync.Step, ...] = ()
+    needs: tuple[Needed, ...] = ()
+    gates: Mapping[Requirement, Waiting] = {}  # by the `essence` of each line
+    faults: tuple[Fault, ...] = ()
+    applied: Mapping[ResourceKey, sync.Step] = {}  # the objects that another app could need
+    requests: Mapping[tuple[str, str, str], sync.Step] = {}  # each group and kind, with each namespace that it names
+    pods: tuple[tuple[Pod, sync.Step], ...] = ()
     webhooks: tuple[ServedWebhook, ...] = ()
-    objects: frozenset[tuple[str, str, str]] = frozenset()  # each group and kind, with each namespace that it names
-    pods: tuple[PodTemplate, ...] = ()
-    namespaces: Mapping[str, Marks] = {}  # those that it renders
-    gate_namespace: str = ""
-    is_essential: bool = False  # other apps' pods need it in order to run, as they do the network plugin
-    early_kinds: frozenset[GroupKind] = frozenset()  # those that it uses before it can provide anything
+    namespaces: Mapping[str, Metadata] = {}  # those that it applies
+    own_namespace: str | None = None  # where its gates go unless the policy says otherwise
+    network: sync.Step | None = None  # when it has applied what other apps' pods need in order to run
+    # The steps that wait with no end for pods on the pod network, and for child Applications.
+    awaits_pods: frozenset[sync.Step] = frozenset()
+    awaits_children: frozenset[sync.Step] = frozenset()
 
 
 class RenderSummary(NamedTuple):
@@ -141,10 +161,7 @@ class RenderSummary(NamedTuple):
     added: tuple[ResourceKey, ...] = ()  # the plugin's own objects
     findings: tuple[Finding, ...] = ()  # from the rewrite
     objects: int = 0  # how many the render has, before the rewrite
-    has_early_waves: bool = False  # the rewrite moved some objects into an earlier wave
-    has_steps: bool = False  # its sync has more than one wave or phase
-    surroundings: Surroundings = Surroundings()
-    waits: tuple[Wait, ...] = ()  # what its gates wait for from other apps
+    sync: SyncSummary = SyncSummary()
 
 
 class TreeNode(NamedTuple):
@@ -183,7 +200,7 @@ class App:
 
     def has_namespace(self, name: str) -> bool:
         """Whether its own sync makes this namespace exist."""
-        return self.creates_namespace(name) or name in self.contents.surroundings.namespaces
+        return self.creates_namespace(name) or name in self.contents.sync.namespaces
 
     @property
     def project(self) -> str:
@@ -246,32 +263,15 @@ class ClusterApps:
         return {key.name: copies for key, copies in self.copies.items() if key.kind == CRD_KIND}
 
     @cached_property
-    def inhabitants(self) -> dict[str, list[App]]:
-        """By namespace, the apps that put objects there. A custom resource counts if its CRD is namespaced."""
-        copies = (each[0].shipped for each in self.crds.values())
-        namespaced = {(each.group, each.kind) for each in copies if not each.defines_cluster_scoped}
-        found: dict[str, list[App]] = {}
-        for app in self.apps:
-            names = {
-                namespace or app.namespace
-                for group, kind, namespace in app.contents.surroundings.objects
-                if (not is_cluster_scoped(group, kind) if is_builtin(group) else (group, kind) in namespaced)
-            }
-            for name in names:
-                found.setdefault(name, []).append(app)
-        return found
-
-    @cached_property
-    def namespace_marks(self) -> dict[str, Marks]:
-        """Each namespace that some app renders or has Argo CD create, with the marks that any of them gives it."""
-        found: dict[str, Marks] = {}
+    def namespace_metadata(self) -> dict[str, Metadata]:
+        """Each namespace that some app applies or has Argo CD create, with all that any of them gives it."""
+        found: dict[str, Metadata] = {}
         for app in self.apps:
             managed = mapping(app.manifest, "spec", "syncPolicy", "managedNamespaceMetadata")
-            created = Marks.of(mapping(managed, "labels"), mapping(managed, "annotations"))
+            created = Metadata(mapping(managed, "labels"), mapping(managed, "annotations"))
             own = [(app.namespace, created)] if app.creates_namespace(app.namespace) else []
-            for name, new in (*own, *app.contents.surroundings.namespaces.items()):
-                old = found.get(name, Marks())
-                found[name] = Marks({**old.labels, **new.labels}, tuple({*old.asks, *new.asks}))
+            for name, metadata in (*own, *app.contents.sync.namespaces.items()):
+                found[name] = found.get(name, Metadata()) | metadata
         return found
 
     @cached_property

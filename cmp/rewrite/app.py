@@ -13,7 +13,10 @@ from cmp.rewrite.ownership import CrdDecision
 
 
 class RenderedApp(AppObjects):
-    """`resources` is the whole output so far, with the objects that no sync applies."""
+    """`resources` is the whole output so far, with the objects that no sync applies.
+
+    With `has_other_sources`, Argo CD syncs it together with renders that this one cannot see.
+    """
 
     def __init__(
         self,
@@ -22,14 +25,19 @@ class RenderedApp(AppObjects):
         policy: Policy,
         ref: AppRef,
         destination: str,
+        has_other_sources: bool,
     ) -> None:
         super().__init__(sync.index_applied(resources, destination), (found.crd for found in decisions), policy, ref)
-        self.resources, self.decisions = resources, decisions
+        self.resources, self.decisions, self.has_other_sources = resources, decisions, has_other_sources
 
     @cached_property
     def is_rewritten(self) -> bool:
         """Whether the render holds our report or gate. Inference is then skipped, so that nothing changes again."""
         return any(map(is_ours, (*self.index.of_kind("", "ConfigMap"), *self.index.of_kind("batch", "Job"))))
+
+    @cached_property
+    def pre_sync_steps(self) -> set[sync.Step]:
+        return {step for step in map(sync.step, self.index.resources) if step.phase == sync.PRE_SYNC}
 
     @property
     def has_gates(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import COMPONENT, GATE, MANAGED_BY, PLUGIN_NAME, report_name
+from cmp.argocd.plugin import COMPONENT, GATE, MANAGED_BY, OBJECTS_AFTER, PLUGIN_NAME, report_name
 from cmp.dependencies.gate import MOST_REQUIREMENTS, GateText, with_missing
 from cmp.dependencies.model import Requirement, parse_requirement
 from cmp.kube.kinds import without_version
@@ -33,6 +33,8 @@ def build_gates(gates: Sequence[Gate], app: RenderedApp, suffix: str) -> Iterato
             sync.SYNC_WAVE: str(gate.step.wave),
             **sync.NO_VALIDATION,
         }
+        if gate.objects_after is not None:
+            annotations[OBJECTS_AFTER] = str(gate.objects_after)
         name = f"{report_name(app.ref.instance or 'report', suffix)}.{GATE}" + (f"-{number}" if number > 1 else "")
         metadata = {
             "name": name,
@@ -65,10 +67,13 @@ def _may_be_a_typo(requirement: Requirement, app: RenderedApp) -> bool:
 
 def _reason(requirements: Iterable[Requirement]) -> str:
     names = dict.fromkeys(_short_name(needed) for needed in requirements)
-    return f"waits for {', '.join(names)}" if names else "keeps the written order if the controller ends a wait"
+    return f"waits for {', '.join(names)}" if names else "lets the controller tell our waits from the author's"
 
 
 def _short_name(requirement: Requirement) -> str:
     if requirement.type in ("webhook", "injector"):
-        return f"the {requirement.type} {requirement.name.partition('.')[0]}"
+        is_service = ":" in requirement.name
+        return f"the {requirement.type} {requirement.name.partition('.')[0] if is_service else requirement.name}"
+    if requirement.type == "app":
+        return requirement.subject
     return f"{requirement.kind}/{requirement.name}" if requirement.type == "object" else requirement.kind

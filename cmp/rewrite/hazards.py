@@ -18,17 +18,16 @@ from cmp.rewrite.order.hooks import is_stateful
 HAZARDS: Checks[[RenderedApp], Problem] = Checks()
 
 
-@HAZARDS.rule(
-    "unknown-kind", "warning", "Nobody is known to provide the CRD of a rendered custom resource.", joins=True
-)
+@HAZARDS.rule("unknown-kind", "info", "Nobody is known to provide the CRD of a rendered custom resource.", joins=True)
 def unknown_kind(app: RenderedApp) -> Iterator[Problem]:
+    is_gated = app.settings.gate.enabled and app.settings.order.infer
+    message = "Nothing in this render or the policy provides it, so the sync fails on a cluster that lacks it."
+    if is_gated:
+        message = "Nothing in this render provides it, so the sync waits for another app to."
     for provider in app.providers.values():
         if provider.source == "unknown" and not app.kinds.of(provider.group_kind).platform:
-            yield Problem(
-                provider.label,
-                "Nothing in this render or the policy provides it, so the sync fails on a cluster that lacks it. Check "
-                "the spelling, then name its owner in .cmp.yaml, or what installs it under 'order.installs'.",
-            )
+            cure = "If this app installs it, say what does under 'order.installs' in the policy."
+            yield Problem(provider.label, f"{message} {cure}", severity=None if is_gated else "warning")
 
 
 @HAZARDS.rule(

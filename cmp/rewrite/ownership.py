@@ -71,6 +71,8 @@ def decide_ownership(resources: Sequence[Resource], policy: Policy, app: AppRef,
             decided.namespaces[namespace] = owner = None if rule and rule.kind == "app" and rule.is_app(app) else rule
             if owner:
                 decided.changes.append(skip(namespace, f"owned by {owner.description}; dropping it would prune it"))
+            elif rule and rule.names[1:] and not sync.is_hook(namespace):
+                decided.changes.append(Change(namespace, "other apps may share it", sync_options=PROTECTION))
     return decided
 
 

@@ -66,12 +66,12 @@ def rewrite(
 
     # 3. Find each custom kind's provider, then give out waves and gates.
     decisions = [each._replace(crd=draft.latest(each.crd)) for each in ownership.crds]
-    app = RenderedApp(draft.resources, decisions, policy, ref, destination)
+    app = RenderedApp(draft.resources, decisions, policy, ref, destination, has_other_sources=bool(suffix))
     order = arrange(app, {draft.latest(hook): step for hook, step in hooks.items()})
     gates = list(build_gates(order.gates, app, suffix))
     if api_versions is not None:
         gates = [each._replace(resource=_for_cluster(each.resource, api_versions)) for each in gates]
-    gated = {(it.group, it.kind) for gate in order.gates for it in gate.requirements if it.type == "kind"}
+    gated = {(one.group, one.kind) for gate in order.gates for one in gate.requirements if one.type == "kind"}
     draft.apply([*skip_dry_runs(app, gated), *apply_large_server_side(app), *order.changes])
     for placement in gates:
         draft.add(placement.resource, f"the gate {placement.reason}")
@@ -95,7 +95,7 @@ def rewrite(
             if sync.in_sync_phase(draft.latest(each.resource)) or each.stage != "gate"
         ],
         sort_findings(findings),
-        [wait for each in order.waits for wait in each.waits],
+        sorted({*order.requirements, *(needed for gate in order.gates for needed in gate.requirements)}, key=str),
     )
     return with_summary(result, app, suffix, goes_first=order.needs_earlier_wave)
 

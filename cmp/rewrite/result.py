@@ -8,10 +8,10 @@ from cmp.argocd import sync
 from cmp.argocd.plugin import MANAGED_BY, PLUGIN_NAME, is_gate, is_ours, report_name
 from cmp.argocd.tracking import AppRef
 from cmp.dependencies.kinds import KindProvider
+from cmp.dependencies.model import Requirement
 from cmp.findings import Finding
 from cmp.kube.resource import Resource
 from cmp.policy.model import Policy
-from cmp.policy.waits import Wait
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Addition, Edit
 from cmp.rewrite.order.arrange import Placement
@@ -41,8 +41,8 @@ class Rewrite(NamedTuple):
     providers: list[KindProvider]
     placements: list[Placement]
     findings: list[Finding]
-    # What its gates wait for from other apps, on a cluster that has none of it.
-    waits: Sequence[Wait] = ()
+    # What its gates wait for, and what it needs from other apps where it can have no gate.
+    requirements: Sequence[Requirement] = ()
 
 
 def crd_records(app: RenderedApp) -> list[CrdRecord]:

@@ -90,5 +90,5 @@ def _join(parts: Sequence[Rewrite], destination: str) -> Rewrite:
         [provider for part in parts for provider in part.providers],
         [placement for part in parts for placement in part.placements if placement.resource in present],
         sort_findings([*across, *(finding for part in parts for finding in part.findings)]),
-        [wait for part in parts for wait in part.waits],
+        list(dict.fromkeys(needed for part in parts for needed in part.requirements)),
     )

@@ -61,7 +61,7 @@ def test_waves_between_apps_need_the_health_check_and_retries(repo, audit):
     assert audit() == {"app-waves-do-not-wait", "no-retry-policy"}
     check = {"resource.customizations.health.argoproj.io_Application": "return {}"}
     repo.add("argocd", [resource("v1", "ConfigMap", "argocd-cm", data=check)])
-    assert audit() == {"no-retry-policy"}
+    assert audit() == set()
 
 
 def test_a_change_that_moves_a_crd_and_one_that_could_prune(repo, audit):
@@ -107,14 +107,17 @@ def test_publishing_sends_the_token_and_retries(repo, audit, web):
     assert (audit.result.status, "sesame" in audit.result.stderr) == (2, False)
 
 
-def test_the_kept_files_are_not_stale_for_a_reworded_message(repo, audit):
-    repo.add("shop", [WIDGET])
+def test_the_kept_files_of_another_release_are_stale_only_if_an_owner_has_changed(repo, audit):
+    repo.add("shop", [WIDGETS])
     audit("--write")
-    kept = repo.read("ownership.json")
-    repo.write("ownership.json", kept.replace("Widget is used by shop", 'The \\"Widget\\" of shop'))
-    assert repo.read("ownership.json") != kept and audit("--check") == {"crd-missing"}
-    repo.write("ownership.json", kept.replace('"error"', '"warning"'))
-    assert audit("--check") == {"crd-missing", "ownership-stale"}
+    repo.write("OWNERSHIP.md", "# In another layout\n")
+    assert audit("--check") == {"ownership-stale"}
+
+    kept = json.loads(repo.read("ownership.json")) | {"writtenBy": "0.0.1", "findings": [{"rule": "retired"}]}
+    repo.write("ownership.json", json.dumps(kept))
+    assert audit("--check") == set()
+    repo.add("shop", [SETTINGS]).add("platform", [WIDGETS])
+    assert audit("--check") == {"ownership-stale"}
 
 
 def test_a_change_could_prune_only_what_argo_cd_would(repo, audit):

@@ -21,6 +21,7 @@ apps:
       waitTimeout: 123  # The provider is slow.
 rules:
   gate-cannot-start: info
+  order-abandoned: error
 waivers:
   - {rule: gate-cannot-start, reason: The quota is raised by hand.}
 waits:
@@ -31,7 +32,7 @@ waits:
 """
 
 
-def test_it_opens_and_the_update_changes_no_render(cmp, tmp_path):
+def test_it_opens_and_the_update_changes_no_more_of_a_render_than_the_providers_name(cmp, tmp_path):
     repo = Repository(tmp_path).write(".cmp.yaml", STORED)
     repo.add("toys", [crd("toys.test", "Toy")], plugin=PLUGIN)
     repo.add("shop", [resource("toys.test/v1", "Toy", "a"), config_map("a")], plugin=PLUGIN)
@@ -42,7 +43,9 @@ def test_it_opens_and_the_update_changes_no_render(cmp, tmp_path):
     before = render()
     cmp("init", "--update", cwd=tmp_path).ok()
 
-    assert [item["data"]["timeout"] for item in before if is_gate(item)] == ["123"] and render() == before
+    assert [item["data"]["timeout"] for item in before if is_gate(item)] == ["123"]
+    assert str(render()[:-1]) == str(before[:-1]).replace(", from toys", "")
     updated = yaml.safe_load(repo.read(".cmp.yaml"))
-    assert (updated["apps"], updated.keys() & {"rules", "waivers"}) == ({"shop": {"gate": {"waitTimeout": 123}}}, set())
+    assert (updated["apps"], updated["rules"]) == ({"shop": {"gate": {"waitTimeout": 123}}}, {"cannot-move": "error"})
+    assert "waivers" not in updated
     assert "plural" not in repo.read(".cmp.yaml") and "# The provider is slow." in repo.read(".cmp.yaml")

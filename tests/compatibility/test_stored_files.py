@@ -77,7 +77,8 @@ def test_the_policys_crd_source_is_fetched(render, repo, web):
     assert "CustomResourceDefinition/tills.shop.test" in render("kiosk.yaml --app kiosk").objects
 
 
-def test_the_policys_releases_and_severities_hold(run, helm4):
+def test_the_policys_releases_and_severities_hold(run, repo, helm4):
+    repo.add("native", [resource("toys.test/v1", "Widget", "native")])
     audit = run(f"audit {OFFLINE} --format json").ok().json()
     [east] = [cluster for cluster in audit["clusters"] if cluster["name"] == "east"]
     assert [(app["name"], app["namespace"]) for app in east["apps"]] == [("legacy", "legacy")]

@@ -63,6 +63,11 @@ class Rewritten:
         """The same for each kind that a gate waits for."""
         return {line.split()[1]: wave for line, wave in self.needs.items() if line.startswith("kind ")}
 
+    @property
+    def installed(self) -> list[str]:
+        """The kinds that a gate expects from the app itself."""
+        return [line.split()[1] for line in self.needs if line.startswith("kind ") and "from this app" in line]
+
 
 def rewritten(objects: list[dict] | str, policy: str = "", app="shop", namespace=NAMESPACE, **options) -> Rewritten:
     """Every call also checks two promises: only declared edits, and a second rewrite changes nothing."""

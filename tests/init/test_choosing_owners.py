@@ -104,10 +104,10 @@ def test_a_copy_that_is_never_applied_cannot_own(repository):
     assert proposed(repository)[0].owner_of_crd(WIDGETS).names == ("a",)
 
 
-def test_a_namespace_goes_to_the_app_whose_labels_cover_the_others(repository):
+def test_a_shared_namespace_goes_to_all_its_apps_so_that_any_can_come_first(repository):
     enforced = resource("v1", "Namespace", "shared", labels={"pod-security.kubernetes.io/enforce": "restricted"})
     repository.add("a", [resource("v1", "Namespace", "shared"), APP]).add("b", [enforced, APP])
-    assert proposed(repository)[0].owner_of_namespace("shared").names == ("b",)
+    assert proposed(repository)[0].owner_of_namespace("shared").names == ("a", "b")
 
 
 def test_what_a_deeper_policy_assigns_is_left_alone(repository):

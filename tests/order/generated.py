@@ -179,7 +179,7 @@ class GeneratedApp:
         self._use(group, kind)
 
     def _job(self, name: str, group: str, kind: str) -> None:
-        installer = job(f"install-{name}", EVERYTHING, annotations={HOOK: "Sync"} if self._maybe(0.5) else None)
+        installer = job(f"install-{name}", WRITES_CRDS, annotations={HOOK: "Sync"} if self._maybe(0.5) else None)
         self.truth.kinds[kind] = {self._add(*installer, needs=self._hidden_needs(name))}
         self._use(group, kind)
 

@@ -52,8 +52,10 @@ def test_all_that_cannot_block_a_wave_goes_along(item, goes_along):
     assert lead(item) == goes_along
 
 
-def test_a_kind_that_may_be_missing_stays():
-    assert lead(FOREIGN, policy="owners: [{crds: ['*.other.test'], app: other}]") == 0
+def test_a_kind_that_may_be_missing_stays_unless_a_gate_waits_for_it():
+    theirs = "owners: [{crds: ['*.other.test'], app: other}]\n"
+    assert lead(FOREIGN, policy=theirs) == 1
+    assert lead(FOREIGN, policy=theirs + "apps: {shop: {gate: {enabled: false}}}") == 0
 
 
 def test_the_policy_can_say_that_a_kind_has_a_health_check():

@@ -54,5 +54,5 @@ def test_a_written_order_that_deletes_the_operator_first_is_kept_and_reported():
     ids=["named-after", "unexplained", "calls"],
 )
 def test_nothing_moves_if_the_operator_may_need_what_a_resource_makes(container, maker):
-    result = rewritten([*release(container=container), maker])
+    result = rewritten([*release(container=container), maker], "apps: {shop: {gate: {enabled: false}}}")
     assert (result.lead("Deployment/operator"), "operator-deleted-first" in result.rules) == (0, True)

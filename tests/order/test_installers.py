@@ -58,7 +58,7 @@ def assert_behind(result, name: str, *installers: str) -> None:
 def test_each_installer_in_the_table(installer, kind):
     result = rewritten([of_kind(installer, "main"), of_kind(kind, "first"), resource("v1", "ServiceAccount", "any")])
     assert_behind(result, f"{kind.split('/')[1]}/first", f"{installer.split('/')[1]}/main")
-    assert result.options(f"{installer.split('/')[1]}/main") == []
+    assert result.gated[installer.split("/")[1]] < result.wave(f"{installer.split('/')[1]}/main")
 
 
 def test_every_installer_in_the_table_is_tried_above():
@@ -77,7 +77,11 @@ def test_a_subscription_takes_its_operator_group_and_catalog_along(policy):
 def test_a_subscription_that_waits_for_approval_stays_last():
     manual = SUBSCRIPTION | {"spec": {"installPlanApproval": "Manual"}}
     result = rewritten([GROUP, manual, WIDGET, *deployment("web")])
-    assert (result.lead("Subscription/toys"), result.gates, result.options("Widget/first")) == (0, [], [])
+    assert (result.lead("Subscription/toys"), "Widget" in result.gated, result.options("Widget/first")) == (
+        0,
+        False,
+        [],
+    )
     assert "cannot-move" in result.rules
 
 
@@ -87,10 +91,10 @@ def test_a_job_that_may_approve_it_goes_with_it():
     assert_behind(rewritten([GROUP, manual, *approver, WIDGET]), "Widget/first", "Subscription/toys", "Job/approver")
 
 
-def test_of_a_subscriptions_kinds_those_of_an_operator_group_come_first():
+def test_the_name_of_a_group_moves_nothing():
     result = rewritten([GROUP, SUBSCRIPTION, of_kind("operator.toys.test/Setup", "main"), WIDGET, *deployment("web")])
     assert_behind(result, "Setup/main", "Subscription/toys")
-    assert_behind(result, "Widget/first", "Setup/main")
+    assert result.wave("Setup/main") == result.wave("Widget/first")
 
 
 def test_installers_chain_to_any_depth():
@@ -110,7 +114,7 @@ def test_a_provider_is_not_awaited_for_a_kind_that_it_is_unlikely_to_bring(kind)
 def test_only_an_installer_that_comes_in_time_counts():
     later = in_wave(2, with_metadata(SUBSCRIPTION, name="later"))
     result = rewritten([SUBSCRIPTION, in_wave(1, WIDGET), later, *deployment("web")])
-    assert (result.gated, "author-order-conflict" in result.rules) == ({"Widget": 0}, False)
+    assert (result.gated["Widget"], "author-order-conflict" in result.rules) == (0, False)
 
 
 def test_what_an_installer_needs_is_never_behind_it():
@@ -133,7 +137,7 @@ def test_a_declared_trigger_takes_its_operator_along():
 
 def test_such_an_operator_is_not_taken_to_install_what_many_share():
     result = rewritten([*SUITE, resource("monitoring.coreos.com/v1", "ServiceMonitor", "suite")])
-    assert (result.gates, result.rules) == ([], ["unknown-kind"])
+    assert (result.installed, result.rules) == ([], ["unknown-kind"])
 
 
 def test_no_gate_goes_ahead_of_a_trigger_at_postsync_and_the_advice_cures_it():
@@ -151,17 +155,13 @@ def test_no_gate_goes_ahead_of_a_trigger_at_postsync_and_the_advice_cures_it():
 @pytest.mark.parametrize(
     ("installer", "is_behind"),
     [
-        (job("install-toys", EVERYTHING), True),
-        (job("setup", EVERYTHING, container={"command": ["kubectl", "apply", "-f", "/toys"]}), True),
+        (job("install-toys", EVERYTHING), False),
         (job("setup", WRITES_CRDS, annotations={HOOK: "Sync"}), True),
         ([in_wave(-1, each) for each in job("setup", EVERYTHING)], True),
-        (job("report", EVERYTHING), False),
-        (job("post-install-setup", EVERYTHING), False),
-        (job("setup", EVERYTHING, container={"args": ["kubectl wait widget --all && kubectl apply -f /more"]}), False),
-        (job("install-toys", EVERYTHING, annotations={HOOK: "PostSync"}), False),
+        (job("install-toys", WRITES_CRDS, annotations={HOOK: "PostSync"}), False),
         (job("install-others", WRITES_CRDS | {"resourceNames": ["others.other.test"]}), False),
     ],
-    ids=["by-name", "by-command", "by-role", "earlier", "no-sign", "a-phase", "waits", "too-late", "other-crds"],
+    ids=["only-a-name", "by-role", "earlier", "too-late", "other-crds"],
 )
 def test_a_job_that_may_apply_crds(installer, is_behind):
     result = rewritten([*installer, WIDGET])
@@ -169,11 +169,11 @@ def test_a_job_that_may_apply_crds(installer, is_behind):
         assert_behind(result, "Widget/first", f"Job/{installer[-1]['metadata']['name']}")
         assert result.rules == ["installer-assumed"]
     else:
-        assert (result.gates, result.options("Widget/first"), "unknown-kind" in result.rules) == ([], [], True)
+        assert (result.installed, "unknown-kind" in result.rules) == ([], True)
 
 
 def test_a_job_never_moves_ahead_of_a_subscription_or_of_what_it_names():
-    waits = job("crds", EVERYTHING, container={"command": ["kubectl", "wait", "deployment/web"]})
+    waits = job("crds", WRITES_CRDS, container={"command": ["kubectl", "wait", "deployment/web"]})
     wave = rewritten([GROUP, SUBSCRIPTION, *deployment("web"), *waits, WIDGET]).wave
     assert wave("Subscription/toys") == wave("Deployment/web") == wave("Job/crds") < wave("Widget/first")
 
@@ -181,7 +181,7 @@ def test_a_job_never_moves_ahead_of_a_subscription_or_of_what_it_names():
 def test_an_operator_rule_never_gates_behind_a_guessed_deployment():
     client = deployment("web", rule("toys.test", "widgets", "get list"))
     result = rewritten([*client, WIDGET], "owners: [{crds: [widgets.toys.test], operator: shop}]")
-    assert (result.lead("Deployment/web"), result.gates, result.rules) == (0, [], ["no-installer"])
+    assert (result.lead("Deployment/web"), result.installed, result.rules) == (0, [], ["no-installer"])
 
 
 OWN = rule("own.test", "things things/status")
@@ -202,7 +202,7 @@ UPDATES_OWN = WRITES_CRDS | {"verbs": ["update"], "resourceNames": ["things.own.
 )
 def test_a_client_is_no_installer(group, rules):
     result = rewritten([*deployment("agent", *rules), resource(f"{group}/v1", "Widget", "first")])
-    assert (result.lead("Deployment/agent"), result.gates, result.rules) == (0, [], ["unknown-kind"])
+    assert (result.installed, result.rules) == ([], ["unknown-kind"])
 
 
 def test_a_group_that_an_operator_only_writes_comes_after_the_one_that_it_controls():
@@ -216,7 +216,8 @@ def test_a_finding_that_repeats_for_each_kind_is_one_and_a_waiver_may_name_one_k
     objects = [of_kind(f"toys.test/{kind}", "a") for kind in ("Ball", "Kite", "Top")]
 
     def subjects(waived: str) -> list[tuple[str, str]]:
-        result = rewritten(objects, f"waivers: [{{rule: unknown-kind, subject: '{waived}', reason: known}}]")
+        waiver = f"waivers: [{{rule: unknown-kind, subject: '{waived}', reason: known}}]"
+        result = rewritten(objects, f"apps: {{shop: {{gate: {{enabled: false}}}}}}\n{waiver}")
         return [(each["severity"], each["subject"]) for each in result.report["findings"]]
 
     everything = "Ball.toys.test, Kite.toys.test, Top.toys.test"

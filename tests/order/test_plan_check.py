@@ -9,9 +9,9 @@ DECLARED = "apps: {shop: {order: {installs: [{by: Pack/a, crds: [widgets.toys.te
 
 
 def assert_written_order(result, subject: str) -> None:
-    assert ({result.wave(name) for name in result.objects}, result.gates) == ({0}, [])
+    assert ({result.wave(name) for name in result.objects if ".gate" not in name}, result.installed) == ({0}, [])
     assert result.options("Widget/first") == ["SkipDryRunOnMissingResource=true"]
-    assert [each["subject"] for each in result.report["findings"] if each["rule"] == "order-abandoned"] == [subject]
+    assert [each["subject"] for each in result.report["findings"] if each["rule"] == "cannot-move"] == [subject]
 
 
 def test_an_installer_that_refers_to_what_waits_for_an_address():

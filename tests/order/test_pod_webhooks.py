@@ -31,8 +31,9 @@ def web(**annotations) -> list[dict]:
         ({"objectSelector": {"matchLabels": {"app": "other"}}}, {}, 0, 0),
         ({"namespaceSelector": {"matchLabels": {"mesh": "on"}}}, {}, 0, 0),
         (FAILS_OPEN, {}, 0, 0),
-        (FAILS_OPEN, {"vault.test/agent-inject": "true"}, 1, 1),
-        (FAILS_OPEN, {"vault.test/agent-inject": "false"}, 0, 0),
+        (FAILS_OPEN, {"injector.test/agent-inject": "true"}, 1, 1),
+        (FAILS_OPEN, {"injector.test/agent-inject": "false"}, 0, 0),
+        (FAILS_OPEN, {"another.example/inject": "true"}, 0, 0),
     ],
 )
 def test_a_workload_that_needs_injection_comes_after_its_injector(entry, annotations, lead, gates):
@@ -50,7 +51,7 @@ def test_a_rendered_namespaces_labels_select_its_pods():
 
 
 def test_a_namespace_can_ask_for_injection_by_an_annotation():
-    meshed = resource("v1", "Namespace", NAMESPACE, {"mesh.test/inject": "enabled"})
+    meshed = resource("v1", "Namespace", NAMESPACE, {"injector.test/inject": "enabled"})
     assert rewritten([meshed, *injector(**FAILS_OPEN), *web()]).lead(CONFIGURATION) == 1
 
 

@@ -63,7 +63,7 @@ def test_only_what_is_needed_moves():
 )
 def test_an_installer_must_both_create_crds_and_name_the_group(rules):
     result = rewritten([*deployment("operator", *rules), WIDGET])
-    assert (result.wave("Deployment/operator"), result.rules) == (0, ["unknown-kind"])
+    assert (result.installed, result.rules) == ([], ["unknown-kind"])
 
 
 def test_an_operator_that_ships_its_crds_does_not_install_another_projects():

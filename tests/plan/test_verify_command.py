@@ -89,7 +89,7 @@ def test_it_blocks_then_waits_for_the_operator_and_its_crd(app):
         finally:
             waiting.kill()
     assert waiting.returncode == 0
-    assert "Verdict: watch (3 passed, 0 failed, 1 not checked)" in output
+    assert "Verdict: watch (4 passed, 0 failed, 1 not checked)" in output
     receipt = json.loads((app.folder / "receipt.json").read_text())
     assert receipt["inputs"] == {
         "plan": "sha256:" + hashlib.sha256((app.folder / "plan.yaml").read_bytes()).hexdigest()

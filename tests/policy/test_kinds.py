@@ -43,7 +43,7 @@ def test_the_secrets_that_a_resource_makes(api_version, kind, spec, names):
 def test_a_definition_may_leave_out_its_plural():
     graph = resource("kro.run/v1alpha1", "ResourceGraphDefinition", "it", spec={"schema": {"kind": "Site"}})
     result = rewritten([graph, resource("kro.run/v1alpha1", "Site", "first"), *deployment("web")])
-    assert (result.lead("ResourceGraphDefinition/it"), len(result.gates)) == (1, 1)
+    assert (result.lead("ResourceGraphDefinition/it"), result.installed) == (1, ["Site"])
 
 
 def test_lists_add_up_an_empty_one_clears_and_another_value_is_replaced():

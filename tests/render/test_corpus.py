@@ -71,12 +71,9 @@ def test_calico_goes_operator_and_gate_then_resources():
 @pytest.mark.parametrize(
     ("name", "rule"),
     [
-        ("cloudnative-pg", "unknown-kind"),
         ("gatekeeper", "hook-writes-crds"),
         ("ingress-nginx", "webhook-ca-late"),
         ("longhorn", "hook-needs-sync-object"),
-        ("rook-ceph-cluster", "unknown-kind"),
-        ("traefik", "unknown-kind"),
     ],
 )
 def test_a_known_trap_is_reported_and_moves_no_workload(name, rule):
@@ -85,6 +82,19 @@ def test_a_known_trap_is_reported_and_moves_no_workload(name, rule):
     assert rule in result.rules
     assert set(result.waves("Deployment", "DaemonSet", "StatefulSet").values()) <= {0}
     assert result.gates == []
+
+
+@pytest.mark.parametrize(
+    ("name", "operator", "used"),
+    [
+        ("cloudnative-pg", "cloudnative-pg", "PodMonitor/cloudnative-pg"),
+        ("traefik", "traefik", "Gateway/traefik-gateway"),
+    ],
+)
+def test_what_a_release_provides_does_not_wait_for_what_it_uses(name, operator, used):
+    release = corpus.release(name)
+    result = rewritten(release.text, "", name, release.namespace)
+    assert result.wave(f"Deployment/{operator}") <= result.gated[used.partition("/")[0]] < result.wave(used)
 
 
 def test_gateway_apis_admission_policy_goes_with_its_crds():

@@ -111,9 +111,10 @@ def test_someone_elses_namespace_is_never_dropped():
     assert result.rules == ["namespace-still-tracked"]
 
 
-def test_a_kind_that_nobody_provides_is_only_reported():
+def test_with_no_gate_an_unknown_kind_keeps_its_dry_run():
     result = rewritten([WIDGET])
-    assert (result.objects["Widget/first"], result.rules) == (WIDGET, ["unknown-kind"])
+    assert (result.objects["Widget/first"], result.rules) == (WIDGET, ["no-gate", "unknown-kind"])
+    assert rewritten([WIDGET, SETTINGS]).options("Widget/first") == [SKIP_DRY_RUN]
     assert rewritten([WIDGET], THEIRS).options("Widget/first") == [SKIP_DRY_RUN]
 
 

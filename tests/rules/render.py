@@ -14,7 +14,6 @@ from tests.harness.parts import (
     hook,
     in_wave,
     ingress,
-    job,
     resource,
     rule,
     service,
@@ -26,7 +25,6 @@ from tests.rules.case import NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, C
 
 ADMITTED = [WIDGETS, *webhook("admission", "toys.test", "widgets"), WIDGET]
 SUBSCRIPTION = resource("operators.coreos.com/v1alpha1", "Subscription", "toys")
-EXTENSION = resource("olm.operatorframework.io/v1", "ClusterExtension", "toys")
 REGISTERS_ITS_WEBHOOKS = [
     *deployment("admission", rule(ADMISSION, "validatingwebhookconfigurations"), rule("toys.test", "widgets/status")),
     service("admission"),
@@ -55,9 +53,9 @@ def server_names_a_load_balancer(repo):
     return render([*ADMITTED, *server, service("edge", type="LoadBalancer")])(repo)
 
 
-def hook_with_an_ordinary_account(repo):
+def hook_with_an_ordinary_account(repo, policy=""):
     account, job = hook("upgrade", "pre-install")
-    return render([with_metadata(account, annotations={}), job])(repo)
+    return render([with_metadata(account, annotations={}), job], policy)(repo)
 
 
 def migrate(repo, app, flags=""):
@@ -118,7 +116,7 @@ CASES = [
         ["terraform", "cmp handover Namespace/shared"],
         render([SHARED, SETTINGS], "owners: [{namespaces: [shared], external: terraform}]"),
     ),
-    Case("unknown-kind", "Widget.toys.test", ["shop"], render([WIDGET])),
+    Case("unknown-kind", "Widget.toys.test", ["order.installs"], render([WIDGET])),
     Case("cannot-move", "Deployment/admission", ["Service/edge"], server_names_a_load_balancer),
     Case("author-order-conflict", "Widget/first", ["Deployment/operator"], render([*OPERATOR, in_wave(-1, WIDGET)])),
     Case(
@@ -154,12 +152,6 @@ CASES = [
         render([in_wave(-1, with_metadata(SETTINGS, namespace="builds")), *MAKER]),
     ),
     Case(
-        "order-abandoned",
-        "Subscription/builds/toys",
-        ["Deployment/maker"],
-        render([with_metadata(SUBSCRIPTION, namespace="builds"), *MAKER, WIDGET]),
-    ),
-    Case(
         "webhook-blocks-itself",
         "ValidatingWebhookConfiguration/guard",
         ["Deployment/guard"],
@@ -180,7 +172,7 @@ CASES = [
     Case("wave-blocked", "Ingress/web", ["wave"], render([in_wave(-1, ingress("web")), SETTINGS])),
     Case("claim-before-consumer", "PersistentVolumeClaim/state", ["wave 0"], render([in_wave(-1, CLAIM), *CLAIM_USER])),
     Case("pre-delete-hook", "Job/uninstall", ["3.3"], render([SETTINGS, *hook("uninstall", "pre-delete")])),
-    Case("no-gate", "Widget.toys.test", ["gate.namespace"], render([EXTENSION, WIDGET])),
+    Case("no-gate", "Widget.toys.test", ["gate.namespace"], render([WIDGET])),
     Case("needs-retries", "Deployment/admission", ["retry"], render([WIDGETS, WIDGET, *REGISTERS_ITS_WEBHOOKS])),
     Case(
         "override-unmatched", "Job/absent", ["order"], render([SETTINGS], "apps: {shop: {order: {main: [Job/absent]}}}")
@@ -196,13 +188,4 @@ CASES = [
     Case("migrate-adds", "shop", ["ConfigMap", "AppProject"], app_needs_a_gate),
     Case("migrate-copies", "web", ["policy"], chart_cannot_see_the_policy),
     Case("policy-not-watched", "shop", ["/.cmp.yaml", "manifest-generate-paths"], app_watches_only_its_folder),
-    Case(
-        "wait-not-rendered",
-        "disks",
-        ["Job/check"],
-        render(
-            [CLAIM, *job("check", annotations={HOOK: "Sync"})],
-            "apps: {shop: {waits: [{for: disks, storageClass: fast}]}}",
-        ),
-    ),
 ]

@@ -6,7 +6,6 @@ from tests.harness.parts import (
     PLUGIN,
     application,
     application_set,
-    config_map,
     conversion_webhook,
     crd,
     in_wave,
@@ -16,7 +15,9 @@ from tests.harness.parts import (
 )
 from tests.harness.repository import Repository
 from tests.rules.case import GADGET, GADGETS, NAME, OPERATOR, OWNED, SETTINGS, WIDGET, WIDGETS, Case
+from tests.waits.apps import WEB, injector
 
+MESH = injector(objectSelector={"matchLabels": {"app": "web"}})
 SHARED = resource("v1", "Namespace", "shared")
 SIZED, COLOURED = (crd("toys.test", "Widget", spec_schema=text_fields(name)) for name in ("size", "colour"))
 
@@ -76,10 +77,6 @@ def operator_without_config_maps(repo):
     )
 
 
-def consumer_without_config_maps(repo):
-    return init(platform=[WIDGETS], shop=[WIDGET])(without_config_maps(repo))
-
-
 def children_in_waves(repo):
     repo.write("apps/platform/all.yaml", [WIDGETS]).write("apps/shop/all.yaml", [WIDGET])
     children = [application("platform", path="apps/platform"), in_wave(1, application("shop", path="apps/shop"))]
@@ -127,28 +124,11 @@ def plugin_app_in_another_repository(repo):
     return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGETS, SETTINGS], plugin=PLUGIN))
 
 
-def consumer_in_another_repository(repo):
-    return init(platform=[WIDGETS])(in_another_repository(repo, [WIDGET, SETTINGS]))
-
-
-def consumer_in_an_unknown_project(repo):
-    repo.add("shop", [WIDGET, SETTINGS])
-    repo.write("argocd/shop.yaml", repo.read("argocd/shop.yaml").replace("project: default", "project: tenants"))
-    return init(platform=[WIDGETS])(repo)
-
-
 def step_selects_nothing(repo):
     step = {"matchExpressions": [{"key": "tier", "operator": "In", "values": ["first"]}]}
     strategy = {"type": "RollingSync", "rollingSync": {"steps": [step]}}
     apps = application_set("all", [{"list": {"elements": [{}]}}], application("shop", path="shop"), strategy=strategy)
     return repo.write("shop/all.yaml", [SETTINGS]).write("set.yaml", [apps]).findings("audit")
-
-
-def health_check_ignores_the_sync(repo):
-    check = {"resource.customizations.health.argoproj.io_Application": "return obj.status.health"}
-    repo.write("argocd-cm.yaml", [config_map("argocd-cm", **check)])
-    repo.write("apps/platform/settings.yaml", [in_wave(-1, SETTINGS)])
-    return children_in_waves(repo)
 
 
 def source_follows_a_branch(repo):
@@ -267,12 +247,7 @@ CASES = [
         ["terraform", "--crd"],
         bundle(policy="owners: [{crds: ['*.toys.test'], external: terraform}]", shop=[WIDGETS, GADGETS]),
     ),
-    Case(
-        "waits-stale", "waits", ["shop for platform", "--update"], audit("waits: []", platform=[WIDGETS], shop=[WIDGET])
-    ),
-    Case("wait-not-possible", "shop", ["platform", "ConfigMap"], consumer_without_config_maps),
-    Case("waits-out-of-reach", "shop", ["CMP_POLICY"], consumer_in_another_repository),
-    Case("project-unknown", "shop", ["tenants", "ConfigMap"], consumer_in_an_unknown_project),
+    Case("waits-stale", "waits", ["shop for mesh", "--update"], audit("waits: []", mesh=MESH, shop=WEB)),
     Case("app-in-no-step", "shop", ["RollingSync", "all"], step_selects_nothing),
-    Case("healthy-before-synced", "platform", ["shop", "Synced"], health_check_ignores_the_sync),
+    Case("app-never-syncs", "shop", ["Widget/first", "dry run"], audit(shop=[*OPERATOR, WIDGET])),
 ]

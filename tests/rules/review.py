@@ -57,7 +57,7 @@ def released(version):
 TWO_VERSIONS = widgets(versions=BOTH)
 SELECTABLE = last_version(widgets(), selectableFields=[{"jsonPath": ".spec.size"}])
 
-CASES = [
+DIFF_CASES = [
     Case("crd-removed", NAME, ["cmp handover"], diff(WIDGETS, GADGETS)),
     Case("crd-added", "gadgets.tools.test", [], diff(WIDGETS, GADGETS)),
     Case("scope-changed", NAME, ["Cluster", "Namespaced"], diff(widgets(), widgets(scope="Namespaced"))),
@@ -104,6 +104,8 @@ CASES = [
         "object-pruned", "Widget/first", ["spec.size.depth"], diff(widgets(OPEN), widgets(text_fields()), {"depth": 1})
     ),
     Case("cel-not-evaluated", NAME, ["Widget/first"], diff(widgets(NUMBER), widgets(with_cel(NUMBER, "self > 5")), 1)),
+]
+LINT_CASES = [
     field_violation("non-structural", {"description": "It has no type."}, "type"),
     Case("storage-version-count", NAME, ["storage"], lint(last_version(TWO_VERSIONS, storage=True))),
     Case("crd-name", "widget.toys.test", [NAME], lint(with_metadata(WIDGETS, name="widget.toys.test"))),
@@ -122,3 +124,4 @@ CASES = [
     field_violation("list-type-missing", LIST, "x-kubernetes-list-type"),
     Case("status-without-subresource", NAME, ["subresources"], lint(last_version(WIDGETS, subresources={}))),
 ]
+CASES = [*DIFF_CASES, *LINT_CASES]

@@ -1,10 +1,10 @@
-"""Every rule has a case in which the command must raise it. A new rule fails here until it has one."""
+"""Every rule has a case that must raise it, and one that must not. A new rule fails here until it has both."""
 
 import pytest
 
 from cmp.catalogue import all_rules
 from tests.harness.cluster import Cluster
-from tests.rules import live, render, repository, review
+from tests.rules import live, quiet, render, repository, review
 from tests.rules.case import Checkout
 
 CASES = [*render.CASES, *repository.CASES, *review.CASES, *live.CASES]
@@ -19,7 +19,7 @@ def rules_cluster():
 
 
 def test_every_rule_has_a_case():
-    assert {case.rule for case in CASES} == set(SEVERITIES)
+    assert {case.rule for case in CASES} == {name for _, names in quiet.RUNS for name in names} == set(SEVERITIES)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.rule)
@@ -30,3 +30,9 @@ def test_the_case_raises_its_rule(case, request, tmp_path):
     assert {each["severity"] for each in raised} == {SEVERITIES[case.rule]}
     said = " ".join(text for each in raised for text in (each["message"], *each.get("apps", ())))
     assert [words for words in case.mentions if words not in said] == [], said
+
+
+@pytest.mark.parametrize(("run", "names"), quiet.RUNS, ids=[names[0] for _, names in quiet.RUNS])
+def test_a_near_case_stays_quiet(run, names, request, tmp_path):
+    findings = run(Checkout(tmp_path / "repo", request.getfixturevalue))
+    assert [(each["rule"], each["message"]) for each in findings if each["rule"] in names] == []

@@ -35,8 +35,8 @@ def own(objects, *waits, **gate):
 
 
 @pytest.mark.parametrize("policy", ["", "waits: []", f"waits: [{json.dumps(FOR_KIND | {'apps': ['blog']})}]"])
-def test_with_no_wait_of_its_own_an_app_gets_no_gate(policy):
-    assert not rewritten([TOY, *WEB], policy).gates
+def test_an_app_waits_for_a_kind_with_no_wait_of_its_own(policy):
+    assert rewritten([TOY, *WEB], policy).needs["kind Toy (toys.test/v1), required"] == -1
 
 
 def test_a_gate_goes_one_wave_ahead_and_nothing_else_moves():
@@ -87,7 +87,7 @@ def test_no_value_of_an_object_goes_into_a_gate():
 
 
 def test_an_entry_holds_an_app_back_only_for_the_kinds_that_it_has():
-    assert not render([TOOL, *WEB], FOR_WEBHOOK).gates
+    assert "toys" not in str(render([TOOL, *WEB], FOR_WEBHOOK).needs)
     assert not render([TOYS, TOY], FOR_KIND).gates
     assert not render([config_map("a")], FOR_INJECTOR).gates
 
@@ -138,7 +138,7 @@ def test_a_presync_hook_waits_behind_a_presync_gate():
 
 def test_where_a_second_wave_would_hang_it_says_so():
     result = render([TOY, ingress("web"), *job("check", annotations={HOOK: "Sync"})], FOR_KIND)
-    assert not result.gates and "wait-not-rendered" in result.rules
+    assert not result.gates and "no-gate" in result.rules
 
 
 def test_an_app_can_opt_out():

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from cmp.commands.audit.cold_start import ColdStart
 from cmp.findings import Finding, join_by_cause, sort_findings
+from cmp.repository.cold_start import ColdStart
 from cmp.repository.crds import ClusterCrds
 from cmp.repository.model import Copy, Losses, RenderFailure, Repository
 from cmp.repository.needs import Need

@@ -7,9 +7,9 @@ from cmp.commands.audit.checks.order import ORDER_CHECKS, TREE_CHECKS
 from cmp.commands.audit.checks.projects import project_forbids_object
 from cmp.commands.audit.checks.regressions import REGRESSION_CHECKS
 from cmp.commands.audit.checks.waits import WAIT_CHECKS
-from cmp.commands.audit.cold_start import cold_start
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.commands.audit.since_base import baseline
+from cmp.repository.cold_start import cold_start
 from cmp.repository.crds import crd_tables
 from cmp.repository.model import Repository
 from cmp.repository.needs import find_needs
@@ -20,17 +20,17 @@ def audit_repository(repository: Repository) -> AuditResult:
     """Check each cluster's CRDs and the order of its apps, then the policy and Argo CD's settings."""
     tables = crd_tables(repository)
     losses = repository.compare(entry.conflicting_copies for table in tables for entry in table.crds)
-    clusters = []
-    for table in tables:
-        needs = find_needs(table)
-        clusters.append(ClusterAudit(table, needs, cold_start(table, needs), losses))
+    matched = [(table, find_needs(table)) for table in tables]
+    clusters = [
+        ClusterAudit(table, found.needs, cold_start(table, found, repository), losses) for table, found in matched
+    ]
     # The rewrite has applied each app's severities and waivers to these already.
     from_rewrites = [
         finding._replace(apps=(app.name,), file=app.file, line=app.line)
         for app in repository.apps
         for finding in app.contents.findings
     ]
-    audit = AuditResult(repository, clusters, plan_waits(repository, tables), from_rewrites)
+    audit = AuditResult(repository, clusters, plan_waits(repository, matched), from_rewrites)
 
     findings = list(repository.findings)
     for cluster in clusters:
@@ -38,7 +38,7 @@ def audit_repository(repository: Repository) -> AuditResult:
     findings += [
         *POLICY_CHECKS(audit),
         *WAIT_CHECKS(audit),
-        *TREE_CHECKS(repository),
+        *TREE_CHECKS(audit),
         *project_forbids_object(repository),
     ]
     return audit.with_findings(findings)

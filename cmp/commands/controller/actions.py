@@ -12,6 +12,7 @@ Reason = Literal[
     "GateGaveUp",
     "GateFailed",
     "CrdsEstablished",
+    "WaitSkipped",
     "WaitEnded",
     "WaitResumed",
     "SyncTerminated",

@@ -149,9 +149,9 @@ class Attempt:
             why = f"the gate is malformed: {error}"
             outcome.actions.append(gates.give_up_unchecked(result, why, app, string(live.data, "data", "unanswered")))
             return
-        checker = Checker(self.ask, self.permits, lambda needed: self.providers.coming_webhooks(needed, app))
+        checker = Checker(self.ask, self.permits, lambda needed: self.providers.coming(needed, app))
         since = self._waiting_since(text, live, waits)
-        gate = WaitingGate(result, text, checker.check(text.requirements), since, waits.has_ended_any)
+        gate = WaitingGate(result, sync.step(live), text, checker.check(text.requirements), since, waits.has_ended_any)
         outcome.checked.append(gate)
         if gate.missing:
             patience = gates.patience(gate, app, self.providers)

@@ -8,12 +8,14 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from cmp.argocd import sync
 from cmp.argocd.status import AppStatus, Result, seconds, timestamp
 from cmp.commands.controller.actions import Action, ResultChange
 from cmp.dependencies import gate as gate_text
 from cmp.dependencies.gate import GateText, missing_in, with_missing
 from cmp.dependencies.model import THIS_APP, Requirement
 from cmp.kube.fields import string
+from cmp.kube.kinds import is_builtin
 from cmp.kube.resource import Resource
 from cmp.readiness.check import Missing, Readiness
 from cmp.readiness.providers import Hope, Providers
@@ -22,6 +24,7 @@ from cmp.readiness.providers import Hope, Providers
 HOLD_SECONDS = 150
 # Each write makes Argo CD refresh the app, so a gate that lacks nothing is left alone at first.
 _FIRST_HOLD_SECONDS = 30
+_TRIGGER_SECONDS = 30
 SUPERSEDED = "crd-steward terminated the sync, since there is a newer revision."
 
 
@@ -29,6 +32,7 @@ class WaitingGate(NamedTuple):
     """A gate, and what the cluster says of its requirements."""
 
     result: Result
+    step: sync.Step
     text: GateText
     readiness: Readiness
     # When it began to wait. For something of its own app, that is once the rest of its wave is healthy.
@@ -53,8 +57,10 @@ def patience(gate: WaitingGate, app: AppStatus, providers: Providers) -> Hope:
     """
     hopes, fatal = [], []
     for missing in gate.readiness.missing:
-        hope = providers.hope(missing, app, gate.since)
-        if _is_fatal(missing, app, providers):
+        hope = providers.hope(missing, app, gate.step, gate.since)
+        if _may_await_its_trigger(gate, missing, app):
+            hope = Hope(gate.since + _TRIGGER_SECONDS, "an object that it holds back may be what installs that")
+        elif _is_fatal(gate, missing, app, providers):
             fatal.append(hope)
         elif gate.is_wave_ended and missing.requirement.provider == THIS_APP:
             hope = Hope(0, "its wave did not turn healthy")
@@ -71,7 +77,7 @@ def open_gate(gate: WaitingGate) -> Action:
 
 
 def give_up(gate: WaitingGate, why: str, app: AppStatus, providers: Providers) -> Action:
-    is_fatal = any(_is_fatal(missing, app, providers) for missing in gate.readiness.missing)
+    is_fatal = any(_is_fatal(gate, missing, app, providers) for missing in gate.readiness.missing)
     return _given_up(gate.result, why, gate.missing, is_fatal)
 
 
@@ -135,9 +141,26 @@ def hold(gate: WaitingGate, live: Resource, now: float) -> tuple[dict[str, str],
     return wanted | {gate_text.HELD_UNTIL: timestamp(now + HOLD_SECONDS)}, now + HOLD_SECONDS / 2
 
 
-def _is_fatal(missing: Missing, app: AppStatus, providers: Providers) -> bool:
+def _is_fatal(gate: WaitingGate, missing: Missing, app: AppStatus, providers: Providers) -> bool:
     """Whether Argo CD's own dry run would have failed for it. That skips a kind whose CRD is in the same sync."""
-    return missing.requirement.is_required and not _skips_dry_runs(app) and not providers.is_own(missing, app)
+    if not missing.requirement.is_required or _skips_dry_runs(app) or _may_await_its_trigger(gate, missing, app):
+        return False
+    return providers.own_wave(missing, app) is None
+
+
+def _may_await_its_trigger(gate: WaitingGate, missing: Missing, app: AppStatus) -> bool:
+    """Whether the app's own operator has installed some of its kinds, and may install this one once it sees those.
+
+    The sync then applies what it can, fails for the rest, and is retried. With a custom resource to prune, the kind may
+    be a misspelling of that one's instead.
+    """
+    own = [needed for needed in gate.text.requirements if (needed.type, needed.provider) == ("kind", THIS_APP)]
+    if missing.requirement not in own:
+        return False
+    served = {(needed.group, needed.kind) for needed in own if needed not in gate.missing}
+    custom = [(key, entry) for key, entry in app.resources.items() if not is_builtin(key.group)]
+    has_trigger = any(key[:2] in served and entry.status != "Synced" for key, entry in custom)
+    return has_trigger and not any(entry.action == "prunes" for _, entry in custom)
 
 
 def _skips_dry_runs(app: AppStatus) -> bool:

@@ -209,7 +209,7 @@ class Reconciler:
             return _Next()
         else:
             providers = self.argo.providers(self.argo.cluster_of(app))
-            checker = Checker(ask, self._permits(app), lambda needed: providers.coming_webhooks(needed, app))
+            checker = Checker(ask, self._permits(app), lambda needed: providers.coming(needed, app))
             readiness = checker.check(lacked)
             if readiness.missing or readiness.unchecked:
                 return _Next(time.time() + _RECHECK_SECONDS, ask)
@@ -253,8 +253,8 @@ class Reconciler:
 
     def _coming(self, app: AppStatus, holding: Sequence[WaitingGate]) -> set[ResourceKey]:
         providers = self.argo.providers(self.argo.cluster_of(app))
-        needs = (needed for gate in holding for needed in gate.text.requirements if needed.type == "webhooks")
-        return {key for needed in needs for key in providers.coming_webhooks(needed, app)}
+        needs = (needed for gate in holding for needed in gate.text.requirements if needed.type in ("webhooks", "app"))
+        return {key for needed in needs for key in providers.coming(needed, app)}
 
 
 def _may_need_us(app: AppStatus) -> bool:

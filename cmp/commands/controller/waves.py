@@ -33,6 +33,8 @@ class LiveMarks(NamedTuple):
     # It takes a new value as the object gets on.
     progress: Hashable = None
     is_established: bool = False
+    # For a gate in one source of several.
+    objects_after: int | None = None
 
     @classmethod
     def of(cls, live: Resource) -> "LiveMarks":
@@ -49,6 +51,7 @@ class LiveMarks(NamedTuple):
             awaited_with,
             frozenset([*counts, *conditions]),
             is_established=live.is_crd and has_condition(live, "Established") and is_sound,
+            objects_after=sync.integer(live, plugin.OBJECTS_AFTER),
         )
 
 
@@ -97,6 +100,10 @@ class Waits:
         return Action("CrdsEstablished", f"crd-steward saw that {_names(done)} is served.", changes) if done else None
 
     def timed_out(self, seconds: int) -> Action:
+        if not seconds:
+            changes = [ResultChange(result, "Succeeded", "crd-steward does not wait for it") for result in self.ours]
+            why = "That is ahead of the gate only so that other apps can use it."
+            return Action("WaitSkipped", f"crd-steward does not wait for {_names(list(self.ours))}. {why}", changes)
         why = f"after {seconds} s with no progress"
         changes = [
             ResultChange(result, "Succeeded", f"{_ENDED} {why}", "PruneSkipped" if result.status == "Pruned" else "")
@@ -110,7 +117,7 @@ class Waits:
         if not self.awaited:
             return None
         is_one_step = self._is_written_as_one_step()
-        ended = [it for it in self.awaited if not it.is_hook] if is_one_step else list(self.ours)
+        ended = [result for result in self.awaited if not result.is_hook] if is_one_step else list(self.ours)
         why = "since an object of this sync has failed"
         changes = [ResultChange(result, "Succeeded", f"{_ENDED}, {why}") for result in ended]
         return Action("WaitEnded", f"{_ENDED} for {_names(ended)}, {why}.", changes) if ended else None
@@ -131,8 +138,11 @@ class Waits:
 
     def _marks(self, result: Result) -> LiveMarks | None:
         """An object's own marks, or else its wave's. A CRD is the same in every app, and a Secret is not to be read."""
+        own = self._read(result) if _has_own_marks(result) else LiveMarks(self._wave)
+        if own and own.timeout is None and not result.is_hook and self._is_only_ours_left:
+            return own._replace(timeout=OrderSettings().timeout)
         if _has_own_marks(result):
-            return self._read(result)
+            return own
         wave = self._wave_of(result)
         marks = None if wave is None else self._marks_of_wave(wave)
         return marks and marks._replace(progress=None, awaited_with_wave=None)
@@ -171,6 +181,19 @@ class Waits:
     def _wave_of(self, result: Result) -> int | None:
         entry = self._app.managed(result.key)
         return entry.wave if entry and entry.action == "applies" and result.sync_phase == "Sync" else None
+
+    @cached_property
+    def _is_only_ours_left(self) -> bool:
+        """Whether every object of a later wave is there because of us, as the gates of this wave count them.
+
+        An app's other sources have no marks, and are awaited only since one source has a later wave.
+        """
+        gates = [result for result in self._operation.results if result.may_be_gate and is_report(result.key)]
+        marks = [found for found in map(self._read, gates if self._app.has_several_sources else ()) if found]
+        counts = [found.objects_after for found in marks if found.written_wave == self._wave and found.objects_after]
+        entries = (entry for key, entry in self._app.resources.items() if not is_report(key))
+        later = sum(entry.action == "applies" and not entry.is_hook and entry.wave > self._wave for entry in entries)
+        return bool(counts) and sum(counts) >= later
 
     @cached_property
     def _applied(self) -> list[Result]:

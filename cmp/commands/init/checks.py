@@ -40,7 +40,7 @@ def owners_overlap(proposal: Proposal) -> Iterator[Problem]:
         named = decision.apps
         for choice in decision.choices:
             owner = choice.owner.app
-            for other in (each.app for each in choice.others if each.app.name in named):
+            for other in (other.app for other in choice.others if other.app.name in named and other.shipped.is_crd):
                 message = (
                     f"{owner.name} and {other.name} both stay owners on {choice.cluster}, as other clusters depend on "
                     "each name. Rename one of them there."
@@ -71,8 +71,9 @@ def needs_migration(proposal: Proposal) -> Iterator[Problem]:
 @PROPOSAL_CHECKS.rule(
     "policy-out-of-reach",
     "warning",
-    "A rewritten app ships an object that the policy gives to another, from a chart or repository where no `.cmp.yaml` "
-    "of this one reaches it. Mount the policy as the administrator's file, or pass it to the app.",
+    "The policy has something to say to an app whose source is a chart or repository that no `.cmp.yaml` of this one "
+    "reaches. Mount the policy as the administrator's file, or pass it to the app.",
+    joins_apps=True,
 )
 def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
     for non_owner in proposal.non_owners:
@@ -88,54 +89,11 @@ def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
                 "from a source that this repository's .cmp.yaml does not reach. Mount the policy as the "
                 "administrator's file (CMP_POLICY), or give a chart this repository as a `ref` source.",
             )
-
-
-@PROPOSAL_CHECKS.rule(
-    "wait-not-possible",
-    "warning",
-    "An app needs another, and gets no wait: its gate would be refused, or would wait for ever. "
-    "Remove the cause, or give the app a retry policy.",
-    joins_apps=True,
-)
-def wait_not_possible(proposal: Proposal) -> Iterator[Problem]:
-    for need, why in proposal.waits.omissions:
-        app = need.consumer
-        if not need.is_ordered:
+    for app in proposal.waits.apps:
+        if not all(origin.sees_repository_policy or origin.has_local_ref for origin in app.origins):
             message = (
-                f"It needs {need.provider.name}, and no gate can wait for it, as {why}. `cmp audit` names the cure."
-            )
-            yield Problem(app.name, message, [app.name, need.provider.name], app.file, app.line)
-
-
-@PROPOSAL_CHECKS.rule(
-    "project-unknown",
-    "warning",
-    "An app gets a wait, and its AppProject is not in the repository. It must permit a ConfigMap.",
-    joins_apps=True,
-)
-def project_unknown(proposal: Proposal) -> Iterator[Problem]:
-    for app in proposal.waiting:
-        if app.project not in proposal.projects:
-            message = (
-                f"AppProject {app.project} is not in this repository. Unless it permits a ConfigMap, a "
-                "gate stops the app: check that, or set `gate.enabled: false` for it."
-            )
-            yield Problem(app.name, message, [app.name], app.file, app.line)
-
-
-@PROPOSAL_CHECKS.rule(
-    "waits-out-of-reach",
-    "warning",
-    "An app gets a wait, and its source is a chart or repository that no `.cmp.yaml` of this one reaches. "
-    "Mount the policy as the administrator's file too.",
-    joins_apps=True,
-)
-def waits_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
-    for app in proposal.waiting:
-        if not all(each.sees_repository_policy or each.has_local_ref for each in app.origins):
-            message = (
-                "Its waits have no effect on a source that this repository's .cmp.yaml does not reach. Mount the "
-                "policy as the administrator's file (CMP_POLICY) too."
+                "What the policy says of its gates has no effect on a source that this repository's .cmp.yaml does not "
+                "reach. Mount the policy as the administrator's file (CMP_POLICY) too."
             )
             yield Problem(app.name, message, [app.name], app.file, app.line)
 

@@ -15,11 +15,12 @@ EXPLAINED_CLUSTERS = 5
 
 _PLAIN_ADDRESS = re.compile(r"[a-z][a-z0-9.-]*:[0-9]+")
 _WAITS = (
-    "What each app waits for from another. `cmp init --update` keeps this up to date, and `cmp audit` fails when it is "
-    "stale. Waits of your own go under `apps`."
+    "Apps wait for kinds, stores and well-known injectors by themselves. These are the waits that no render can know. "
+    "`cmp init --update` keeps them up to date. Waits of your own go under `apps`."
 )
+_GATE_NAMESPACES = "No object of these apps shows a namespace that is there in time, so their gates need one."
 _HEADER = """\
-# Who owns each CRD, and which app waits for which. The crd-steward proxy and plugin obey it.
+# The policy that the crd-steward proxy and plugin obey.
 # Proposed by `cmp init`; review it, and check it with `cmp audit`.
 version: 1
 
@@ -47,6 +48,9 @@ def policy_text(proposal: Proposal) -> str:
         lines += ["owners:", *(line and f"  {line}" for line in owner_lines(proposal))]
     if names := ", ".join(dict.fromkeys(non_owner.app.name for non_owner in proposal.migrations)):
         lines += ["", *_comment(f"These apps go on applying their copies until `cmp migrate` is run on them: {names}.")]
+    if places := proposal.waits.gate_namespaces:
+        lines += ["", *_comment(_GATE_NAMESPACES), "apps:"]
+        lines += (f"  {block_scalar(app)}: {_flow({'gate': {'namespace': place}})}" for app, place in places.items())
     lines += ["", *_comment(_WAITS)]
     waits = wait_lines(proposal.waits.waits)
     lines += ["waits:", *(f"  {line}" for line in waits)] if waits else ["waits: []"]
@@ -96,6 +100,8 @@ def grouped(decisions: Sequence[OwnerDecision]) -> list[list[OwnerDecision]]:
 
 def explanation(choice: ClusterChoice) -> str:
     others = ", ".join(sorted(other.app.name for other in choice.others))
+    if choice.owner.shipped.is_namespace:
+        return f"Shipped by {choice.owner.app.name}, {others}: {choice.reason}."
     return f"{choice.owner.app.name}: {choice.reason}." + (f" Also shipped by {others}." if others else "")
 
 

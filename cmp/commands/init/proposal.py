@@ -5,7 +5,6 @@ its owner does not ship it.
 """
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 from cmp.commands.init.cover import cover
@@ -14,7 +13,8 @@ from cmp.kube.resource import CRD_KIND, ResourceKey
 from cmp.policy.model import OwnerRule
 from cmp.repository.crds import crd_tables
 from cmp.repository.model import App, ClusterApps, RenderFailure, Repository
-from cmp.repository.waits import WaitPlan, plan_waits, policy_name
+from cmp.repository.needs import find_needs
+from cmp.repository.waits import WaitPlan, plan_waits
 
 
 class ClusterChoice(NamedTuple):
@@ -27,6 +27,8 @@ class ClusterChoice(NamedTuple):
     @property
     def reason(self) -> str:
         owner = self.owner
+        if owner.shipped.is_namespace:
+            return "whichever app syncs first must be able to create it, so each keeps it and none may delete it"
         if not self.others:
             return "it is the only app that ships this"
         covering = [other.app.name for other in self.others if not other.lost]
@@ -37,7 +39,7 @@ class ClusterChoice(NamedTuple):
         else:
             loss = "no copy covers the others"
         if owner.is_dedicated:
-            return f"it is a dedicated {noun_of(owner.shipped.key)} app, {'but' if owner.lost else 'and'} {loss}"
+            return f"it is a dedicated CRD app, {'but' if owner.lost else 'and'} {loss}"
         if owner.lost and covering:
             return f"the rule must name it for another cluster, but {loss}"
         return f"{loss}, and this one loses least" if owner.lost else loss
@@ -59,7 +61,10 @@ class OwnerDecision(NamedTuple):
 
     @property
     def apps(self) -> tuple[str, ...]:
-        return tuple(sorted({*(choice.owner.app.name for choice in self.choices), *self.unrendered}))
+        owners = [choice.owner for choice in self.choices]
+        if self.key.kind != CRD_KIND:
+            owners += (other for choice in self.choices for other in choice.others)
+        return tuple(sorted({*(owner.app.name for owner in owners), *self.unrendered}))
 
     @property
     def rule(self) -> OwnerRule:
@@ -92,10 +97,6 @@ class Proposal(NamedTuple):
     non_owners: tuple[NonOwner, ...]
     failures: tuple[RenderFailure, ...]
     waits: WaitPlan
-    # The apps that those waits hold back.
-    waiting: tuple[App, ...]
-    # The AppProjects that the repository shows.
-    projects: frozenset[str]
 
     @property
     def migrations(self) -> list[NonOwner]:
@@ -119,18 +120,8 @@ def propose(repository: Repository, *, everything: bool = False) -> Proposal:
         if (everything and key.kind == CRD_KIND) or any(len(candidates) > 1 for candidates in by_cluster.values())
         if not any(_has_owner(cluster, key) for cluster in repository.clusters)
     )
-    waits = plan_waits(repository, crd_tables(_with_owners(repository, decisions)))
-    names = {name for wait in waits.waits for name in wait.apps}
-    waiting = tuple(app for app in repository.apps if policy_name(app) in names)
-    projects = frozenset({*repository.projects, "default"})
-    return Proposal(decisions, _non_owners(decisions), repository.failures, waits, waiting, projects)
-
-
-def _with_owners(repository: Repository, decisions: tuple[OwnerDecision, ...]) -> Repository:
-    """The repository as if its policy had these owners, as the other apps will then wait for them."""
-    rules = tuple(each.rule for each in decisions)
-    policy = repository.policy._replace(owners=repository.policy.owners + rules)
-    return replace(repository, clusters=tuple(replace(each, policy=policy) for each in repository.clusters))
+    waits = plan_waits(repository, [(table, find_needs(table)) for table in crd_tables(repository)])
+    return Proposal(decisions, _non_owners(decisions), repository.failures, waits)
 
 
 def _decide(

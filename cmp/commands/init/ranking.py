@@ -13,8 +13,6 @@ from cmp.kube.resource import Resource, ResourceKey
 from cmp.repository.model import App, ClusterApps, Copy, ShippedResource
 from cmp.review.copies import is_older, what_is_lost
 
-_RELEASE_PREFIXES = ("app.kubernetes.io/", "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/")
-
 
 class CopyLoss(NamedTuple):
     """What one app's copy has and the candidate's lacks."""
@@ -71,14 +69,12 @@ class Ranker:
 
         def order(candidate: Candidate) -> tuple[object, ...]:
             app, group = candidate.app, _app_and_group(candidate)
-            lives_there = candidate.shipped.is_namespace and app.namespace == candidate.shipped.name
             return (
                 not candidate.is_dedicated,
                 candidate.cost,
                 candidate.shipped.is_hook,
-                group_loss[group] if candidate.shipped.is_crd else 0,
+                group_loss[group],
                 -group_size[group],
-                not lives_there,
                 app.mode != "release",  # nothing can strip a release's copy
                 app.mode in ("plugin", "proxy"),  # a native owner is one app fewer to migrate
                 app.name,
@@ -95,19 +91,16 @@ class Ranker:
     def _candidate(self, copy: Copy, copies: list[Copy]) -> Candidate:
         compared = [(other.app.name, self._compare(other.shipped, copy.shipped)) for other in copies]
         lost = tuple(CopyLoss(name, *result[:3]) for name, result in compared if result.description)
-        if copy.shipped.is_crd:
-            is_dedicated = copy.app.is_crd_only
-        else:
-            is_dedicated = sum(item.is_namespace for item in copy.app.contents.shipped) == copy.app.contents.objects
-        return Candidate(copy.app, copy.shipped, is_dedicated, lost, sum(result.is_older for _, result in compared))
+        return Candidate(
+            copy.app, copy.shipped, copy.app.is_crd_only, lost, sum(result.is_older for _, result in compared)
+        )
 
     def _compare(self, current: ShippedResource, replacement: ShippedResource) -> _CopyComparison:
         pair = (current.digest, replacement.digest)
-        if pair[0] == pair[1]:
+        if pair[0] == pair[1] or not current.is_crd:
             return _CopyComparison()
         if pair not in self._compared:
-            compare = _compare_crds if current.is_crd else _compare_namespaces
-            self._compared[pair] = compare(self._load(current), self._load(replacement))
+            self._compared[pair] = _compare_crds(self._load(current), self._load(replacement))
         return self._compared[pair]
 
 
@@ -119,17 +112,3 @@ def _compare_crds(current: Resource, replacement: Resource) -> _CopyComparison:
     loss = what_is_lost(current, replacement)
     description = loss.describe() if loss else ""
     return _CopyComparison(description, len(loss.versions), len(loss.fields), is_older(replacement, current))
-
-
-def _compare_namespaces(current: Resource, replacement: Resource) -> _CopyComparison:
-    """The labels and annotations that are lost. They switch on Pod Security, sidecars and network policies."""
-    lost = [
-        f"{noun} {name}"
-        for noun, had, has in (
-            ("label", current.labels, replacement.labels),
-            ("annotation", current.annotations, replacement.annotations),
-        )
-        for name, value in sorted(had.items())
-        if has.get(name) != value and not name.startswith(_RELEASE_PREFIXES)
-    ]
-    return _CopyComparison(", ".join(lost), fields=len(lost))

@@ -20,6 +20,7 @@ def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: P
         "schemaVersion": SCHEMA_VERSION,
         "owners": [_rule_json(decisions) for decisions in grouped(proposal.decisions)],
         "waits": [wait.to_entry() for wait in proposal.waits.waits],
+        "gateNamespaces": dict(proposal.waits.gate_namespaces),
         "migrate": [
             {
                 "app": non_owner.app.name,
@@ -54,10 +55,12 @@ def proposal_text(proposal: Proposal, findings: Sequence[Finding], repository: P
 def _waits(proposal: Proposal) -> list[str]:
     waiting: dict[str, set[str]] = {}
     for wait in proposal.waits.waits:
-        waiting.setdefault(wait.provider or "an installer", set()).update(wait.apps)
+        waiting.setdefault(wait.provider, set()).update(wait.apps)
     rows = [[provider, "<-", listing(sorted(apps), 8)] for provider, apps in waiting.items()]
     lines = ["", "Who waits for whom:", *columns(rows, "  ")] if rows else []
-    if not all(any(origin.is_rewritten for origin in app.origins) for app in proposal.waiting):
+    if places := [[app, "->", namespace] for app, namespace in proposal.waits.gate_namespaces.items()]:
+        lines += ["", "These apps have no namespace of their own for a gate, and get one:", *columns(places, "  ")]
+    if not all(any(origin.is_rewritten for origin in app.origins) for app in proposal.waits.apps):
         lines.append("An app obeys its waits once it is behind the proxy, or names the plugin.")
     return lines
 

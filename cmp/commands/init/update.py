@@ -8,19 +8,19 @@ from cmp.commands.init.proposal import Proposal
 from cmp.errors import StewardError
 from cmp.kube.fields import mappings
 from cmp.policy.editing import PolicyText
-from cmp.policy.migration import retired
+from cmp.policy.migration import migration
 from cmp.policy.waits import Wait
 from cmp.repository.waits import one_app_each
-from cmp.yamltext.patches import pointer
 
 
 def updated_policy(data: bytes, origin: str, proposal: Proposal) -> bytes:
     """The policy's new text, or `data` itself if nothing is to change."""
     policy, wanted = PolicyText(data, origin), proposal.waits.waits
-    removals = [{"op": "remove", "path": pointer(*map(str, place))} for place in retired(policy.values)]
-    if not (proposal.decisions or removals) and "waits" in policy.values and _has(policy, wanted):
+    changes, places = migration(policy.values), proposal.waits.gate_namespaces
+    if not (proposal.decisions or changes or places) and "waits" in policy.values and _has(policy, wanted):
         return data
-    policy.patch(*removals)
+    policy.patch(*changes)
+    policy.merge({"apps": {app: {"gate": {"namespace": place}} for app, place in places.items()}} if places else {})
     if proposal.decisions:
         policy.append("owners", owner_lines(proposal))
     if not _has(policy, wanted):
@@ -40,12 +40,12 @@ def _update_waits(policy: PolicyText, wanted: Sequence[Wait]) -> None:
     """An entry stays where it is, with its comments, as long as it waits for the same app in the same way."""
     left: dict[Wait, list[Wait]] = {}
     for wait in wanted:
-        left.setdefault(wait._replace(apps=(), kinds=()), []).append(wait)
+        left.setdefault(_way(wait), []).append(wait)
     changes: list[dict[str, Any]] = []
     removals: list[dict[str, Any]] = []
     for index, entry in enumerate(mappings(policy.values, "waits")):
         old = Wait.from_entry(entry)
-        alike = left.get(old._replace(apps=(), kinds=()), [])
+        alike = left.get(_way(old), [])
         if new := max(alike, key=lambda each: len({*each.apps} & {*old.apps}), default=None):
             alike.remove(new)
             for key in ("apps", "kinds"):
@@ -56,6 +56,10 @@ def _update_waits(policy: PolicyText, wanted: Sequence[Wait]) -> None:
     if added := [wait for waits in left.values() for wait in waits]:
         policy.append("waits", wait_lines(added))
     policy.patch(*removals)
+
+
+def _way(wait: Wait) -> Wait:
+    return wait._replace(apps=(), kinds=wait.kinds and (("", ""),))
 
 
 def _list_changes(path: str, old: list[Any] | None, new: list[Any] | None) -> Iterator[dict[str, Any]]:

@@ -11,6 +11,7 @@ from cmp.commands.plan.plan_file import Plan, PlanBase, PlanMetadata, PlanSpec, 
 from cmp.commands.plan.receipt import digest
 from cmp.dependencies.installers import read_app_crds
 from cmp.dependencies.kinds import KindProvider, find_provider
+from cmp.dependencies.model import OUTSIDE, THIS_APP
 from cmp.kube.crd import defined_kind, group_of
 from cmp.kube.index import ResourceIndex
 from cmp.kube.kinds import BUILTIN_NAMESPACES, is_builtin
@@ -19,6 +20,7 @@ from cmp.kube.resource import Resource
 from cmp.policy.model import OwnerRule
 from cmp.rewrite.result import Rewrite
 
+_GATE_KINDS = {"webhooks": "Webhooks", "webhook": "Webhook", "injector": "Injector", "app": "Application"}
 _NOT_PROVEN_BY = (
     "A render that succeeds: it contacts no cluster.",
     "An operator that is Available: its CRDs may not exist yet.",
@@ -32,6 +34,7 @@ def build_plan(plain: Sequence[Resource], rewrite: Rewrite, destination: str) ->
     before_apply, before_observe = list(_namespaces(rewrite, index)), list(_workloads(rewrite, index))
     for provider in _providers(rewrite, index):
         (before_observe if provider.source == "rendered" else before_apply).append(_crd(provider, rewrite, index))
+    before_apply += _awaited(rewrite)
     by_subject = attrgetter("subject")
     base = PlanBase(tuple(sorted(before_apply, key=by_subject)), tuple(sorted(before_observe, key=by_subject)))
     outside = sum(item.status == plan_file.PREREQUISITE for _, item in base.requirements)
@@ -62,7 +65,7 @@ def _providers(rewrite: Rewrite, index: ResourceIndex) -> Iterator[KindProvider]
             provider = find_provider(*kind, known, rewrite.policy, rewrite.app)
             # With no provider, its author marked it Skip or test, and nothing needs it.
             if provider.source != "unknown":
-                yield provider._replace(name=name, is_surely_crd=True)
+                yield provider._replace(name=name)
 
 
 def _crd(provider: KindProvider, rewrite: Rewrite, index: ResourceIndex) -> Requirement:
@@ -74,17 +77,35 @@ def _crd(provider: KindProvider, rewrite: Rewrite, index: ResourceIndex) -> Requ
         provided_by = ProvidedBy("operator", rewrite.app.name)
     elif objects:
         purpose, provided_by = f"The render has objects of kind {provider.kind}.", _owner(provider.rule)
+        provided_by = ProvidedBy("app", provider.awaited_app) if provider.awaited_app else provided_by
     else:
         purpose, provided_by = "The release ships it, and leaves it to its owner.", _owner(provider.rule)
     versions = tuple(sorted({resource.version for resource in objects}))
     return Requirement(
         plan_file.CRD_KIND,
-        provider.label if provider.is_surely_crd else f"{provider.kind}.{provider.group}",
+        provider.label,
         status=plan_file.PROVIDED_BY_SYNC if provider.is_this_app else plan_file.PREREQUISITE,
         purpose=purpose,
         provided_by=provided_by,
         serves=Serves(provider.group, provider.kind, versions) if objects else Serves(),
     )
+
+
+def _awaited(rewrite: Rewrite) -> Iterator[Requirement]:
+    """Yield what a gate waits for, besides the kinds, fields and namespaces that the plan lists as objects."""
+    for needed in rewrite.requirements:
+        if needed.type in ("kind", "field") or needed.is_namespace:
+            continue
+        kind, name = (
+            _GATE_KINDS.get(needed.type, needed.kind),
+            needed.name or f"{needed.kind}.{needed.group}".rstrip("."),
+        )
+        item = Requirement(kind, name, needed.namespace or plan_file.CLUSTER_SCOPE, purpose="A gate waits for it.")
+        if needed.provider == THIS_APP:
+            item = replace(item, status=plan_file.PROVIDED_BY_SYNC, provided_by=ProvidedBy("app", rewrite.app.name))
+        elif name := needed.name if needed.type == "app" else needed.provider.replace(OUTSIDE, ""):
+            item = replace(item, provided_by=ProvidedBy("app", name))
+        yield replace(item, waits_for=needed.subject)
 
 
 def _namespaces(rewrite: Rewrite, index: ResourceIndex) -> Iterator[Requirement]:

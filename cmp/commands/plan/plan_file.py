@@ -80,6 +80,8 @@ class Requirement(Struct, frozen=True, rename="camel"):
     purpose: str = ""
     provided_by: ProvidedBy = ProvidedBy()
     serves: Serves = Serves()
+    # For what is no single object: the line by which a gate waits for it.
+    waits_for: str = ""
 
     @property
     def subject(self) -> str:

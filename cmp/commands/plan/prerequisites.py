@@ -19,11 +19,13 @@ from cmp.clients.cluster import (
 )
 from cmp.commands.plan.plan_file import CLUSTER_SCOPE, CRD_KIND, CREATED_ON_REQUEST, READY_STATES, Requirement
 from cmp.commands.plan.receipt import CheckResult, failed, unanswered
+from cmp.dependencies.model import parse_requirement
 from cmp.findings import Problem, rule
 from cmp.kube.fields import mappings
 from cmp.kube.resource import Resource
 from cmp.output.progress import Progress
 from cmp.output.wording import first_of
+from cmp.readiness.check import check_now
 
 _POLL_SECONDS = 1.0
 
@@ -108,6 +110,13 @@ def _check(cluster: Cluster, section: str, item: Requirement) -> CheckResult:
     def not_checked(reason: str) -> CheckResult:
         return CheckResult(section, item.subject, "not-checked", reason.strip())
 
+    if needed := parse_requirement(item.waits_for):
+        readiness = check_now(cluster, needed)
+        if readiness.missing:
+            return failed(section, prerequisite_unmet(item, f"is not ready: {readiness.missing[0].why}"))
+        if readiness.unchecked:
+            return not_checked("It may not be read.")
+        return CheckResult(section, item.subject, "passed", "It is ready.")
     if item.is_unnamed:
         return _check_served_kind(cluster, section, item)
     api = _WELL_KNOWN.get(item.kind)

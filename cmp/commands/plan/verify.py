@@ -76,7 +76,9 @@ def _check_freshness(plan: Plan, fresh: Plan) -> CheckResult:
 
     listed = {need for _, item in plan.base.requirements for need in needs(item)}
     unlisted = [
-        " ".join((item.subject, *item.serves.versions)) for _, item in fresh.base.requirements if needs(item) - listed
+        " ".join((item.subject, *item.serves.versions))
+        for _, item in fresh.base.requirements
+        if needs(item) - listed and not item.waits_for  # a gate waits for that, whatever the plan says
     ]
     if findings := plan_stale(unlisted):
         return failed(PARITY_SECTION, findings, unlisted)

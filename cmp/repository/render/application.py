@@ -32,8 +32,8 @@ from cmp.source.application import as_proxied, render_source
 from cmp.source.parameters import from_plugin_parameters, rewrite_parameters
 from cmp.source.rendered import Rendered
 
-# The rewrite sees only one app, so it cannot tell that another provides a kind. The audit has `crd-missing` for that.
-_ANSWERED_BY_THE_AUDIT = frozenset({"unknown-kind"})
+# The rewrite sees only one app. The audit sees who provides a kind, and whether the lack of a gate matters.
+_ANSWERED_BY_THE_AUDIT = frozenset({"unknown-kind", "no-gate"})
 
 
 def render_application(context: RenderContext, task: RenderTask) -> tuple[RenderResult, set[str]]:
@@ -157,10 +157,7 @@ def _rewrite(
         for finding in rewrite.findings
         if finding.rule not in _ANSWERED_BY_THE_AUDIT
     ]
-    last = max((each.wave for each in rewrite.placements), default=0)
-    is_early = any(each.wave < last and each.stage in ("crds", "bootstrap") for each in rewrite.placements)
-    plain, output = rendered.resources, rewrite.resources
-    return RenderedSource(origin, rewrite.policy, plain, output, findings, is_early, rewrite.waits)
+    return RenderedSource(origin, rewrite.policy, rendered.resources, rewrite.resources, findings)
 
 
 def _policy_inputs(rendered: Rendered, policy: Policy) -> Iterator[Path]:

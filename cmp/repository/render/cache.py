@@ -12,6 +12,7 @@ import os
 import pickle
 import stat
 from collections.abc import Iterable, Mapping
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -117,12 +118,12 @@ def _scratch() -> Path:
 
 
 class _PlainData(pickle.Unpickler):
-    """Loads only built-in values and this package's named tuples, as a cache may be restored from elsewhere in CI."""
+    """Loads only built-in values and this package's named tuples and enums, as a cache may come from elsewhere."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == cmp.__name__ and "." not in name:
             found = super().find_class(module, name)
-            if isinstance(found, type) and issubclass(found, tuple):
+            if isinstance(found, type) and issubclass(found, tuple | Enum):
                 return found
         raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
 

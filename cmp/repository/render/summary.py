@@ -6,16 +6,15 @@ from typing import NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef, PruneRisk, Tracking, helm_keeps, prune_risk, survives_app_deletion
-from cmp.dependencies.installers import read_app_crds
+from cmp.dependencies.app import AppObjects
 from cmp.findings import Finding
 from cmp.kube.crd import defined_kind, defines_cluster_scoped
 from cmp.kube.index import ResourceIndex, key_in_cluster
 from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.policy.model import Policy
-from cmp.policy.waits import Wait
 from cmp.repository.model import AppSource, KindUse, RenderSummary, ShippedResource
-from cmp.repository.render.surroundings import read_surroundings
+from cmp.repository.render.sync_summary import summarise_sync
 from cmp.rewrite.ownership import Action, companions
 
 # Stores an object's text, and returns its digest.
@@ -30,8 +29,6 @@ class RenderedSource(NamedTuple):
     plain: Sequence[Resource]
     output: Sequence[Resource]
     findings: Sequence[Finding] = ()
-    has_early_waves: bool = False
-    waits: Sequence[Wait] = ()
 
 
 class AppTarget(NamedTuple):
@@ -49,21 +46,15 @@ def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText)
     output = sync.merge_sources((source.output for source in sources), app.namespace)
     index = sync.index_applied(output, app.namespace)
     plain = [resource for source in sources for resource in source.plain]
-    crds = read_app_crds(index, (each for each in plain if each.is_crd), app.policy, app.ref)
-    as_written = sync.merge_sources((source.plain for source in sources), app.namespace)
-    unedited = index if as_written == output else sync.index_applied(as_written, app.namespace)
-    surroundings = read_surroundings(unedited, crds.may_install_kinds)
+    objects = AppObjects(index, (resource for resource in plain if resource.is_crd), app.policy, app.ref)
     return RenderSummary(
         shipped=_shipped(sources, set(output), app, keep),
-        uses=tuple(_uses(index, app)),
-        crds=crds,
+        uses=tuple(_uses(index)),
+        crds=objects.crds,
         added=tuple(each.key for each in output if is_ours(each) and sync.is_applied(each)),
         findings=tuple(finding for source in sources for finding in source.findings),
         objects=len({key_in_cluster(each, app.namespace) for each in plain}),
-        has_early_waves=any(source.has_early_waves for source in sources),
-        has_steps=len(set(map(sync.step, index.resources))) > 1,
-        surroundings=surroundings,
-        waits=tuple(wait for source in sources for wait in source.waits),
+        sync=summarise_sync(objects, app.skips_dry_run),
     )
 
 
@@ -140,8 +131,8 @@ def _from_crds_folder(resources: Sequence[Resource]) -> Iterator[Resource]:
             yield resource
 
 
-def _uses(index: ResourceIndex, app: AppTarget) -> Iterator[KindUse]:
+def _uses(index: ResourceIndex) -> Iterator[KindUse]:
     for kind in index.custom_kinds:
         objects = index.by_kind[kind]
-        skips = app.skips_dry_run or all(sync.has_sync_option(each, sync.SKIP_DRY_RUN) for each in objects)
-        yield KindUse(*kind, tuple(sorted({each.name for each in objects})), min(map(sync.wave, objects)), skips)
+        names = {resource.name for resource in objects if resource.metadata.get("name")}
+        yield KindUse(*kind, tuple(sorted(names)), objects[0].version)

@@ -1,17 +1,23 @@
-"""Decides which waves need a gate, and what each gate requires. `cmp.rewrite.gate` builds their ConfigMaps."""
+"""Decides what an app waits for at a gate, and where each gate goes. `cmp.rewrite.gate` builds their ConfigMaps.
 
-from collections.abc import Iterable, Iterator, Mapping
+A gate goes in the last wave ahead of what it holds back. That is often an operator's own wave, and so adds none.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.dependencies.admission import may_register_any
+from cmp.dependencies.app import AppObjects
 from cmp.dependencies.model import Dependency, Effect, Evidence, Requirement
 from cmp.dependencies.requirements import spelled_out
-from cmp.findings import Finding, Problem, rule
+from cmp.findings import Problem, rule
+from cmp.kube.kinds import BUILTIN_NAMESPACES
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.order.waves import Level, level_ahead_of
 
-NO_NAMESPACE = "the render uses no namespace that one could go in. Set 'gate.namespace' in the policy."
+NO_NAMESPACE = "the render uses no namespace that one could go in. Set 'gate.namespace' in the policy"
 
 
 class Gate(NamedTuple):
@@ -21,37 +27,92 @@ class Gate(NamedTuple):
     namespace: str
     requirements: tuple[Requirement, ...]
     timeout: int
+    # See `timeouts.objects_after`.
+    objects_after: int | None = None
 
 
-def own_gates(
-    dependencies: Iterable[Dependency], waves: Mapping[Resource, int], app: RenderedApp
-) -> tuple[list[Gate], list[Finding]]:
-    """Place a gate for each dependency that health does not prove, in the last wave ahead of what it holds back.
+class Hold(NamedTuple):
+    """The objects that a gate holds back for one dependency. Its place is a level, or a PreSync step."""
 
-    That is usually the operator's own wave. Such a gate adds no wave, because each costs seconds.
+    dependency: Dependency
+    held: list[Resource]
+    place: Level | sync.Step
+
+
+def own_namespace(app: AppObjects) -> str | None:
+    """Choose a namespace for gates that asks nothing new of the cluster or of the AppProject."""
+    destination, used = app.index.default_namespace, app.inhabitants
+    if destination in used or destination in BUILTIN_NAMESPACES:
+        return destination
+    with_pods = {workload.namespace for workload in app.index.workloads.values()}
+
+    def preference(name: str) -> tuple[bool, bool, int, str]:
+        return not app.has_namespace(name), name not in with_pods, -len(used[name]), name
+
+    return min(used, key=preference, default=None)
+
+
+def gate_namespace(app: RenderedApp) -> str | None:
+    """Choose the namespace of an app's gates. Another source, or the author of a wait, vouches for the destination."""
+    if chosen := chosen_namespace(app):
+        return chosen
+    namespace = own_namespace(app)
+    if namespace is None and (app.has_other_sources or app.waits):
+        return app.index.default_namespace or None
+    return namespace
+
+
+def chosen_namespace(app: AppObjects) -> str:
+    return app.settings.gate.namespace or next((wait.namespace for wait in app.waits if wait.namespace), "")
+
+
+def worth_a_gate(
+    dependencies: Iterable[Dependency], is_awaited: Callable[[Resource], bool], app: RenderedApp
+) -> list[Dependency]:
+    """Keep the dependencies on other apps without which an apply would fail, a wave would hang or a pod would be wrong.
+
+    An app of built-in kinds gets no gate for a namespace alone, unless the policy has chosen a place for one.
     """
-    gates: list[Gate] = []
-    findings: list[Finding] = []
+    kept, namespaces = [], []
+    for dependency in dependencies:
+        assert dependency.requirement
+        if dependency.requirement.is_namespace:
+            namespaces.append(dependency)
+        elif held := tuple(found for found in dependency.dependents if _matters(dependency, found, is_awaited, app)):
+            kept.append(_when_ready(dependency._replace(dependents=held), is_awaited))
+    if not (kept or app.providers or chosen_namespace(app)):
+        return []
+    cannot_wait_for = {gate_namespace(app), *([] if chosen_namespace(app) else [app.index.default_namespace])}
+    return kept + [found for found in namespaces if found.requirement and found.requirement.name not in cannot_wait_for]
+
+
+def holds(dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], app: RenderedApp) -> Iterator[Hold]:
+    """Place a gate for each dependency that has a requirement, and another ahead of its PreSync hooks."""
     for dependency in dependencies:
         if dependency.requirement is None:
             continue
-        findings += needs_retries(dependency, app)
-        provided = max(waves[resource] for resource in dependency.providers)
-        # What is in a cycle with its provider shares that wave. PostSync hooks have none, and come after all.
-        held = [resource for resource in dependency.dependents if waves.get(resource, provided + 1) > provided]
-        namespace = own_namespace(dependency.providers, app)
-        if held and namespace is not None:
-            step = sync.Step(sync.SYNC, wave_ahead_of(held, waves))
-            gates.append(
-                Gate(step, namespace, tuple(spelled_out(dependency.requirement, held, app)), app.settings.gate.timeout)
-            )
-        elif held:
-            findings += no_gate(dependency, app)
-    return gates, findings
+        hooks = [found for found in dependency.dependents if found not in levels and _is_pre_sync(found)]
+        later = [found for found in dependency.dependents if found in levels or not _is_pre_sync(found)]
+        if dependency.providers:
+            # What is in a cycle with its provider shares that level. PostSync hooks have none, and come after all.
+            provided = max(levels[provider].position() for provider in dependency.providers)
+            later = [found for found in later if found not in levels or levels[found].position() > provided]
+        found = [Hold(dependency, hooks, _pre_sync_step(hooks, app))] if hooks else []
+        found += [Hold(dependency, later, level_ahead_of(later, levels, app))] if later else []
+        yield from (hold for hold in found if not _holds_up_a_child(hold, levels, app))
+
+
+def gates_of(all_holds: Iterable[Hold], numbers: Mapping[Level, int], namespace: str, app: RenderedApp) -> list[Gate]:
+    found = []
+    for dependency, held, place in all_holds:
+        step = sync.Step(sync.SYNC, numbers[place]) if isinstance(place, Level) else place
+        timeout = app.settings.gate.timeout if dependency.providers else app.settings.gate.wait_timeout
+        found.append(Gate(step, namespace, tuple(spelled_out(dependency, held, app)), timeout))
+    return found
 
 
 def merged(gates: Iterable[Gate]) -> list[Gate]:
-    """Make one gate of those that share a wave."""
+    """Make one gate of those that share a step."""
     by_step: dict[sync.Step, list[Gate]] = {}
     for gate in gates:
         by_step.setdefault(gate.step, []).append(gate)
@@ -59,39 +120,64 @@ def merged(gates: Iterable[Gate]) -> list[Gate]:
         group[0]._replace(
             requirements=tuple(sorted({needed for gate in group for needed in gate.requirements}, key=str)),
             timeout=max(gate.timeout for gate in group),
+            objects_after=next((gate.objects_after for gate in group if gate.objects_after is not None), None),
         )
         for _, group in sorted(by_step.items())
     ]
 
 
-def wave_ahead_of(held: Iterable[Resource], waves: Mapping[Resource, int]) -> int:
-    """Find the last wave ahead of some objects, or a new one if they are the first."""
-    first = min((waves[resource] for resource in held if resource in waves), default=None)
-    return max((wave for wave in waves.values() if first is None or wave < first), default=(first or 0) - 1)
+def _matters(
+    dependency: Dependency, resource: Resource, is_awaited: Callable[[Resource], bool], app: RenderedApp
+) -> bool:
+    """An object that just waits heals by itself. That matters if a wave waits for it, or pods for its Secret."""
+    return dependency.effect is not Effect.UNHEALTHY or is_awaited(resource) or bool(app.kinds.secrets(resource))
 
 
-def own_namespace(beside: Iterable[Resource], app: RenderedApp) -> str | None:
-    """Choose the namespace of a workload among `beside`, which exists by its wave, or else any that will do."""
-    for resource in beside:
-        if resource in app.index.workloads:
-            return app.index.namespace_of(resource)
-    return app.settings.gate.namespace or sync.home_namespace(app.index)
+def _when_ready(dependency: Dependency, is_awaited: Callable[[Resource], bool]) -> Dependency:
+    """Wait for Ready only where Degraded fails a wave. Otherwise an outage of a store would hold up every sync."""
+    if dependency.requirement and dependency.effect is Effect.DEGRADED and any(map(is_awaited, dependency.dependents)):
+        return dependency._replace(requirement=dependency.requirement._replace(condition="Ready"))
+    return dependency
 
 
-@rule("no-gate", "warning", "Objects wait for a kind or a webhook, and no gate holds them back.", joins=True)
-def no_gate(dependency: Dependency, app: RenderedApp) -> Iterator[Problem]:
+def _is_pre_sync(resource: Resource) -> bool:
+    return sync.step(resource).phase == sync.PRE_SYNC
+
+
+def _pre_sync_step(hooks: Sequence[Resource], app: RenderedApp) -> sync.Step:
+    first = min(map(sync.step, hooks))
+    earlier = [step for step in app.pre_sync_steps if step < first]
+    return max(earlier, default=first._replace(wave=first.wave - 1))
+
+
+def _holds_up_a_child(hold: Hold, levels: Mapping[Resource, Level], app: RenderedApp) -> bool:
+    """Whether a gate would come ahead of a child Application that may bring what it waits for.
+
+    Without its kind an object fails anyway, so a gate for that holds up no child which the object would not.
+    """
+    children = [levels[child] for kind in sync.CHILD_APPS for child in app.index.of_kind(*kind) if child in levels]
+    if not children or hold.dependency.providers or hold.dependency.evidence is Evidence.DECLARED:
+        return False
+    place = hold.place
+    are_later = [not isinstance(place, Level) or child.position() > place.position() for child in children]
+    return all(are_later) if hold.dependency.effect is Effect.UNSERVED else any(are_later)
+
+
+@rule("no-gate", "warning", "Objects need something first, and no gate can hold them back for it.", joins=True)
+def no_gate(dependency: Dependency, why: str, app: RenderedApp) -> Iterator[Problem]:
     first = dependency.dependents[0]
     subject = app.providers[first.group_kind].label if dependency.effect is Effect.UNSERVED else first.subject
-    yield Problem(
-        subject, f"It comes after {dependency.providers[0].key}, but no gate waits for that, as {NO_NAMESPACE}"
-    )
+    yield Problem(subject, f"No gate holds it back until what it needs is there, as {why}.")
 
 
 @rule("needs-retries", "info", "An operator may register a webhook after its gate has opened.")
 def needs_retries(dependency: Dependency, app: RenderedApp) -> Iterator[Problem]:
     operators = [app.index.workloads[found] for found in dependency.providers if found in app.index.workloads]
-    installs_and_may = dependency.effect is Effect.UNSERVED and any(may_register_any(it, app.index) for it in operators)
-    if installs_and_may or (dependency.effect, dependency.evidence) == (Effect.REFUSED, Evidence.RBAC):
+    if dependency.effect is Effect.UNSERVED:
+        registers = any(may_register_any(operator, app.index) for operator in operators)
+    else:
+        registers = (dependency.effect, dependency.evidence) == (Effect.REFUSED, Evidence.RBAC)
+    if registers:
         yield Problem(
             dependency.providers[0].subject,
             "It may register a webhook once it runs, and the gate waits only for those that are registered by then. A "

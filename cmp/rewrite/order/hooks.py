@@ -29,10 +29,12 @@ def is_stateful(resource: Resource, kinds: KindTable) -> bool:
 def hooks_to_move(
     resources: Sequence[Resource], selectors: Sequence[str], destination: str
 ) -> dict[Resource, sync.Step]:
-    """The selected hooks, and those that must follow to keep the order, each with the step that it had."""
+    """Find the selected hooks, and those that must follow to keep the order, each with the step that it had."""
     candidates = resources if selectors else ()
-    hooks = {it: sync.step(it) for it in candidates if sync.is_hook(it) and sync.is_applied(it) and not it.is_crd}
-    chosen = {each: step for each, step in hooks.items() if selects(selectors, each, destination)}
+    hooks = {
+        hook: sync.step(hook) for hook in filter(sync.is_hook, candidates) if sync.is_applied(hook) and not hook.is_crd
+    }
+    chosen = {hook: step for hook, step in hooks.items() if selects(selectors, hook, destination)}
     if not chosen:
         return {}
     earliest, latest = min(chosen.values()), max(chosen.values())
@@ -44,7 +46,7 @@ def hooks_to_move(
             return step > earliest and not is_builtin(hook.group)
         return step.phase == sync.POST_SYNC and step <= latest and is_builtin(hook.group)
 
-    return chosen | {each: step for each, step in hooks.items() if follows(each, step)}
+    return chosen | {hook: step for hook, step in hooks.items() if follows(hook, step)}
 
 
 def into_sync(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> Iterator[Change]:
@@ -62,12 +64,14 @@ def into_sync(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> Iterator
 def waves_of_moved(
     hooks: Mapping[Resource, sync.Step], written: Mapping[Resource, int], finder: Finder
 ) -> dict[Resource, int]:
-    """The author's wave that each moved hook joins, and each object that is brought forward for one.
+    """Choose the author's wave that each moved hook joins, and each object that is brought forward for one.
 
     One from PreSync starts from the earliest wave, and one from PostSync from wave 0. What it needs comes forward if
     that cannot block a wave. For anything else, the hook and those after it go later.
     """
-    others = {each: wave for each, wave in written.items() if each not in hooks}
+    if not hooks:
+        return {}
+    others = {resource: wave for resource, wave in written.items() if resource not in hooks}
     waves: dict[Resource, int] = {}
     floor = min(others.values(), default=0)
     for step, turn in _turns(hooks):
@@ -78,15 +82,15 @@ def waves_of_moved(
                 floor = max(floor, min(others.get(provider, floor) for provider in dependency.providers))
             else:
                 plain += dependency.providers
-        waves = {**{each: floor for each in plain if others.get(each, floor) > floor}, **waves}
+        waves = {**{needed: floor for needed in plain if others.get(needed, floor) > floor}, **waves}
         waves |= dict.fromkeys(turn, floor)
     return waves
 
 
 def pre_sync_turns(hooks: Mapping[Resource, sync.Step], kinds: KindTable) -> list[list[Resource]]:
-    """The hooks from PreSync that do something, in the order of their waves there. A claim goes with its pod."""
+    """List the hooks from PreSync that do something, in the order of their waves there. A claim goes with its pod."""
     turns = (turn for step, turn in _turns(hooks) if step.phase == sync.PRE_SYNC)
-    awaited = ([it for it in turn if it.kind != "PersistentVolumeClaim" and _runs(it, kinds)] for turn in turns)
+    awaited = ([hook for hook in turn if hook.kind != "PersistentVolumeClaim" and _runs(hook, kinds)] for turn in turns)
     return list(filter(None, awaited))
 
 
@@ -96,5 +100,5 @@ def _runs(resource: Resource, kinds: KindTable) -> bool:
 
 
 def _turns(hooks: Mapping[Resource, sync.Step]) -> Iterator[tuple[sync.Step, list[Resource]]]:
-    moved = sorted((each for each in hooks if hooks[each].phase != sync.SYNC), key=hooks.__getitem__)
+    moved = sorted((hook for hook in hooks if hooks[hook].phase != sync.SYNC), key=hooks.__getitem__)
     return ((step, list(turn)) for step, turn in itertools.groupby(moved, hooks.__getitem__))

@@ -9,6 +9,7 @@ the wait up again once the rest is applied. A gate in that wave gives it the tim
 """
 
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.plugin import AWAITED_WITH_WAVE, WAIT_TIMEOUT, WRITTEN_WAVE
@@ -20,41 +21,60 @@ from cmp.rewrite.order.waves import Level
 _REASON = "the controller may end the wait for it"
 
 
+class Marks(NamedTuple):
+    changes: list[Change]
+    # The waves in which a wait may be taken up again.
+    resumed: set[int]
+
+
 def mark_waits(
     levels: Mapping[Resource, Level],
-    waves: Mapping[Resource, int],
-    former_hooks: Collection[Resource],
-    adds_a_step: bool,
+    numbers: Mapping[Level, int],
     app: RenderedApp,
-) -> tuple[list[Change], dict[int, Resource]]:
-    """Return the annotations, and each wave in which a wait may be taken up again, with one object that it is for.
+    former_hooks: Collection[Resource],
+    unneeded: Collection[Resource],
+    *,
+    adds_a_step: bool,
+) -> Marks:
+    """Mark each object that Argo CD now waits for sooner than its author had it.
 
-    `former_hooks` were PreSync hooks until the policy moved them, so their author did wait for them first.
-    `adds_a_step` says that a gate or the report has a wave of its own.
+    `former_hooks` were PreSync hooks until the policy moved them, so their author did wait for them first. `unneeded`
+    are ahead only for the sake of other apps, so the controller need not wait for them at all. `adds_a_step` says that
+    a gate or the report has a wave of its own.
     """
-    # By written wave, an object of the part that is applied last.
-    rest: dict[int, Resource] = {}
-    for resource, level in levels.items():
-        if level.written not in rest or level.depth < levels[rest[level.written]].depth:
-            rest[level.written] = resource
-    ahead = {resource for resource, level in levels.items() if level.depth > levels[rest[level.written]].depth}
-    written_steps = set(map(sync.step, app.index.resources))
-    last_step = max(written_steps, default=sync.Step(sync.SYNC, 0))
+    # By written wave, the level of the part that is applied last.
+    rest: dict[int, Level] = {}
+    for level in set(levels.values()):
+        rest[level.written] = min(level, rest.get(level.written, level))
+    ahead = {resource for resource, level in levels.items() if level != rest[level.written]}
     # Argo CD waits only for the hooks of a sole wave, but for all of a last wave that has a hook.
-    is_all_awaited = len(written_steps) == 1 and (adds_a_step or ahead) and any(map(sync.is_hook, levels))
+    is_all_awaited = (adds_a_step or ahead) and any(map(sync.is_hook, levels)) and app.is_one_step
 
-    changes = []
-    resumed: dict[int, Resource] = {}
+    marks = Marks([], set())
     for resource, level in levels.items():
         if resource.is_crd or resource in former_hooks or not (resource in ahead or is_all_awaited):
             continue
         annotations = {WRITTEN_WAVE: str(level.written), WAIT_TIMEOUT: str(app.settings.order.timeout)}
-        if last_step > sync.Step(sync.SYNC, level.written):
-            wave = waves[rest[level.written]]
-            annotations[AWAITED_WITH_WAVE] = str(wave)
+        if app.last_step > sync.Step(sync.SYNC, level.written):
+            annotations[AWAITED_WITH_WAVE] = str(wave := numbers[rest[level.written]])
             if app.kinds.has_health_check(resource):
-                resumed.setdefault(wave, resource)
+                marks.resumed.add(wave)
         elif sync.is_hook(resource):
             continue  # the author's sync waits for each hook, and has no later step that could take the wait up again
-        changes.append(Change(resource, _REASON, annotations))
-    return changes, resumed
+        elif resource in unneeded:
+            annotations[WAIT_TIMEOUT] = "0"
+        marks.changes.append(Change(resource, _REASON, annotations))
+    return marks
+
+
+def objects_after(levels: Mapping[Resource, Level], gates: Collection[Level], app: RenderedApp) -> dict[Level, int]:
+    """For each level that we made of wave 0, count the objects after it. It is empty if the author has a later step.
+
+    Another source's objects are awaited in those levels too, and have no marks. If these counts account for all that is
+    left of the sync, the controller knows that the wait is ours.
+    """
+    if not app.has_other_sources or app.last_step > sync.Step(sync.SYNC, 0):
+        return {}
+    depths = [level.depth for resource, level in levels.items() if level.written == 0 and not sync.is_hook(resource)]
+    ours = {level for level in (*levels.values(), *gates) if level.written == 0 and level.depth}
+    return {level: sum(depth < level.depth for depth in depths) for level in ours}

@@ -1,5 +1,6 @@
 """Turns levels into wave numbers, and decides which level CRDs and Namespaces share."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -22,23 +23,38 @@ class Level(NamedTuple):
 MAIN = Level(0, 0)
 
 
+def level_ahead_of(held: Iterable[Resource], levels: Mapping[Resource, Level], app: RenderedApp) -> Level:
+    """Find the last level ahead of some objects, or a new one if they are the first.
+
+    Where the app has other sources, what waits in wave 0 or later waits there. Earlier it would hold up their wave 0.
+    """
+    first = min((levels[resource] for resource in held if resource in levels), key=Level.position, default=None)
+    if first is None:
+        return max(levels.values(), key=Level.position, default=MAIN)
+    earliest = 0 if app.has_other_sources and first.written >= 0 else -math.inf
+    earlier = [level for level in set(levels.values()) if level.position() < first.position()]
+    allowed = [level for level in earlier if level.written >= earliest]
+    return max(allowed, key=Level.position, default=first._replace(depth=first.depth + 1))
+
+
 def first_levels(
-    first: Sequence[Resource], levels: Mapping[Resource, Level], gates: Iterable[Level], app: RenderedApp
+    first: Sequence[Resource], levels: Mapping[Resource, Level], gates: Collection[Level], app: RenderedApp
 ) -> dict[Resource, Level]:
-    """The levels of the CRDs and Namespaces in `first`: the earliest that holds something which may need them.
+    """Give the CRDs and Namespaces in `first` the earliest level that has a gate, or something that may need them.
 
     CRDs get no level to themselves. Argo CD's cache sees a new one as Established many seconds late, and up to 3.5
     only an event on a tracked object wakes a sync. CRDs are not tracked, so their wave would stand still until the
     periodic refresh. Within a wave they are applied ahead of workloads anyway.
     """
     shipped = {kind for kind, provider in app.providers.items() if provider.source == "rendered"}
-    early = {each: level for each, level in levels.items() if level.position() < MAIN.position()} if first else {}
-    users = (level for each, level in early.items() if each in app.index.workloads or each.group_kind in shipped)
+    early = {resource: level for resource, level in levels.items() if first and level.position() < MAIN.position()}
+    users = [level for found, level in early.items() if found in app.index.workloads or found.group_kind in shipped]
     for_crds = min([MAIN, *users, *gates], key=Level.position)
-    # Where we move nothing, Namespaces are left to Argo CD, which pulls one forward to its first user.
-    has_moved = any(level.depth for level in early.values()) or (for_crds != MAIN and any(it.is_crd for it in first))
+    # Where nothing else changes, Namespaces are left to Argo CD, which pulls one forward to its first user.
+    has_moved = any(level.depth for level in early.values())
+    has_moved |= for_crds != MAIN and (bool(gates) or any(resource.is_crd for resource in first))
     for_namespaces = min([for_crds, *early.values()], key=Level.position) if has_moved else MAIN
-    return {each: for_crds if each.is_crd else for_namespaces for each in first}
+    return {resource: for_crds if resource.is_crd else for_namespaces for resource in first}
 
 
 def needs_earlier_wave(steps: Mapping[Resource, sync.Step], app: RenderedApp) -> bool:
@@ -49,10 +65,10 @@ def needs_earlier_wave(steps: Mapping[Resource, sync.Step], app: RenderedApp) ->
     """
     first = min(steps.values(), default=None)
     return any(
-        steps[app.installers(provider)[0]] == steps[each] == first and sync.in_sync_phase(each)
+        steps[app.installers(provider)[0]] == steps[resource] == first and sync.in_sync_phase(resource)
         for provider in app.providers.values()
         if provider.source == "rendered"
-        for each in app.index.by_kind[provider.group_kind]
+        for resource in app.index.by_kind[provider.group_kind]
     )
 
 

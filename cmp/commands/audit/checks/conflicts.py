@@ -29,12 +29,19 @@ def crd_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     "namespace-multiple-owners",
     "error",
     "Several apps apply one Namespace, so pruning or deleting any of them can delete it with all that it holds. "
-    "Name one owner in the policy and put the other apps behind the proxy or the plugin.",
+    "Name them all as its owners in the policy, which protects it once they are behind the proxy or the plugin.",
 )
 def namespace_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
     for entry in audit.table.namespaces:
-        if len(entry.shippers) > 1:
-            yield _multiple_owners(audit.table, entry, "Pruning or deleting any of them can delete it.")
+        at_risk = [copy.app for copy in entry.applied if not copy.shipped.survives_app_deletion]
+        if len(entry.shippers) > 1 and at_risk:
+            names = [app.name for app in entry.shippers]
+            cure = "`cmp init` names them all as its owners" if entry.rule is None else "The policy names its owners"
+            message = (
+                f"Applied to {audit.table.cluster.name} by {listing(names)}. Pruning or deleting one can delete "
+                f"it. {cure}, which protects it once they are behind the proxy or the plugin."
+            )
+            yield Problem(entry.name, message, names, at_risk[0].file, at_risk[0].line)
 
 
 def _multiple_owners(table: ClusterCrds, entry: OwnershipEntry, risk: str) -> Problem:

@@ -8,73 +8,59 @@ from cmp.kube.fields import dig
 from cmp.output.wording import listing
 from cmp.repository.model import App, Repository
 from cmp.repository.needs import Need
-from cmp.repository.waits import policy_name
 
+# The rewrite's own findings for an app that cannot sync.
+_OWN_FAULTS = ("author-order-conflict", "hook-needs-sync-object", "wave-needs-later-object")
 _RETRY = "`spec.syncPolicy.retry: {limit: 10, backoff: {duration: 10s, factor: 2, maxDuration: 3m}}`"
 
 ORDER_CHECKS: Checks[[ClusterAudit, AuditResult], Problem] = Checks()
-TREE_CHECKS: Checks[[Repository], Problem] = Checks()
+TREE_CHECKS: Checks[[AuditResult], Problem] = Checks()
 
 
 @ORDER_CHECKS.rule(
     "consumer-not-after-owner",
     "warning",
     "Nothing makes an app wait for the app whose kinds, namespace, webhook or injector it needs, so on a cold cluster "
-    "its first sync can fail. Have `cmp init` write the waits, or give it a later sync wave under a common parent.",
+    "its first sync can fail. Put it behind the proxy or the plugin, or give it a later wave under a common parent.",
     joins_apps=True,
 )
 def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Iterator[Problem]:
     cycle_of = {name: number for number, cycle in enumerate(cluster.start.cycles) for name in cycle}
-    cures, by_cause = _Cures(audit), dict[tuple[App, str], list[Need]]()
+    planned, by_cause = set(audit.waits.apps), dict[tuple[App, str], list[Need]]()
     for need in cluster.needs:
         app, provider = need.consumer, need.provider
         in_one_cycle = app.name in cycle_of and cycle_of[app.name] == cycle_of.get(provider.name)
         if not (need.is_gated or need.is_ordered or in_one_cycle or "rendered" in (app.mode, provider.mode)):
-            cure = " ".join(filter(None, (_retries(need), cures.by_gate(need), _how_to_order(need))))
-            by_cause.setdefault((provider, cure), []).append(need)
+            cure = _by_gate(need, app in planned, audit) or _how_to_order(need)
+            by_cause.setdefault((provider, f"{_effect(need)} {cure}".strip()), []).append(need)
     for (provider, cure), needs in by_cause.items():
-        message = (
-            f"It needs {listing((name for need in needs for name in need.names), 2)} from {provider.name}, but nothing "
-            f"makes it wait for that app on {cluster.table.cluster.name}. {cure}"
-        )
+        names = listing(dict.fromkeys(link.name for need in needs for link in need.open_links), 2)
+        place = cluster.table.cluster.name
+        message = f"It needs {names} from {provider.name}, but nothing makes it wait for that app on {place}. {cure}"
         for app in (need.consumer for need in needs):
             yield Problem(app.name, message, [app.name, provider.name], app.file, app.line)
 
 
-class _Cures:
-    """What stands between a need and a gate that waits for it."""
-
-    def __init__(self, audit: AuditResult) -> None:
-        self._omitted = {(need.consumer, need.provider): why for need, why in audit.waits.omissions}
-        self._wanted, self._written = (
-            {(app, wait.provider) for wait in waits for app in wait.apps}
-            for waits in (audit.waits.waits, audit.repository.policy.waits or ())
-        )
-        self._command = "cmp init --update" if audit.repository.policy.has_own_layer else "cmp init"
-
-    def is_possible(self, need: Need) -> bool:
-        return (policy_name(need.consumer), policy_name(need.provider)) in self._wanted
-
-    def by_gate(self, need: Need) -> str:
-        app = need.consumer
-        if why := self._omitted.get((app, need.provider)):
-            return f"No gate can wait for it, as {why}."
-        if not self.is_possible(need):
-            return ""
-        if (policy_name(app), policy_name(need.provider)) not in self._written:
-            return f"`{self._command}` writes a wait for it."
-        if not any(origin.is_rewritten for origin in app.origins):
-            return "The policy has a wait for it, which needs the plugin, or the proxy that CMP_POLICY turns on."
-        if not all(origin.sees_repository_policy for origin in app.origins):
-            return "The policy has a wait for it, but does not reach its source: put that in the administrator's file."
+def _by_gate(need: Need, is_planned: bool, audit: AuditResult) -> str:
+    """Say what stands between a need and a gate that waits for it, or return "" if no gate can."""
+    app = need.consumer
+    if not app.manifest:
         return ""
+    steps = [] if all(origin.is_rewritten for origin in app.origins) else ["put it behind the proxy or the plugin"]
+    if is_planned and not all(origin.sees_repository_policy or origin.has_local_ref for origin in app.origins):
+        steps.append("put what `cmp init` writes in the administrator's policy, as .cmp.yaml does not reach its source")
+    elif is_planned:
+        steps.append(f"run `cmp init{' --update' if audit.repository.policy.has_own_layer else ''}`")
+    elif any(link.needed.requirement.is_namespace or not link.is_shown for link in need.open_links):
+        return ""
+    return f"To have it wait, {', and '.join(steps)}." if steps else ""
 
 
-def _retries(need: Need) -> str:
-    """What becomes of a sync that comes too early."""
+def _effect(need: Need) -> str:
+    """Say what becomes of a sync that comes too early."""
+    if not any(link.can_fail for link in need.open_links):
+        return "Its pods may start without that, and look fine."
     policy = dig(need.consumer.manifest, "spec", "syncPolicy")
-    if need.injectors and not need.entries and not need.webhooks:
-        return "Its pods may start without injection, and look fine."
     is_default = dig(policy, "automated") is not None and dig(policy, "retry") is None
     return "Auto-sync gives up after 5 retries." if is_default else ""
 
@@ -83,14 +69,18 @@ def _how_to_order(need: Need) -> str:
     app, provider = need.consumer, need.provider
     if app.mode == "release":
         return "It is installed before Argo CD syncs anything: apply the CRDs ahead of it with `cmp bundle`."
-    if not (need.kinds or need.webhooks or need.injectors):
-        return "No gate can wait for a namespace: give it the sync option `CreateNamespace=true`."
+    if [link.needed.requirement.name for link in need.open_links] == [app.namespace]:
+        is_skipped = any(item.is_namespace and item.name == app.namespace for item in app.contents.shipped)
+        if is_skipped:
+            return "Argo CD does not create a namespace that is rendered as Skip: name this app too as its owner."
+        return "Give it the sync option `CreateNamespace=true`, or a `gate.namespace` that its project permits."
     if app.lineage[0] != provider.lineage[0]:
         return f"By hand: sync {provider.name} first, or put both under one app-of-apps with it in a later sync wave."
     for depth, (mine, other) in enumerate(zip(app.lineage, provider.lineage, strict=False)):
         if mine == other:
             continue
-        parent, sets = app.lineage[depth - 1], [it for it in provider.lineage[depth:] if it.kind == "ApplicationSet"]
+        parent = app.lineage[depth - 1]
+        sets = [node for node in provider.lineage[depth:] if node.kind == "ApplicationSet"]
         if parent.kind == "ApplicationSet":
             return f"Sync waves do nothing in ApplicationSet {parent.name}; by hand, use RollingSync steps."
         if sets:
@@ -107,79 +97,71 @@ def _how_to_order(need: Need) -> str:
     "dependency-cycle",
     "error",
     "Apps need each other's CRDs, webhooks or pod network, so none of them can be the first on a cold cluster. "
-    "Have `cmp init` write waits that break the cycle, or move the CRDs into an app of their own.",
+    "Put them behind the proxy or the plugin, or move the CRDs into an app of their own.",
 )
-def dependency_cycle(cluster: ClusterAudit, audit: AuditResult) -> Iterator[Problem]:
-    cures = _Cures(audit)
+def dependency_cycle(cluster: ClusterAudit, _: AuditResult) -> Iterator[Problem]:
     for names in cluster.start.cycles:
-        links = [need for need in cluster.needs if {need.consumer.name, need.provider.name} <= {*names}]
-        # Retries get past a webhook, and the waits leave out an injector or a webhook that would close a cycle.
-        open_links = [need for need in links if need.entries and not need.is_gated]
-        if not open_links:
+        needs = [need for need in cluster.needs if {need.consumer.name, need.provider.name} <= {*names} and need.links]
+        is_deadlock = all(_never_syncs(cluster, need.consumer) for need in needs)
+        # Retries get past a webhook, and no sync fails for an injector.
+        fails = any(
+            link.can_fail and link.needed.requirement.type != "webhook" for need in needs for link in need.open_links
+        )
+        if not needs or not (is_deadlock or fails):
             continue
-        chain = [f"{it.consumer.name} needs {it.names[0]} from {it.provider.name}" for it in links]
-        network = [it.consumer.name for it in links if it.consumer.contents.surroundings.is_essential]
-        chain += [f"other apps' pods need the network or DNS of {network[0]}"] if network else []
-        # One app whose sync gets as far as its own CRDs unblocks the rest, given retries.
-        is_deadlock = {need.consumer.name for need in links if need.blocks_sync} == set(names)
-        effect = "none of them can sync first" if is_deadlock else "they come up only by retrying"
-        cure = "Move the CRDs into an app of their own."
-        if all(map(cures.is_possible, open_links)):
-            cure = f"{cures.by_gate(open_links[0])} Or move the CRDs into an app of their own.".strip()
-        message = f"On a cold {cluster.table.cluster.name} {effect}: {listing(chain)}. {cure}"
-        first = links[0].consumer
+        chain = [f"{need.consumer.name} needs {need.links[0].name} from {need.provider.name}" for need in needs]
+        if network := [need.consumer.name for need in needs if need.consumer.contents.sync.network]:
+            chain.append(f"other apps need the pod network from {network[0]}")
+        effect = "None of them can sync first." if is_deadlock else "They come up only by retrying."
+        is_native = any(not origin.is_rewritten for need in needs for origin in need.consumer.origins)
+        cure = "Put them behind the proxy or the plugin, or move" if is_native else "Move"
+        message = (
+            f"Dependency cycle on the cluster {cluster.table.cluster.name}: {'; '.join(chain[:6])}. {effect} "
+            f"{cure} what the others need into an app of its own."
+        )
         severity: Severity = "error" if is_deadlock else "warning"
-        yield Problem(", ".join(names), message, names, first.file, first.line, severity)
+        yield Problem(", ".join(names), message, names, needs[0].consumer.file, needs[0].consumer.line, severity)
+
+
+def _never_syncs(cluster: ClusterAudit, app: App) -> bool:
+    verdict = cluster.start.verdicts.get(app.name)
+    return verdict is not None and verdict.outcome == "never" and not verdict.is_own
+
+
+@ORDER_CHECKS.rule(
+    "app-never-syncs",
+    "warning",
+    "An app's own objects are in an order that no first sync gets through, however often it is tried.",
+)
+def app_never_syncs(cluster: ClusterAudit, _: AuditResult) -> Iterator[Problem]:
+    for app in cluster.table.cluster.apps:
+        verdict = cluster.start.verdicts.get(app.name)
+        is_reported = any(finding.rule in _OWN_FAULTS for finding in app.contents.findings)
+        if verdict and verdict.outcome == "never" and verdict.is_own and not is_reported:
+            cure = "Give those objects the same wave, or put them in one source."
+            if not all(origin.is_rewritten for origin in app.origins):
+                cure = "The proxy or the plugin orders it, or says how: see `cmp render --explain`."
+            yield Problem(
+                app.name, f"It never syncs on a cold cluster: {verdict.why}. {cure}", [app.name], app.file, app.line
+            )
 
 
 @ORDER_CHECKS.rule(
     "no-retry-policy",
     "warning",
-    "An app that waits on another app, or on an early wave, never retries. Set `syncPolicy.retry`. "
+    "An app needs retries on a cold cluster, and never retries. Set `syncPolicy.retry`. "
     "Auto-sync retries 5 times by default, and that counts.",
     joins_apps=True,
 )
 def no_retry_policy(cluster: ClusterAudit, _: AuditResult) -> Iterator[Problem]:
-    providers: dict[App, list[str]] = {}
-    for need in cluster.needs:
-        if need.provider.mode != "release" and not need.is_gated and (need.entries or need.webhooks):
-            providers.setdefault(need.consumer, []).append(need.provider.name)
     for app in cluster.table.cluster.apps:
+        verdict = cluster.start.verdicts.get(app.name)
         retry, automated = (dig(app.manifest, "spec", "syncPolicy", key) for key in ("retry", "automated"))
         is_automated = automated is not None and dig(automated, "enabled") is not False
-        if not app.manifest or dig(retry, "limit") or (retry is None and is_automated):
-            continue
-        if app in providers:
-            reason = f"Its sync can fail until {listing(providers[app], 3)} has synced"
-        elif app.contents.has_early_waves:
-            reason = "Its sync waits on CRDs or an operator in an early wave, which a slow cluster can fail"
-        else:
-            continue
-        message = f"{reason}, and it has no retry policy. Set {_RETRY}."
-        yield Problem(app.name, message, [app.name], app.file, app.line)
-
-
-@ORDER_CHECKS.rule(
-    "healthy-before-synced",
-    "warning",
-    "A wave of apps waits for a provider's health alone, and an app is Healthy between the waves of its own sync. "
-    "Have the health check for Applications ask for Synced too, or use waits.",
-)
-def healthy_before_synced(cluster: ClusterAudit, audit: AuditResult) -> Iterator[Problem]:
-    argo, consumers = audit.repository.argo, dict[App, list[str]]()
-    for need in cluster.needs if argo.has_application_health and not argo.health_checks_sync else ():
-        theirs = need.provider.lineage
-        parent = next((it for it in reversed(theirs) if it in need.consumer.lineage), None)
-        is_by_waves = need.is_ordered and parent is not None and parent.kind == "Application" and parent != theirs[-1]
-        if is_by_waves and need.provider.contents.has_steps and not need.is_gated:
-            consumers.setdefault(need.provider, []).append(need.consumer.name)
-    for provider, names in consumers.items():
-        message = (
-            f"Its sync has several steps, and it can be Healthy between them, so {listing(names)} may start before it "
-            "is done. Have the health check for Applications say Progressing until `obj.status.sync.status` is "
-            "Synced, or let `cmp init --update` write waits."
-        )
-        yield Problem(provider.name, message, [provider.name, *names], argo.file or provider.file)
+        retries = dig(retry, "limit") or (retry is None and is_automated)
+        if verdict and verdict.outcome == "retries" and app.manifest and not retries:
+            message = f"Its first sync can fail, as {verdict.why}. It has no retry policy: set {_RETRY}."
+            yield Problem(app.name, message, [app.name], app.file, app.line)
 
 
 @TREE_CHECKS.rule(
@@ -189,8 +171,8 @@ def healthy_before_synced(cluster: ClusterAudit, audit: AuditResult) -> Iterator
     "Add a step that selects it.",
     joins_apps=True,
 )
-def app_in_no_step(repository: Repository) -> Iterator[Problem]:
-    for app in repository.apps:
+def app_in_no_step(audit: AuditResult) -> Iterator[Problem]:
+    for app in audit.repository.apps:
         if app.lineage and app.lineage[-1].is_in_no_step:
             message = (
                 f"No RollingSync step of ApplicationSet {app.lineage[-2].name} selects it, so it syncs only by "
@@ -202,12 +184,34 @@ def app_in_no_step(repository: Repository) -> Iterator[Problem]:
 @TREE_CHECKS.rule(
     "app-waves-do-not-wait",
     "warning",
-    "An app-of-apps puts its child Applications in waves, but Argo CD has no health check for Applications, so "
-    "the waves do not wait for them. Add the check to argocd-cm.",
+    "An app-of-apps puts its child Applications in waves that do not wait for them: Argo CD has no health check for "
+    "Applications, or one that calls an app Healthy between the waves of its sync. Add or mend the check in argocd-cm.",
 )
-def app_waves_do_not_wait(repository: Repository) -> Iterator[Problem]:
-    if repository.argo.has_application_health:
-        return
+def app_waves_do_not_wait(audit: AuditResult) -> Iterator[Problem]:
+    argo = audit.repository.argo
+    if not argo.has_application_health:
+        yield from _without_a_health_check(audit.repository)
+    elif not argo.health_checks_sync:
+        yield from _healthy_before_synced(audit)
+
+
+def _healthy_before_synced(audit: AuditResult) -> Iterator[Problem]:
+    consumers: dict[App, list[str]] = {}
+    for need in (need for cluster in audit.clusters for need in cluster.needs):
+        theirs = need.provider.lineage
+        parent = next((node for node in reversed(theirs) if node in need.consumer.lineage), None)
+        is_by_waves = need.is_ordered and parent is not None and parent.kind == "Application" and parent != theirs[-1]
+        if is_by_waves and need.provider.contents.sync.steps[1:] and not need.is_gated:
+            consumers.setdefault(need.provider, []).append(need.consumer.name)
+    for provider, names in consumers.items():
+        message = (
+            f"Its sync has several steps, and it can be Healthy between them, so {listing(names)} may start before it "
+            "is done. Have the health check for Applications say Progressing until `obj.status.sync.status` is Synced."
+        )
+        yield Problem(provider.name, message, [provider.name, *names], audit.repository.argo.file or provider.file)
+
+
+def _without_a_health_check(repository: Repository) -> Iterator[Problem]:
     # The check would change nothing for an ApplicationSet, which is Healthy once it has made its Applications.
     waves: dict[str, set[int]] = {}
     children: dict[str, dict[str, int]] = {}

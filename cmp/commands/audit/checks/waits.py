@@ -6,7 +6,8 @@ from cmp.commands.audit.result import AuditResult
 from cmp.findings import Checks, Problem
 from cmp.output.wording import listing
 from cmp.policy.layers import FILE_NAME
-from cmp.repository.waits import one_app_each
+from cmp.policy.waits import Wait
+from cmp.repository.waits import EVERY_APP, is_absent, one_app_each
 
 WAIT_CHECKS: Checks[[AuditResult], Problem] = Checks()
 
@@ -14,18 +15,38 @@ WAIT_CHECKS: Checks[[AuditResult], Problem] = Checks()
 @WAIT_CHECKS.rule(
     "waits-stale",
     "error",
-    "The policy has waits, and they are not the ones that the apps need now. Run `cmp init --update` and commit.",
+    "The policy's waits lack one that an app needs, or have one for something that is gone. "
+    "Run `cmp init --update` and commit.",
 )
 def waits_stale(audit: AuditResult) -> Iterator[Problem]:
-    policy = audit.repository.policy
+    """A wait for what a render shows anyway does no harm, so it is not stale."""
+    repository, policy = audit.repository, audit.repository.policy
     if policy.waits is None:
         return
-    written, wanted = (one_app_each(each) for each in (policy.waits, audit.waits.waits))
-    lacking, extra = (
-        {f"{each.apps[0]} for {each.provider or each.kinds[0][1]}" for each in waits}
-        for waits in (wanted - written, written - wanted)
-    )
-    states = {"lacks the wait of": lacking - extra, "has an outdated wait of": extra}
-    if found := [f"{state} {listing(sorted(pairs), 3)}" for state, pairs in states.items() if pairs]:
+    written, wanted = one_app_each(policy.waits), one_app_each(audit.waits.waits)
+    providers = {wait.provider for wait in written}
+    gone = {name for name in providers if name and is_absent(name, repository)}
+    known = set(map(_essence, written))
+    lacking = [wait for wait in wanted if _essence(wait) not in known and not _is_for_older_names(wait, providers)]
+    still_wanted = set(map(_essence, wanted))
+    outdated = [
+        wait for wait in written if (wait.provider in gone or wait.injector) and _essence(wait) not in still_wanted
+    ]
+    states = {"lacks the wait of": lacking, "has an outdated wait of": outdated}
+    if found := [f"{state} {_listed(waits)}" for state, waits in states.items() if waits]:
         message = f"The policy {', and '.join(found)}. Run `cmp init --update`. Waits of your own belong under `apps`."
         yield Problem("waits", message, file=policy.files[-1] if policy.files else FILE_NAME)
+
+
+def _essence(wait: Wait) -> tuple[object, ...]:
+    return wait.provider.rpartition("/")[2], wait.apps, wait.injector, wait.objects, bool(wait.kinds)
+
+
+def _is_for_older_names(wait: Wait, providers: set[str]) -> bool:
+    """A policy may name the apps that meet a webhook. `consumer-not-after-owner` then reports any that it lacks."""
+    return wait.apps == (EVERY_APP,) and wait.provider in providers
+
+
+def _listed(waits: list[Wait]) -> str:
+    names = {f"{'every app' if wait.apps == (EVERY_APP,) else wait.apps[0]} for {wait.provider}" for wait in waits}
+    return listing(sorted(names), 3)

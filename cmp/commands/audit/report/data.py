@@ -5,6 +5,7 @@ from typing import Any
 
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import SCHEMA_VERSION, Problem, rule
+from cmp.repository.cold_start import Verdict
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, Losses
 
@@ -57,8 +58,11 @@ def ownership_json(audit: AuditResult) -> dict[str, Any]:
 def _cluster(each: ClusterAudit) -> dict[str, Any]:
     table = each.table
     needs: dict[App, list[str]] = {}
+    waits: dict[App, list[str]] = {}
     for need in each.needs:
         needs.setdefault(need.consumer, []).append(need.provider.name)
+        if any(link.needed.gate for link in need.links):
+            waits.setdefault(need.consumer, []).append(need.provider.name)
     return {
         "name": table.cluster.name,
         "server": table.cluster.server,
@@ -70,7 +74,7 @@ def _cluster(each: ClusterAudit) -> dict[str, Any]:
                 "file": app.file,
                 "parent": app.lineage[-2].name if len(app.lineage) > 1 else None,
                 "needs": needs.get(app, []),
-                **_present(waitsFor=sorted({wait.provider for wait in app.contents.waits if wait.provider})),
+                **_present(waitsFor=waits.get(app), verdict=_verdict(each.start.verdicts.get(app.name))),
             }
             for app in table.cluster.apps
         ],
@@ -78,6 +82,10 @@ def _cluster(each: ClusterAudit) -> dict[str, Any]:
         "namespaces": [_entry(table, entry) for entry in table.namespaces],
         "coldStart": {"outside": each.start.outside, "steps": each.start.steps},
     }
+
+
+def _verdict(verdict: Verdict | None) -> dict[str, Any] | None:
+    return verdict and {"outcome": verdict.outcome, **_present(why=verdict.why, assumes=list(verdict.assumes))}
 
 
 def _entry(table: ClusterCrds, entry: OwnershipEntry) -> dict[str, Any]:

@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cmp.commands.audit.report.mermaid import graph
-from cmp.commands.audit.report.table import TableRow, change_line, coverage_line, grouped_rows, has_news, row
+from cmp.commands.audit.report.table import (
+    TableRow,
+    change_line,
+    coverage_line,
+    grouped_rows,
+    has_news,
+    row,
+    verdict_line,
+    verdict_rows,
+)
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import sort_findings
 from cmp.output.escape import markdown_code, markdown_message, markdown_text
@@ -36,9 +45,9 @@ def report_markdown(audit: AuditResult) -> str:
         blocks += ["## Changes", markdown_table(("CRD", "Cluster", "Change", "Before", "After"), changes)]
     if baseline is None:
         blocks.append(findings_markdown(audit.findings))
-        return _join(
-            [*blocks, *(block for each in audit.clusters for block in _cluster(each, grouped_rows(each.table)))]
-        )
+        for cluster in audit.clusters:
+            blocks += (*_cluster(cluster, grouped_rows(cluster.table)), *_verdicts(cluster))
+        return _join(blocks)
     if audit.new_findings:
         blocks.append(findings_markdown(audit.new_findings, title="New findings"))
     if fixed := [(_code(each.subject), _code(each.rule)) for each in sort_findings(baseline.fixed)]:
@@ -68,6 +77,14 @@ def _cluster(each: ClusterAudit, crds: Sequence[TableRow]) -> Iterator[str]:
     if len(steps) > 1:
         yield "### Order for a cold cluster"
         yield "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def _verdicts(cluster: ClusterAudit) -> Iterator[str]:
+    if cluster.start.verdicts:
+        yield verdict_line(cluster.start)
+    if rows := verdict_rows(cluster.start):
+        cells = [(_names(names), outcome, markdown_text(why)) for names, outcome, why in rows]
+        yield markdown_table(("App", "Outcome", "Why"), cells)
 
 
 def _table(noun: str, rows: Sequence[TableRow]) -> str:

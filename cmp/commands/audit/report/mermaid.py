@@ -37,12 +37,10 @@ def graph(table: ClusterCrds, needs: Sequence[Need]) -> str:
     services: dict[str, set[str]] = {}
     for need in needs:
         consumers.setdefault(need.provider.name, set()).add(need.consumer.name)
-        offers = {
-            "webhook": need.webhooks,
-            "injector": need.injectors,
-            "namespace": len(need.entries) > len(need.kinds),
+        types = {
+            "namespace" if link.needed.requirement.is_namespace else link.needed.requirement.type for link in need.links
         }
-        services.setdefault(need.provider.name, set()).update(name for name, found in offers.items() if found)
+        services.setdefault(need.provider.name, set()).update(types - {"kind", "app"})
     contested = {name for pair in conflicts for name in pair}
     drawn = sorted({name for name, apps in consumers.items() if apps} | contested)
     if not drawn:

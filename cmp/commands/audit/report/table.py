@@ -1,16 +1,24 @@
 """The ownership table, before it is drawn for a terminal or for Markdown."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cmp.commands.audit.result import AuditResult, Baseline
 from cmp.output.grouping import tally
 from cmp.output.wording import counted
+from cmp.repository.cold_start import ColdStart
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import Repository
 
 # Up to this many CRDs of one group are named one by one.
 _NAMED = 3
+# For one app, and for several.
+_OUTCOMES = {
+    "syncs": ("syncs at the first attempt", "sync at the first attempt"),
+    "retries": ("needs retries", "need retries"),
+    "never": ("never syncs", "never sync"),
+}
 
 OwnershipState = Literal["owned", "conflict", "missing"]
 
@@ -50,6 +58,24 @@ def _merge(group: str, rows: Sequence[TableRow]) -> Sequence[TableRow]:
         return rows
     users = tuple(sorted({name for each in rows for name in each.users}))
     return [rows[0]._replace(name=f"*.{group} ({len(rows)})", users=users)]
+
+
+def verdict_line(start: ColdStart) -> str:
+    """Count the apps of a cluster by what becomes of their first sync."""
+    outcomes = Counter[str](verdict.outcome for verdict in start.verdicts.values())
+    if set(outcomes) <= {"syncs"}:
+        return "On a cold cluster every app syncs at the first attempt."
+    counts = (f"{count} {words[count > 1]}" for outcome, words in _OUTCOMES.items() if (count := outcomes[outcome]))
+    return f"On a cold cluster, of {counted(outcomes.total(), 'app')} {', '.join(counts)}."
+
+
+def verdict_rows(start: ColdStart) -> list[tuple[list[str], str, str]]:
+    """List the apps that do not simply sync, those of one cause together, with the outcome and the cause."""
+    by_cause: dict[tuple[str, str], list[str]] = {}
+    for name, verdict in sorted(start.verdicts.items()):
+        if verdict.outcome != "syncs":
+            by_cause.setdefault((verdict.outcome, verdict.why), []).append(name)
+    return [(names, _OUTCOMES[outcome][len(names) > 1], why) for (outcome, why), names in sorted(by_cause.items())]
 
 
 def coverage_line(repository: Repository) -> str:

@@ -9,7 +9,14 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from cmp.commands.audit.report.table import TableRow, change_line, coverage_line, grouped_rows
+from cmp.commands.audit.report.table import (
+    TableRow,
+    change_line,
+    coverage_line,
+    grouped_rows,
+    verdict_line,
+    verdict_rows,
+)
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import Finding, sort_findings
 from cmp.output.escape import one_line
@@ -55,6 +62,10 @@ def _cluster(each: ClusterAudit) -> Iterator[RenderableType]:
     if len(steps) > 1:
         yield _text("Order for a cold cluster", "bold")
         yield from (_text(f"  {number}. {step}") for number, step in enumerate(steps, 1))
+    if each.start.verdicts:
+        yield _text(verdict_line(each.start), "bold")
+    for names, outcome, why in verdict_rows(each.start):
+        yield _text(f"  {listing(names, _NAMES_IN_A_CELL)} {outcome}: {why}")
     yield Text()
 
 
