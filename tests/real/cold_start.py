@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 
+from tests.harness import manifests, parts
 from tests.harness.manifests import dig
 from tests.harness.processes import wait_for
+from tests.real import git
 from tests.real.api import Event
-from tests.real.app import APPLICATION
+from tests.real.app import APPLICATION, AUTOMATED
 from tests.real.proxy import is_settled
 
 
@@ -79,3 +81,22 @@ def cold_start(api, root: dict, apps: int, timeout: float = 600) -> ColdStart:
             print("Unsettled:", start.unsettled)
     start.pods.extend(event.object for event in pods if event.type == "ADDED")
     return start
+
+
+def application(name: str, namespace: str = "", **source) -> dict:
+    app = parts.application(name, namespace or name, repoURL=git.URL, targetRevision="main", path=name, **source)
+    app["spec"]["syncPolicy"]["automated"] = AUTOMATED
+    return app
+
+
+def repository(apps: list[dict], **objects: list[dict]) -> dict[str, str]:
+    """The files of an app of apps. Each keyword is an app's folder."""
+    folders = {"root": apps, **objects}
+    files = {f"{name}/all.yaml": manifests.dump(each) for name, each in folders.items()}
+    return files | {"root.yaml": manifests.dump([application("root", "argocd")])}
+
+
+def start(cluster, files: dict[str, str], folder, apps: int, **options):
+    git.push(cluster, folder, files, branch="main")
+    [root] = manifests.load(files["root.yaml"])
+    return cold_start(cluster.api, root, apps, **options)

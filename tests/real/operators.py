@@ -66,6 +66,7 @@ _COMPOSITE = resource("example.org/v1", "Database", "orders", spec={"size": "sma
 CERT_MANAGER = Operator("cert-manager", "cert-manager", (_ISSUER,))
 METALLB = Operator("metallb", "metallb-system", (_POOL,))
 CLOUDNATIVE_PG = Operator("cloudnative-pg", "cnpg-system", (_BACKUP,), ("ServerSideApply=true",))
+EXTERNAL_SECRETS = Operator("external-secrets", "external-secrets")
 CROSSPLANE = Operator("crossplane", "crossplane-system", native_options=(SKIP_DRY_RUN,))
 OPERATORS = (
     CERT_MANAGER,

@@ -14,8 +14,8 @@ from tests.harness.proxy import EVERY_APP
 from tests.harness.repository import write_files
 from tests.harness.tools import ROOT
 from tests.real import checks, git, install
-from tests.real.app import APPLICATION, AUTOMATED, App
-from tests.real.cold_start import cold_start
+from tests.real.app import APPLICATION, App
+from tests.real.cold_start import application, repository, start
 from tests.real.operators import CERT_MANAGER, CLOUDNATIVE_PG, METALLB
 from tests.real.proxy import is_settled
 from tests.real.reset import empty
@@ -31,30 +31,11 @@ HEALTH = "return obj.status and obj.status.health or {status = 'Progressing'}"
 WIDGETS = Widgets("widgets", crd_delay=4, webhook_delay=8)
 
 
-def application(name: str, namespace: str = "", **source) -> dict:
-    app = parts.application(name, namespace or name, repoURL=git.URL, targetRevision="main", path=name, **source)
-    app["spec"]["syncPolicy"]["automated"] = AUTOMATED
-    return app
-
-
-def repository(apps: list[dict], **objects: list[dict]) -> dict[str, str]:
-    """The files of an app of apps. Each keyword is an app's folder."""
-    folders = {"root": apps, **objects}
-    files = {f"{name}/all.yaml": manifests.dump(each) for name, each in folders.items()}
-    return files | {"root.yaml": manifests.dump([application("root", "argocd")])}
-
-
 def with_policy(files: dict[str, str], cmp, folder) -> dict[str, str]:
     """The files, and the policy that `cmp init` writes for them."""
     shutil.rmtree(folder, ignore_errors=True)
     cmp("init", write_files(folder, files), f"--repo-map={git.URL}={folder}").ok()
     return files | {".cmp.yaml": (folder / ".cmp.yaml").read_text()}
-
-
-def start(cluster, files: dict[str, str], folder, apps: int, **options):
-    git.push(cluster, folder, files, branch="main")
-    [root] = manifests.load(files["root.yaml"])
-    return cold_start(cluster.api, root, apps, **options)
 
 
 def injector() -> list[dict]:
@@ -220,9 +201,11 @@ def test_the_example(number, way, argo, cmp, tmp_path, record_property):
     """
     files = example(argo.cluster)
     if way == "waits":
-        argo.switch_on(EVERY_APP)
-        files = with_policy(files, cmp, tmp_path / "init")
-        assert manifests.load(files[".cmp.yaml"]) == manifests.load((EXAMPLE / ".cmp.yaml").read_text())
+        [policy] = manifests.load(with_policy(files, cmp, tmp_path / "init")[".cmp.yaml"])
+        assert [policy] == manifests.load((EXAMPLE / ".cmp.yaml").read_text())
+        # Where the install gives every gate a namespace, the repository names only its own injector.
+        argo.switch_on(f"{EVERY_APP}\napps: {{'*': {{gate: {{namespace: default}}}}}}")
+        files[".cmp.yaml"] = manifests.dump([{"version": 1, "waits": policy["waits"]}])
     else:
         files = edited_apps(files, with_endless_retries if way == "retries" else with_hand_waves)
 

@@ -46,12 +46,13 @@ def _settled(apps: dict[str, list[dict]], served: set[str]) -> set[str]:
     while before != served:
         before = set(served)
         for objects in apps.values():
-            _attempt(objects, served, {})
+            _attempt(objects, served, {}, served)
     return served
 
 
-def _attempt(objects: list[dict], served: set[str], others: dict[str, list[dict]]) -> bool:
-    """Sync once, adding to `served`. The other apps get on only while a gate waits for them."""
+def _attempt(objects: list[dict], served: set[str], others: dict[str, list[dict]], coming: set[str] | None = None):
+    """Sync once, adding to `served`. Other apps, and operators with kinds `coming`, get on only while a gate waits."""
+    coming = set() if coming is None else coming
     shipped = {item["spec"]["names"]["kind"] for item in objects if item["kind"] == "CustomResourceDefinition"}
     checked = {item["kind"] for item in objects if _is_custom(item) and SKIP not in _annotation(item, OPTIONS)}
     if not checked <= served | shipped:
@@ -60,12 +61,12 @@ def _attempt(objects: list[dict], served: set[str], others: dict[str, list[dict]
         step = list(group)
         served.update(item["spec"]["names"]["kind"] for item in step if item["kind"] == "CustomResourceDefinition")
         is_applied = all(item["kind"] in served for item in step if _is_custom(item))
-        served.update(item["metadata"]["name"].title() for item in step if item["kind"] == "Deployment")
+        coming.update(item["metadata"]["name"].title() for item in step if item["kind"] == "Deployment")
         if not is_applied:
             return False
         lines = (line for gate in filter(is_gate, step) for line in gate["data"]["needs"].splitlines())
         for line in (line for line in lines if line.startswith("kind ")):
-            brought = set() if line.split()[1] in served else _settled(others, set(served))
+            brought = set() if line.split()[1] in served else _settled(others, served | coming)
             served.update(brought & {line.split()[1]})
             if line.split()[1] not in served and line.endswith("required"):
                 return False

@@ -107,7 +107,10 @@ def hook_needs_sync_object(schedule: Schedule) -> Iterator[Problem]:
 
 
 @SCHEDULE_CHECKS.rule(
-    "wave-needs-later-object", "warning", "Argo CD waits for an object that needs another from later in the sync."
+    "wave-needs-later-object",
+    "warning",
+    "Argo CD waits for an object that needs another from later in the sync.",
+    joins=True,
 )
 def wave_needs_later_object(schedule: Schedule) -> Iterator[Problem]:
     for workload, needed in unstartable(schedule.finder, schedule.steps):

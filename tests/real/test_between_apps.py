@@ -1,0 +1,80 @@
+"""Apps that need each other come up on a cold cluster at the first attempt, with no policy."""
+
+import pytest
+
+from tests.harness import manifests, parts
+from tests.harness.parts import HOOK, NAMESPACE, PLUGIN, WAVE, config_map, crd, resource
+from tests.harness.proxy import EVERY_APP
+from tests.real import checks, git, install
+from tests.real.cold_start import application, repository, start
+from tests.real.operators import EXTERNAL_SECRETS
+from tests.real.widgets import IDLE, Widgets, python
+
+sweep = pytest.mark.sweep
+WIDGETS = Widgets("widgets", crd_delay=4, webhook_delay=8)
+SECRETS = "external-secrets.io/v1"
+
+
+def assert_comes_up(cluster, files: dict[str, str], folder, apps: int) -> None:
+    result = start(cluster, files, folder, apps, timeout=300)
+    print(result)
+    assert (result.unsettled, result.failed_attempts) == ({}, {})
+    checks.check_no_gate_is_left(cluster.api)
+
+
+@sweep
+def test_a_secrets_operator_its_store_and_a_consumer_with_a_migration(cold, tmp_path):
+    install.plugin(cold)
+    provider = {"fake": {"data": [{"key": "database", "value": "made-up"}]}}
+    wanted = {
+        "secretStoreRef": {"kind": "ClusterSecretStore", "name": "vault"},
+        "data": [{"secretKey": "PASSWORD", "remoteRef": {"key": "database"}}],
+    }
+    reads_it = {"envFrom": [{"secretRef": {"name": "database"}}]}
+    migration = python("-c", "import os; assert os.environ['PASSWORD']") | reads_it
+    apps = [application("external-secrets", plugin=PLUGIN), application("shop", plugin=PLUGIN)]
+    files = repository(
+        [*apps, application("store", "default", plugin=PLUGIN)],
+        store=[resource(SECRETS, "ClusterSecretStore", "vault", spec={"provider": provider})],
+        shop=[
+            resource(SECRETS, "ExternalSecret", "database", {HOOK: "PreSync", WAVE: "-1"}, spec=wanted),
+            *parts.job("migrate", annotations={HOOK: "PreSync"}, is_all_hooks=True, container=migration),
+            *parts.deployment("shop", container=IDLE | reads_it),
+        ],
+    )
+    assert_comes_up(cold, files | {"external-secrets/all.yaml": EXTERNAL_SECRETS.release(cold)}, tmp_path, apps=4)
+
+
+@sweep
+def test_a_chart_with_its_extras_as_a_second_source(argo, tmp_path):
+    argo.switch_on(EVERY_APP)
+    app = application("widgets", NAMESPACE)
+    source = app["spec"].pop("source")
+    app["spec"]["sources"] = [source, {"repoURL": git.URL, "targetRevision": "main", "path": "extras"}]
+    files = repository([app], widgets=WIDGETS.operator(), extras=[WIDGETS.widget(), WIDGETS.gadget()])
+    assert_comes_up(argo.cluster, files, tmp_path / "git", apps=2)
+
+
+def test_a_parent_with_a_child_application_beside_that_childs_resources(cold, tmp_path):
+    install.plugin(cold)
+    own = [parts.with_metadata(WIDGETS.widget(), namespace="default"), WIDGETS.gadget()]
+    files = repository([application("widgets", NAMESPACE, plugin=PLUGIN), *own], widgets=WIDGETS.operator())
+    files["root.yaml"] = manifests.dump([application("root", "argocd", plugin=PLUGIN)])
+    assert_comes_up(cold, files, tmp_path, apps=2)
+
+
+@sweep
+def test_a_cycle_through_a_service_monitor(cold, tmp_path):
+    install.plugin(cold)
+    monitor = resource("monitoring.coreos.com/v1", "ServiceMonitor", "widgets")
+    files = repository(
+        [application("widgets", NAMESPACE, plugin=PLUGIN), application("monitoring", plugin=PLUGIN)],
+        widgets=[*WIDGETS.operator(), monitor],
+        monitoring=[
+            crd("monitoring.coreos.com", "ServiceMonitor", scope="Namespaced"),
+            config_map("settings"),
+            WIDGETS.widget(),
+            WIDGETS.gadget(),
+        ],
+    )
+    assert_comes_up(cold, files, tmp_path, apps=3)
