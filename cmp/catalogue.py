@@ -15,6 +15,7 @@ _COMMANDS = {
     "cmp.commands.audit": "audit",
     "cmp.repository": "audit",
     "cmp.commands.bundle": "bundle",
+    "cmp.commands.live.storage": "migrate-storage",
     "cmp.commands.live": "audit --live, handover and adopt",
     "cmp.review.lint": "lint",
     "cmp.review": "diff",

@@ -4,14 +4,15 @@
 configs:
   cm:
     resource.customizations.health.ConfigMap: |
-      -- Holds a sync at a gate of crd-steward, until its controller opens that gate.
+      -- Holds a sync at a gate or a guard of crd-steward, until its controller opens that.
 
       -- The health of every other ConfigMap. Up to Argo CD 3.5, nil is an empty status for which a sync waits for ever.
       -- From 3.6 on it may be nil, which shows no health.
       local other = {status = "Healthy"}
 
       local labels = obj.metadata.labels or {}
-      if labels["app.kubernetes.io/managed-by"] ~= "crd-steward" or labels["app.kubernetes.io/component"] ~= "gate" then
+      local component = labels["app.kubernetes.io/component"]
+      if labels["app.kubernetes.io/managed-by"] ~= "crd-steward" or (component ~= "gate" and component ~= "guard") then
         return other
       end
 
@@ -31,6 +32,9 @@ configs:
 
       -- The render lists here the kinds that the cluster lacked, and for which Argo CD's dry run would have failed.
       local unanswered = (obj.data or {}).unanswered
+      if component == "guard" and state ~= nil then
+        unanswered = "The sync fails, since its CRDs were still being checked."
+      end
       local outcome = unanswered or "The sync goes on without it."
       local held_until = annotations["crd-steward/held-until"]
       if held_until ~= nil and utc(0) < held_until then

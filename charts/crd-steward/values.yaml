@@ -33,7 +33,9 @@ controller:
   # It always reads CRDs, webhook configurations, namespaces, claims, pods and Services. To narrow the rest, list apps,
   # batch and the groups of your operators. It then leaves alone a wait for any other kind, and a `secret:` wait.
   readGroups: ["*"]
-  # Limits its writes to gates, and to the results of an Application's operation. It needs Kubernetes 1.30.
+  # It gives live child Applications and AppProjects a wave, so that a parent deletes providers last.
+  orderDeletions: true
+  # Limits its writes to gates, to those waves and to the results of an operation. It needs Kubernetes 1.30.
   admissionPolicy: true
   # Argo CD's image, from which argocd-k8s-auth is copied for clusters on EKS, GKE and AKS.
   # The default is the running repo server's, which `helm template` cannot see.

@@ -9,7 +9,11 @@ OWNER = "crd-steward/owner"
 BUNDLE_LABEL = "crd-steward/bundle"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 COMPONENT = "app.kubernetes.io/component"
-GATE = "gate"
+GATE, GUARD = "gate", "guard"
+# On a rendered CRD: the guard lets it through, whatever is lost.
+ALLOW_LOSS = "crd-steward/allow-loss"
+# On a live child Application or AppProject: the sync wave that the controller gave it, so that it is deleted later.
+DELETION_WAVE = "crd-steward/deletion-wave"
 
 # On an object that Argo CD waits for because of the rewrite: its author's wave, and the seconds with no progress after
 # which the controller ends that wait. If the author waits for it too, the wave with which that wait begins.
@@ -31,7 +35,12 @@ def is_ours(resource: Resource) -> bool:
 
 
 def is_gate(resource: Resource) -> bool:
-    return is_ours(resource) and resource.kind == "ConfigMap" and resource.labels.get(COMPONENT) == GATE
+    """Whether it is a ConfigMap that holds a sync until the controller opens it. The guard is one such."""
+    return is_ours(resource) and resource.kind == "ConfigMap" and resource.labels.get(COMPONENT) in (GATE, GUARD)
+
+
+def is_guard(resource: Resource) -> bool:
+    return is_gate(resource) and resource.labels.get(COMPONENT) == GUARD
 
 
 def report_name(instance: str, suffix: str = "") -> str:

@@ -24,6 +24,7 @@ class AppProject(NamedTuple):
     file: str = ""
     line: int = 0
     labels: Mapping[str, Any] = {}
+    annotations: Mapping[str, Any] = {}
 
     def with_global(self, settings: Iterable[Mapping[str, Any]], projects: Mapping[str, "AppProject"]) -> "AppProject":
         """The project with the lists of each global project that selects it. `settings` are argocd-cm's."""

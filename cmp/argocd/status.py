@@ -5,12 +5,13 @@ The controller keeps one of these for every Application, so each is small and ho
 
 import datetime
 import json
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import PLUGIN_NAME
+from cmp.argocd.plugin import DELETION_WAVE, PLUGIN_NAME
 from cmp.argocd.tracking import AppRef
 from cmp.digest import sha256
 from cmp.kube.fields import dig, mapping, mappings, string, strings
@@ -115,12 +116,19 @@ class AppStatus(NamedTuple):
     has_error: bool
     # Whether any sync of it has ever succeeded.
     has_synced: bool
+    # Its own live sync wave, unless that is its author's.
+    deletion_wave: int | None
     resources: Mapping[ResourceKey, Managed]
     operation: Operation | None
 
     @property
     def key(self) -> ResourceKey:
         return ResourceKey("argoproj.io", "Application", self.namespace, self.ref.name)
+
+    @property
+    def qualified_name(self) -> str:
+        """Its name on a command line."""
+        return f"{self.ref.namespace}/{self.ref.name}".lstrip("/")
 
     @property
     def is_settled(self) -> bool:
@@ -164,9 +172,18 @@ class AppStatus(NamedTuple):
             compared_at=string(status, "reconciledAt"),
             has_error=any(name.endswith("Error") and name != "SyncError" for name in conditions),
             has_synced=bool(status.get("history")),
+            deletion_wave=deletion_wave(mapping(metadata, "annotations")),
             resources={_key(entry): _managed(entry) for entry in mappings(status, "resources")},
             operation=_operation(state) if (state := mapping(status, "operationState")) else None,
         )
+
+
+def deletion_wave(annotations: Mapping[str, Any]) -> int | None:
+    """Return the wave that the controller has given a live object, 0 if it has none, or None if it has its author's."""
+    wave = string(annotations, sync.SYNC_WAVE) or string(annotations, sync.HELM_HOOK_WEIGHT)
+    if not wave:
+        return 0
+    return int(wave) if wave == annotations.get(DELETION_WAVE) and re.fullmatch("-[0-9]{1,9}", wave) else None
 
 
 def is_report(key: ResourceKey) -> bool:

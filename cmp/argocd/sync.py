@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from cmp.argocd.plugin import is_ours
-from cmp.kube.fields import string
+from cmp.kube.fields import string, strings
 from cmp.kube.index import ResourceIndex, key_in_cluster
 from cmp.kube.kinds import is_builtin, is_cluster_scoped
 from cmp.kube.resource import Resource, ResourceKey
@@ -22,7 +22,9 @@ HELM_RESOURCE_POLICY = "helm.sh/resource-policy"
 HOOK_ANNOTATIONS = (HOOK, HOOK_DELETE_POLICY, HELM_HOOK, HELM_HOOK_DELETE_POLICY, HELM_HOOK_WEIGHT)
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 SERVER_SIDE_APPLY = "ServerSideApply=true"
-IGNORE_EXTRANEOUS = {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
+NO_SERVER_SIDE_DIFF = "ServerSideDiff=false"
+IGNORE_EXTRANEOUS = {COMPARE_OPTIONS: "IgnoreExtraneous"}
 # For the objects that we add, which have no typos to find. To validate one, Argo CD parses the OpenAPI document of its
 # whole API group, in the dry run and again in the apply.
 NO_VALIDATION = {SYNC_OPTIONS: "Validate=false"}
@@ -204,3 +206,10 @@ def _hook_types(resource: Resource) -> set[str]:
 
 def _items(value: str) -> list[str]:
     return [item for part in value.split(",") if (item := part.strip())]
+
+
+def diffs_on_the_server(application: Mapping[str, Any]) -> bool:
+    """Whether Argo CD compares an Application by a dry run. From 3.6 on, server-side apply implies that."""
+    written = string(application, "metadata", "annotations", COMPARE_OPTIONS)
+    options = {*map(str.strip, written.split(",")), *strings(application, "spec", "syncPolicy", "syncOptions")}
+    return NO_SERVER_SIDE_DIFF not in options and not options.isdisjoint(("ServerSideDiff=true", SERVER_SIDE_APPLY))

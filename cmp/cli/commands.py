@@ -1,6 +1,6 @@
 """The names of the commands, and what happens to a call of `cmp` that names none of them.
 
-Each command is the `command` of the module that has its name, which is imported only when it runs.
+Each command is the `command` of the module of that name, which is imported only when it runs.
 """
 
 import os
@@ -19,6 +19,7 @@ GROUPS: dict[str, dict[str, str]] = {
     },
     "Change a live cluster": {
         "handover": "Move a live CRD to a new owner with nothing lost.",
+        "migrate-storage": "Store a CRD's objects in one version, so that an older one can go.",
         "adopt": "Bring live objects under an app without changing them.",
     },
     "Review CRDs": {

@@ -27,8 +27,20 @@ from cmp.cli.options import context_option, examples, parse_address
 @click.option(
     "--metrics", metavar="HOST:PORT", callback=parse_address, help="Serve /metrics, /healthz and /readyz here."
 )
+@click.option(
+    "--order-deletions/--no-order-deletions",
+    default=True,
+    show_default=True,
+    help="Give live child Applications and AppProjects waves, so that providers are deleted last.",
+)
 @context_option
-def command(namespace: str, application_namespaces: str, metrics: tuple[str, int] | None, context: str | None) -> int:
+def command(
+    namespace: str,
+    application_namespaces: str,
+    metrics: tuple[str, int] | None,
+    order_deletions: bool,
+    context: str | None,
+) -> int:
     """Watch Argo CD's Applications: open their gates, and end the waits that the rewrite added if they would hang.
 
     It runs beside Argo CD until SIGTERM, and reaches other clusters by Argo CD's cluster Secrets. It says what it does
@@ -38,5 +50,5 @@ def command(namespace: str, application_namespaces: str, metrics: tuple[str, int
     from cmp.commands.controller.server import serve
 
     others = [name for part in application_namespaces.split(",") if (name := part.strip())]
-    serve(context, namespace, others, Address(*metrics) if metrics else None)
+    serve(context, namespace, others, Address(*metrics) if metrics else None, order_deletions)
     return 0

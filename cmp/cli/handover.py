@@ -4,16 +4,15 @@ from pathlib import Path
 
 import click
 
-from cmp.cli.options import context_option, examples, format_option, policy_option, print_json
+from cmp.cli.options import backup_options, context_option, examples, format_option, policy_option, print_json
 from cmp.clients.cluster import connect
 from cmp.clients.files import write_stdout
 from cmp.commands.live.handover.report import handover_json, handover_text
 from cmp.commands.live.handover.run import HandoverRequest, hand_over
 from cmp.commands.live.owners import parse_owner
-from cmp.errors import StewardError
 from cmp.output.progress import show_progress
 from cmp.policy.layers import load_policy
-from cmp.review.inputs.sides import read_crds
+from cmp.review.inputs.sides import read_new_copies
 from cmp.source.workspace import find_root
 
 
@@ -32,14 +31,7 @@ from cmp.source.workspace import find_root
     help="An app's name, helm:NAMESPACE/RELEASE, external:NAME or operator:APP. Default: the policy's owner.",
 )
 @click.option("--apply", is_flag=True, help="Do the steps that are safe now. Without it, nothing is written.")
-@click.option(
-    "--backup-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="crd-steward-backups",
-    show_default=True,
-    help="Where the backups go, readable by you alone.",
-)
-@click.option("--no-backup", is_flag=True, help="Go on without a backup.")
+@backup_options
 @click.option(
     "--let-go",
     multiple=True,
@@ -77,9 +69,7 @@ def command(
     """
     policy = load_policy(Path.cwd(), find_root(Path.cwd()), explicit=policy_file)
     owner = None if to is None else parse_owner(to, policy)
-    copies = {crd.name: crd for crd in read_crds(new_copy)} if new_copy else {}
-    if new_copy and not copies:
-        raise StewardError(f"--new-copy {new_copy} holds no CRD; for a chart that needs values, give its render")
+    copies = read_new_copies(new_copy)
     cluster = connect(context)
     request = HandoverRequest(
         patterns=names,

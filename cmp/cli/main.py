@@ -32,7 +32,7 @@ class Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command '{cmd_name}'; {suggestion(cmd_name, SUMMARIES)}")
-        command: click.Command = importlib.import_module(f"cmp.cli.{cmd_name}").command
+        command: click.Command = importlib.import_module(f"cmp.cli.{cmd_name.replace('-', '_')}").command
         command.name, command.short_help = cmd_name, SUMMARIES[cmd_name]
         return command
 

@@ -20,6 +20,18 @@ policy_option = click.option(
 context_option = click.option("--context", metavar="NAME", help="The kubeconfig context. Default: the current one.")
 
 
+def backup_options(command: Command) -> Command:
+    """`--backup-dir` and `--no-backup`."""
+    folder = click.option(
+        "--backup-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        default="crd-steward-backups",
+        show_default=True,
+        help="Where the backups go, readable by you alone.",
+    )
+    return folder(click.option("--no-backup", is_flag=True, help="Go on without a backup.")(command))
+
+
 def format_option(*formats: str) -> Callable[[Command], Command]:
     """`--format`, passed on as `output_format`. The first format is the default."""
     choices = formats or ("text", "json")

@@ -27,6 +27,7 @@ from cmp.clients.cluster_requests import (
     Timeout,
     UnreachableError,
 )
+from cmp.kube.crd import defined_kind, defines_cluster_scoped
 from cmp.kube.fields import string
 from cmp.kube.resource import Resource
 
@@ -77,6 +78,11 @@ class ApiResource(NamedTuple):
     kind: str
     namespaced: bool
     listable: bool = True
+
+    @classmethod
+    def of_crd(cls, crd: Resource, version: str) -> "ApiResource":
+        group, kind = defined_kind(crd)
+        return cls(group, version, crd.get("spec", "names", "plural"), kind, not defines_cluster_scoped(crd))
 
     @property
     def api_version(self) -> str:
@@ -222,9 +228,10 @@ class Cluster:
         dry_run: bool = False,
         manager: str = FIELD_MANAGER,
         content_type: str = MERGE_PATCH,
+        subresource: str = "",
     ) -> Resource:
         query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
-        path = resource.path(name, namespace)
+        path = f"{resource.path(name, namespace)}/{subresource}".rstrip("/")
         return _live(self.client.send("PATCH", path, query, patch, content_type=content_type))
 
     def update(

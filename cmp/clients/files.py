@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,12 +26,12 @@ def read_stdin() -> bytes:
     return _read_bounded(sys.stdin.buffer, "stdin", MAX_INPUT_BYTES)
 
 
-def write_atomic(path: Path, data: bytes | str, mode: int | None = None) -> None:
+def write_atomic(path: Path, data: bytes | str | Iterator[bytes], mode: int | None = None) -> None:
     """Replace `path` in one step. Without `mode`, an existing file keeps its permissions."""
-    content = data.encode() if isinstance(data, str) else data
+    content = [data.encode()] if isinstance(data, str) else [data] if isinstance(data, bytes) else data
     try:
         if path.exists() and not path.is_file() and not path.is_dir():
-            path.write_bytes(content)  # a pipe or a device, such as /dev/stderr, must not be replaced
+            path.write_bytes(b"".join(content))  # a pipe or a device, such as /dev/stderr, must not be replaced
         else:
             _replace(path.resolve(), content, mode)
     except OSError as error:
@@ -72,7 +72,7 @@ def _read_bounded(stream: BinaryIO, origin: str, limit: int) -> bytes:
     return data
 
 
-def _replace(target: Path, content: bytes, mode: int | None) -> None:
+def _replace(target: Path, content: Iterable[bytes], mode: int | None) -> None:
     if mode is None and target.exists():
         mode = stat.S_IMODE(target.stat().st_mode)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +82,7 @@ def _replace(target: Path, content: bytes, mode: int | None) -> None:
         with os.fdopen(descriptor, "wb") as stream:
             if mode is not None:
                 os.fchmod(descriptor, mode)
-            stream.write(content)
+            stream.writelines(content)
             stream.flush()
             os.fsync(descriptor)
         draft.replace(target)

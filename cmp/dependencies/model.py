@@ -36,6 +36,7 @@ RequirementType = Literal[
     "injector",  # the same for a webhook that adds to pods. `name` is its Service, or the end of its own name
     "object",  # the object `name` exists, with `condition` true if there is one. With ANY_NAME, any one does
     "app",  # the Application `name` is Synced and Healthy
+    "migration",  # no object of the CRD `name` can still be stored in `version`
 ]
 
 
@@ -72,6 +73,8 @@ class Requirement(NamedTuple):
             case "object":
                 place = f"{self.namespace}/{self.name}".lstrip("/")
                 return f"object {place} of {kind} is {self.condition}".removesuffix(" is ")
+            case "migration":
+                return f"migration of {self.name} from {self.version}"
         return f"{self.type} {self.name}"
 
     @property
@@ -149,6 +152,7 @@ _SUBJECTS: dict[RequirementType, str] = {
     "webhook": _SERVICE,
     "injector": rf"(?P<name>{_WORD})",
     "app": rf"(?P<name>(?:{_WORD}/)?{_WORD})",
+    "migration": rf"of (?P<name>{_WORD}) from (?P<version>{_WORD})",
     "object": rf"(?:(?P<namespace>{_WORD})/)?(?P<name>{_WORD}|\*) of {_KIND}(?: is (?P<condition>[\w./-]{{1,316}}))?",
 }
 _ENDING = rf"(?:, from (?P<provider>{THIS_APP}|{OUTSIDE}|(?:{_WORD}/)?{_WORD}))?(?P<required>, required)?"

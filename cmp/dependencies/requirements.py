@@ -53,12 +53,15 @@ def _webhooks_of(resources: Iterable[Resource], provider: str, app: AppObjects) 
 
 def _fields_of(resources: Sequence[Resource]) -> Iterator[Requirement]:
     """Require the fields in use, which the API server would drop in silence while an older CRD is in place."""
-    found = set()
-    for resource in resources:
-        content = {key: value for key, value in resource.load().items() if key not in _NOT_CONTENT}
-        found |= {(resource.group, resource.version, resource.kind, path) for path in _field_paths(content) if path}
+    found = {(one.group, one.version, one.kind, path) for one in resources for path in fields_in_use(one)}
     for group, version, kind, path in sorted(found, key=lambda field: (field[3].count("."), field))[:_MOST_FIELDS]:
         yield Requirement("field", group, version, kind, name=path, provider=THIS_APP)
+
+
+def fields_in_use(resource: Resource) -> set[str]:
+    """List the innermost fields that an object sets, outside its metadata and status."""
+    content = {key: value for key, value in resource.load().items() if key not in _NOT_CONTENT}
+    return set(filter(None, _field_paths(content)))
 
 
 def _field_paths(value: Any, path: str = "") -> Iterator[str]:

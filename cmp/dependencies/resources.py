@@ -1,6 +1,6 @@
 """Finds what custom resources need: their kind, their controller, what their spec names, and a way to be deleted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from cmp.argocd import sync
 from cmp.argocd.tracking import survives_app_deletion
@@ -16,6 +16,7 @@ from cmp.kube.resource import Resource
 from cmp.kube.workloads import Workload
 from cmp.policy.patterns import is_literal
 
+_INGRESS, _INGRESSES = ("networking.k8s.io", "Ingress"), ("networking.k8s.io", "ingresses")
 _VERBS = {"operator": "installs the CRD of", "definition": "defines", "aggregated": "serves"}
 
 
@@ -62,12 +63,32 @@ def foreign_kinds(app: AppObjects) -> Iterator[Dependency]:
 
 
 def finalized(app: AppObjects) -> Iterator[Dependency]:
-    """Yield the resources that hold an operator's finalizers. Argo CD deletes the highest wave first.
+    """Yield the objects whose finalizers something of their own app removes. Argo CD deletes the highest wave first."""
+    yield from _finalized_by_operators(app) if app.providers else ()
+    for kind in app.providers:
+        makers = [found for other in app.kinds.finalizers(kind) for found in app.index.of_kind(*other)]
+        yield from _outlived(app.index.by_kind[kind], makers, Evidence.TABLE)
+    if ingresses := app.index.of_kind(*_INGRESS):
+        # Most ingress controllers may write only the status, and so can add no finalizer.
+        able = (
+            workload for workload, grant in app.index.rbac.who_can(CHANGE, *_INGRESSES) if _INGRESS[0] in grant.groups
+        )
+        controllers = [found.resource for found in able if app.index.rbac.writes_status(found, _INGRESS[0])]
+        classes = app.index.of_kind(_INGRESS[0], "IngressClass") if controllers else []
+        yield from _outlived(ingresses, [*controllers, *classes] if classes else [], Evidence.RBAC)
 
-    With the operator go its other workloads, and a resource that its arguments name, which is its configuration.
-    """
-    if not app.providers:
-        return
+
+def _outlived(objects: Iterable[Resource], providers: Sequence[Resource], evidence: Evidence) -> Iterator[Dependency]:
+    held = tuple(
+        found for found in objects if providers and not sync.is_hook(found) and not survives_app_deletion(found)
+    )
+    if held:
+        reason = f"removes the finalizers of {held[0].key}, and so is deleted after it"
+        yield Dependency(held, tuple(dict.fromkeys(providers)), Effect.UNDELETABLE, evidence, reason)
+
+
+def _finalized_by_operators(app: AppObjects) -> Iterator[Dependency]:
+    """With an operator go its other workloads, and a resource that its arguments name, which is its configuration."""
     for workload in app.index.long_running:
         controlled = app.controlled_by(workload.resource)
         # One unready node keeps a DaemonSet from turning healthy.
@@ -75,13 +96,10 @@ def finalized(app: AppObjects) -> Iterator[Dependency]:
             continue
         words = set(workload.words())
         named = [resource for resource in controlled if resource.name in words]
-        if held := tuple(found for found in controlled if found not in named and _is_finalized(found, workload, app)):
-            reason = f"removes the finalizers of {held[0].key}, and so is deleted after it"
-            peers = [
-                peer.resource for peer in app.index.rbac.who_names(held[0].group) if peer.resource.kind == "Deployment"
-            ]
-            providers = tuple(dict.fromkeys((workload.resource, *peers, *named)))
-            yield Dependency(held, providers, Effect.UNDELETABLE, Evidence.RBAC, reason)
+        if held := [found for found in controlled if found not in named and _is_finalized(found, workload, app)]:
+            peers = [peer.resource for peer in app.index.rbac.who_names(held[0].group)]
+            deployments = [peer for peer in peers if peer.kind == "Deployment"]
+            yield from _outlived(held, [workload.resource, *deployments, *named], Evidence.RBAC)
 
 
 def reconcilers(resource: Resource, app: AppObjects) -> Iterator[Dependency]:
@@ -145,9 +163,7 @@ def _writes_status(operator: Workload, kind: KindProvider, app: AppObjects) -> b
 
 
 def _is_finalized(resource: Resource, controller: Workload, app: AppObjects) -> bool:
-    """Whether an object is deleted with its app, and has a finalizer or a controller with rights on `/finalizers`."""
-    if sync.is_hook(resource) or survives_app_deletion(resource):
-        return False
+    """Whether an object has a finalizer, or a controller with rights on `/finalizers`."""
     names = (*plurals_of(resource.group_kind, app), "*")
     rights = (app.index.rbac.allowing(controller, CHANGE, resource.group, f"{name}/finalizers") for name in names)
     return bool(resource.metadata.get("finalizers")) or any(rights)

@@ -20,6 +20,8 @@ _FIELDS = {
     "alsoOn": "also_on",
     "approvedBy": "approved_by",
     "degradedAtFirst": "degraded_at_first",
+    "finalizedBy": "finalized_by",
+    "holdsData": "holds_data",
     "waitsFor": "waits_for",
 }
 
@@ -31,6 +33,9 @@ class KindFacts(NamedTuple):
     defines: tuple[Mapping[str, str], ...] = ()
     secrets: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    finalized_by: tuple[str, ...] = ()
+    holds_data: bool = False
+    immutable: Mapping[str, Any] = {}
     refers: tuple[Mapping[str, Any], ...] = ()
     pods: str = ""
     injectors: tuple[Mapping[str, Any], ...] = ()
@@ -70,9 +75,15 @@ class KindTable:
                 for key, value in values.items():
                     if isinstance(value, list):
                         values[key] = (*getattr(facts, key), *value) if value else ()
+                if values.get("immutable"):
+                    values["immutable"] = {**facts.immutable, **values["immutable"]}
                 facts = facts._replace(**values, rank=number if "installs" in values else facts.rank)
             self._facts[kind] = facts
         return self._facts[kind]
+
+    def finalizers(self, kind: GroupKind) -> list[GroupKind]:
+        """List the kinds whose objects must outlive those of a kind."""
+        return [name.partition("/")[::2] for name in self.of(kind).finalized_by]
 
     def is_shared(self, group: str) -> bool:
         return self.of((group, "*")).shared

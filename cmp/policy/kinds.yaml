@@ -98,6 +98,40 @@ kinds:
   - {group: kafka.strimzi.io, kinds: [KafkaTopic, KafkaUser], needs: [kafka.strimzi.io/Kafka]}
   - {group: kafka.strimzi.io, kinds: [Kafka], needs: [kafka.strimzi.io/KafkaNodePool]}
 
+  # Kinds whose finalizer is removed by what another object runs. That object must be deleted later.
+  - {group: kafka.strimzi.io, kinds: [KafkaTopic], finalizedBy: [kafka.strimzi.io/Kafka]}
+  - {group: "*.upbound.io", kinds: ["*"], finalizedBy: [pkg.crossplane.io/Provider]}
+  - {group: "*.crossplane.io", kinds: ["*"], finalizedBy: [pkg.crossplane.io/Provider]}
+  - {group: pkg.crossplane.io, kinds: ["*"], finalizedBy: []}
+  - {group: "*apiextensions.crossplane.io", kinds: ["*"], finalizedBy: []}
+  - {group: networking.k8s.io, kinds: [Ingress], finalizedBy: [networking.k8s.io/IngressClass]}
+  - {group: "", kinds: [PersistentVolumeClaim], finalizedBy: [storage.k8s.io/CSIDriver]}
+
+  # Kinds whose deletion deletes stored data.
+  - {group: "", kinds: [PersistentVolumeClaim], holdsData: true}
+  - {group: postgresql.cnpg.io, kinds: [Cluster], holdsData: true}
+  - {group: kafka.strimzi.io, kinds: [KafkaTopic], holdsData: true}
+  - {group: rabbitmq.com, kinds: [RabbitmqCluster], holdsData: true}
+  - {group: elasticsearch.k8s.elastic.co, kinds: [Elasticsearch], holdsData: true}
+
+  # Fields that the API server does not let change, each with its default. With null, the cluster may choose one.
+  - {group: apps, kinds: [DaemonSet, Deployment, ReplicaSet, StatefulSet], immutable: {spec.selector: null}}
+  - group: apps
+    kinds: [StatefulSet]
+    immutable: {spec.podManagementPolicy: OrderedReady, spec.serviceName: "", spec.volumeClaimTemplates: []}
+  - {group: batch, kinds: [Job], immutable: {spec.completionMode: NonIndexed, spec.selector: null, spec.template: null}}
+  - group: ""
+    kinds: [PersistentVolumeClaim]
+    immutable: {spec.accessModes: null, spec.storageClassName: null, spec.volumeMode: Filesystem}
+  - {group: "", kinds: [Secret], immutable: {type: Opaque}}
+  - {group: "", kinds: [Service], immutable: {spec.clusterIP: null}}
+  - {group: networking.k8s.io, kinds: [IngressClass], immutable: {spec.controller: null}}
+  - {group: rbac.authorization.k8s.io, kinds: ["*RoleBinding"], immutable: {roleRef.kind: null, roleRef.name: null}}
+  - {group: scheduling.k8s.io, kinds: [PriorityClass], immutable: {value: 0}}
+  - group: storage.k8s.io
+    kinds: [StorageClass]
+    immutable: {parameters: {}, provisioner: null, reclaimPolicy: Delete, volumeBindingMode: Immediate}
+
   # Fields that name a store, an issuer, a class or a Secret.
   - group: ""
     kinds: [Pod]

@@ -19,6 +19,7 @@ from cmp.readiness.questions import (
     NamespaceLabels,
     ServedKinds,
     ServiceFault,
+    StoredVersions,
     Webhook,
 )
 
@@ -78,6 +79,10 @@ class Checker:
     def _faults(self, requirement: Requirement, others: Sequence[Requirement]) -> Iterator[Missing]:
         if requirement.type == "app":
             yield from (Missing(requirement, "it is not Synced and Healthy") for _ in self._coming(requirement))
+            return
+        if requirement.type == "migration":
+            if requirement.version in self._ask(StoredVersions(requirement.name)):
+                yield Missing(requirement, "that version is still stored")
             return
         if requirement.type in ("webhook", "injector"):
             yield from self._of_service(requirement, others)

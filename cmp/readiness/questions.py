@@ -14,7 +14,7 @@ from cmp.clients.watch import Selection
 from cmp.dependencies.model import ANY_NAME
 from cmp.kube import admission
 from cmp.kube.crd import conversion_client
-from cmp.kube.fields import mapping, mappings, string
+from cmp.kube.fields import mapping, mappings, string, strings
 from cmp.kube.kinds import ADMISSION, API_SERVICE, WEBHOOK_CONFIGURATIONS, builtin_plural
 from cmp.kube.resource import Resource, ResourceKey
 
@@ -114,6 +114,13 @@ class Fields(_OfCrd[FieldTree]):
             return None
         versions = (version for version in mappings(crd.data, "spec", "versions") if version["name"] == self.version)
         return _field_tree(mapping(next(versions, {}), "schema", "openAPIV3Schema"))
+
+
+@dataclass(frozen=True)
+class StoredVersions(_OfCrd[list[str]]):
+    def ask(self, cluster: Cluster) -> list[str]:
+        crd = cluster.get(CRDS, self.name)
+        return strings(crd.data, "status", "storedVersions") if crd else []
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.projects import AppProject
-from cmp.argocd.tracking import AppRef, PruneRisk
+from cmp.argocd.tracking import RESOURCES_FINALIZER, AppRef, PruneRisk
 from cmp.dependencies.injectors import Metadata, Pod
 from cmp.dependencies.installers import AppCrds
 from cmp.dependencies.model import Effect, Requirement
@@ -68,6 +68,7 @@ class ShippedResource(NamedTuple):
     is_hook: bool = False
     prune_risk: PruneRisk = PruneRisk()  # what Argo CD, or Helm for a release, would do once it left the render
     survives_app_deletion: bool = False
+    converted_by: ResourceKey | None = None  # for a CRD, the Service of its conversion webhook
 
     @property
     def name(self) -> str:
@@ -92,7 +93,6 @@ class KindUse(NamedTuple):
 
     group: str
     kind: str
-    names: tuple[str, ...] = ()  # of those objects, which clash between apps if the kind is cluster-scoped
     version: str = ""
 
 
@@ -152,6 +152,19 @@ class SyncSummary(NamedTuple):
     awaits_children: frozenset[sync.Step] = frozenset()
 
 
+class AppliedObject(NamedTuple):
+    """What a comparison of two revisions, or of two apps, needs to know of an object that is no hook."""
+
+    version: str
+    # By field, a digest of each value that cannot change. It is empty if Argo CD deletes and makes the object anew.
+    immutable: Mapping[str, str] = {}
+    # Whether stored data goes when its app is deleted, and when it is pruned.
+    loses_data_with_its_app: bool = False
+    loses_data_if_pruned: bool = False
+    # For a custom resource of an app with server-side diff, the fields that it sets.
+    fields: frozenset[str] = frozenset()
+
+
 class RenderSummary(NamedTuple):
     """All that is kept of an app's render."""
 
@@ -162,6 +175,8 @@ class RenderSummary(NamedTuple):
     findings: tuple[Finding, ...] = ()  # from the rewrite
     objects: int = 0  # how many the render has, before the rewrite
     sync: SyncSummary = SyncSummary()
+    applied: Mapping[ResourceKey, AppliedObject] = {}
+    finalizes: frozenset[str] = frozenset()  # the API groups whose finalizers its workloads may remove
 
 
 class TreeNode(NamedTuple):
@@ -171,6 +186,7 @@ class TreeNode(NamedTuple):
     name: str
     wave: int  # within its parent: a sync wave, or the step of a RollingSync
     is_in_no_step: bool = False  # its parent is a RollingSync that does not select it
+    is_deleted_in_reverse: bool = False  # it is a RollingSync that deletes its last step first
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,6 +217,12 @@ class App:
     def has_namespace(self, name: str) -> bool:
         """Whether its own sync makes this namespace exist."""
         return self.creates_namespace(name) or name in self.contents.sync.namespaces
+
+    @property
+    def cascades(self) -> bool:
+        """Whether its objects are deleted with it."""
+        finalizers = strings(self.manifest, "metadata", "finalizers")
+        return self.mode == "release" or any(name.startswith(RESOURCES_FINALIZER) for name in finalizers)
 
     @property
     def project(self) -> str:

@@ -51,6 +51,12 @@ class Crd(NamedTuple):
     def serves(self, version: str) -> bool:
         return version in self.versions and self.versions[version].served
 
+    def version_to_read(self, new: "Crd | None" = None) -> str:
+        """Choose a served version, or "": one that outlives an upgrade if there is one, and preferably the stored."""
+        served = (version for version in self.versions.values() if version.served)
+        best = max(served, key=lambda version: (bool(new and new.serves(version.name)), version.storage), default=None)
+        return best.name if best else ""
+
 
 def crds_by_name(resources: Iterable[Resource]) -> dict[str, Resource]:
     """The CRDs among `resources`. Of two copies the later one counts, as when they are applied in turn."""

@@ -27,23 +27,29 @@ def build_gates(gates: Sequence[Gate], app: RenderedApp, suffix: str) -> Iterato
         data = GateText(app.ref.instance, gate.timeout, tuple(requirements)).to_data()
         if may_be_typos := [needed for needed in requirements if _may_be_a_typo(needed, app)]:
             data[_UNANSWERED] = "".join(f"{needed}\n" for needed in may_be_typos)
-        annotations = {
-            sync.HOOK: sync.SYNC_PHASES[gate.step.phase],
-            sync.HOOK_DELETE_POLICY: _DELETED_WITH_THE_SYNC,
-            sync.SYNC_WAVE: str(gate.step.wave),
-            **sync.NO_VALIDATION,
-        }
+        config_map = hook_config_map(GATE, number, gate.step, gate.namespace, data, app, suffix)
         if gate.objects_after is not None:
-            annotations[OBJECTS_AFTER] = str(gate.objects_after)
-        name = f"{report_name(app.ref.instance or 'report', suffix)}.{GATE}" + (f"-{number}" if number > 1 else "")
-        metadata = {
-            "name": name,
-            **({"namespace": gate.namespace} if gate.namespace else {}),
-            "labels": {MANAGED_BY: PLUGIN_NAME, COMPONENT: GATE},
-            "annotations": annotations,
-        }
-        config_map = Resource.from_object({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+            config_map.annotations[OBJECTS_AFTER] = str(gate.objects_after)
         yield Placement(config_map, "gate", gate.step.wave, _reason(requirements))
+
+
+def hook_config_map(
+    component: str, number: int, step: sync.Step, namespace: str, data: dict[str, str], app: RenderedApp, suffix: str
+) -> Resource:
+    """Build a gate or a guard around its data."""
+    name = f"{report_name(app.ref.instance or 'report', suffix)}.{component}" + (f"-{number}" if number > 1 else "")
+    metadata = {
+        "name": name,
+        **({"namespace": namespace} if namespace else {}),
+        "labels": {MANAGED_BY: PLUGIN_NAME, COMPONENT: component},
+        "annotations": {
+            sync.HOOK: sync.SYNC_PHASES[step.phase],
+            sync.HOOK_DELETE_POLICY: _DELETED_WITH_THE_SYNC,
+            sync.SYNC_WAVE: str(step.wave),
+            **sync.NO_VALIDATION,
+        },
+    }
+    return Resource.from_object({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
 
 
 def for_cluster(gate: dict[str, Any], api_versions: Collection[str]) -> dict[str, Any]:

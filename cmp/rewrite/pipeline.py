@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import is_ours
+from cmp.argocd.plugin import COMPONENT, is_ours
 from cmp.argocd.tracking import AppRef
 from cmp.errors import StewardError
 from cmp.findings import join_repeats, sort_findings
@@ -71,10 +71,14 @@ def rewrite(
     gates = list(build_gates(order.gates, app, suffix))
     if api_versions is not None:
         gates = [each._replace(resource=_for_cluster(each.resource, api_versions)) for each in gates]
+    if order.guard:
+        from cmp.rewrite.guard import build_guards  # most apps have no CRD, and need not import json and zlib
+
+        gates += build_guards(order.guard, app, suffix)
     gated = {(one.group, one.kind) for gate in order.gates for one in gate.requirements if one.type == "kind"}
     draft.apply([*skip_dry_runs(app, gated), *apply_large_server_side(app), *order.changes])
     for placement in gates:
-        draft.add(placement.resource, f"the gate {placement.reason}")
+        draft.add(placement.resource, f"the {placement.resource.labels[COMPONENT]} {placement.reason}")
 
     # 4. Report.
     findings += [*OWNERSHIP_CHECKS(ownership), *order.findings, *HAZARDS(app)]

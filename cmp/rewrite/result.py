@@ -100,7 +100,7 @@ def _data(result: Rewrite) -> dict[str, str]:
         line
         for gate in result.additions
         if is_gate(gate.resource)
-        for line in gate.resource.data["data"]["needs"].splitlines()
+        for line in gate.resource.data["data"].get("needs", "").splitlines()
         if not line.startswith("field ")
     )
     data["edits"] = str(len(result.edits))

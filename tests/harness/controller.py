@@ -20,6 +20,7 @@ from tests.harness.tools import ROOT, SCRIPTS, require
 
 NAMESPACE = "argocd"
 ACCOUNT = "crd-steward-controller"
+EVERY_KIND = {"group": "*", "kind": "*"}
 GATE_LABELS = {"app.kubernetes.io/managed-by": "crd-steward", "app.kubernetes.io/component": "gate"}
 
 
@@ -31,7 +32,7 @@ def install(cluster: Cluster, *flags: str) -> None:
         version |= {"subresources": {}, "schema": {"openAPIV3Schema": parts.ANYTHING}}
         cluster.api.apply(definition)
     cluster.api.namespace(NAMESPACE)
-    anywhere = {"destinations": [{"server": "*", "namespace": "*"}]}
+    anywhere = {"destinations": [{"server": "*", "namespace": "*"}], "clusterResourceWhitelist": [EVERY_KIND]}
     cluster.api.apply(resource(ARGO, "AppProject", "default", namespace=NAMESPACE, spec=anywhere))
     shown = [f"--show-only=templates/controller-{name}.yaml" for name in ("rbac", "admission")]
     chart = ("crd-steward", ROOT / "charts/crd-steward", "--namespace", NAMESPACE, "--kube-version=1.34.0")

@@ -48,6 +48,10 @@ def is_gate(item: dict) -> bool:
     return (labels.get("app.kubernetes.io/managed-by"), labels.get("app.kubernetes.io/component")) == GATE
 
 
+def is_guard(item: dict) -> bool:
+    return (item["metadata"].get("labels") or {}).get("app.kubernetes.io/component") == "guard"
+
+
 def config_map(name: str, **data: str) -> dict:
     return resource("v1", "ConfigMap", name, **({"data": data} if data else {}))
 

@@ -10,7 +10,7 @@ from cmp.output.report import report_json
 from cmp.policy.layers import load_policy
 from cmp.rewrite.pipeline import rewrite
 from tests.harness import manifests
-from tests.harness.parts import NAMESPACE, OPTIONS, WAVE, is_gate
+from tests.harness.parts import NAMESPACE, OPTIONS, WAVE, is_gate, is_guard
 
 
 @dataclass
@@ -46,6 +46,10 @@ class Rewritten:
     @property
     def gates(self) -> list[dict]:
         return list(filter(is_gate, self.objects.values()))
+
+    @property
+    def guards(self) -> list[dict]:
+        return list(filter(is_guard, self.objects.values()))
 
     @property
     def gate(self) -> str:

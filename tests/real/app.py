@@ -105,7 +105,7 @@ class App:
             self.spec["syncPolicy"]["retry"] = {"limit": retries, "backoff": {"duration": "1s"}}
         return self
 
-    def commit(self, objects: str | list[dict], policy: str = "") -> "App":
+    def commit(self, objects: str | list[dict], policy: str = "", patience: float = 180) -> "App":
         """Make these the app's manifests, and wait until Argo CD has compared them with the cluster."""
         files = {"app/manifests.yaml": objects if isinstance(objects, str) else manifests.dump(objects)}
         branch = self.name if "automated" in self.spec["syncPolicy"] else ""
@@ -114,7 +114,7 @@ class App:
         self.spec["source"] = source | ({"plugin": PLUGIN} if self.plugin else {})
         self.api.apply(self.manifest)
         # A controller that has only just started may fail to reach the repo server.
-        self.wait(lambda status: status.sync != "Unknown", "a comparison")
+        self.wait(lambda status: status.sync != "Unknown", "a comparison", patience)
         return self
 
     def sync(self, *, prune: bool = True, retry: dict | None = None, timeout: float = PATIENCE) -> Sync:

@@ -1,5 +1,6 @@
 """Whole repositories on a cold cluster. The only steps are: install, `cmp init`, apply the root."""
 
+import json
 import os
 import shutil
 import time
@@ -203,8 +204,8 @@ def test_the_example(number, way, argo, cmp, tmp_path, record_property):
     if way == "waits":
         [policy] = manifests.load(with_policy(files, cmp, tmp_path / "init")[".cmp.yaml"])
         assert [policy] == manifests.load((EXAMPLE / ".cmp.yaml").read_text())
-        # Where the install gives every gate a namespace, the repository names only its own injector.
-        argo.switch_on(f"{EVERY_APP}\napps: {{'*': {{gate: {{namespace: default}}}}}}")
+        # Where the install names the gates' namespaces, the repository names only its own injector.
+        argo.switch_on(f"{EVERY_APP}apps: {json.dumps(policy['apps'])}")
         files[".cmp.yaml"] = manifests.dump([{"version": 1, "waits": policy["waits"]}])
     else:
         files = edited_apps(files, with_endless_retries if way == "retries" else with_hand_waves)

@@ -65,7 +65,7 @@ def hold_finalizers(path: str) -> None:
     while True:
         for item in call(path)["items"]:
             is_deleted = "deletionTimestamp" in item["metadata"]
-            time.sleep(3 * is_deleted)
+            time.sleep(int(environ.get("CLEAN_UP_SECONDS", "3")) * is_deleted)
             finalizers = [] if is_deleted else ["example.com/clean-up"]
             if item["metadata"].get("finalizers", []) != finalizers:
                 change = {"metadata": {"finalizers": finalizers}}

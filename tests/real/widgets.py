@@ -78,7 +78,8 @@ IDLE = python("-c", "import signal, sys; signal.signal(signal.SIGTERM, lambda *_
 def running(name: str, settings: dict, *rules: dict, program="widget_operator.py", **container) -> list[dict]:
     """A Deployment, last, that runs a program of this folder with the certificate in the Secret of its own name."""
     container |= python("/program/main.py", json.dumps(settings))
-    container["env"] = [{"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}]
+    own_address = {"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
+    container["env"] = [own_address, *container.get("env", [])]
     container["volumeMounts"] = [{"name": "program", "mountPath": "/program"}, {"name": "tls", "mountPath": "/tls"}]
     volumes = [{"name": "program", "configMap": {"name": name}}]
     return [

@@ -23,8 +23,8 @@ CASES = []
 class Site:
     """One case's namespace and API group, both named after its rule."""
 
-    def __init__(self, repo, name):
-        self.cluster = repo.fixture("rules_cluster")
+    def __init__(self, repo, name, cluster="rules_cluster"):
+        self.cluster = repo.fixture(cluster)
         self.repo, self.name, self.group, self.api = repo, name, f"{name}.test", self.cluster.api
         self.crd = self.widgets()
         self.widget = resource(f"{self.group}/v1", "Widget", "first")
@@ -245,3 +245,9 @@ def a_crd_with_objects_is_removed(site):
 def only_a_new_webhook_can_convert_the_objects(site):
     site.api.apply(site.crd, site.widget)
     return site.diff(site.widgets(versions=("v2",), conversion=conversion_webhook("converter")))
+
+
+@raises("storage-not-migrated", mentions=["converter"])
+def the_conversion_webhook_of_a_migration_is_down(site):
+    site.api.apply(site.widgets(versions=("v1", "v2"), conversion=conversion_webhook("converter")))
+    return site.repo.findings(f"migrate-storage widgets.{site.group} --to v2")

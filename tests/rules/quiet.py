@@ -4,6 +4,7 @@ from tests.harness.parts import (
     HOOK,
     NAMESPACE,
     NUMBER,
+    OPTIONS,
     PLUGIN,
     TEXT,
     WRITES_CRDS,
@@ -16,6 +17,7 @@ from tests.harness.parts import (
     object_schema,
     resource,
     rule,
+    service,
     text_fields,
     webhook,
     with_metadata,
@@ -33,7 +35,23 @@ from tests.rules.render import (
     migrate,
     render,
 )
-from tests.rules.repository import COLOURED, MESH, SIZED, WEB, audit, bundle, bundle_then, change, init, released
+from tests.rules.repository import (
+    COLOURED,
+    CONVERTED,
+    MESH,
+    SIZED,
+    WEB,
+    app_is_removed,
+    audit,
+    bundle,
+    bundle_then,
+    change,
+    field_is_added_and_used,
+    init,
+    operator_and_consumer_in_a_set,
+    released,
+    with_selector,
+)
 
 SERVED = [*ADMITTED, *deployment("admission")]
 EXEMPT = {"namespaceSelector": {"matchLabels": {"guarded": "true"}}}
@@ -102,8 +120,13 @@ def live_adopt(site):
     return site.adopt([site.settings], "--apply")
 
 
-def on_a_site(name, run):
-    return lambda repo: run(live.Site(repo, f"quiet-{name}"))
+def live_migration(site):
+    site.api.apply(site.widgets(versions=("v1", "v2")))
+    return site.repo.findings(f"migrate-storage widgets.{site.group} --to v2")
+
+
+def on_a_site(name, run, **options):
+    return lambda repo: run(live.Site(repo, f"quiet-{name}", **options))
 
 
 def described(schema: dict) -> dict:
@@ -122,8 +145,20 @@ def fully_described(value):
 # Each run, with the rules that must stay quiet in it.
 _RUNS = [
     (
+        change(
+            {"shop": with_selector("a")},
+            {"shop": [with_metadata(*with_selector("b"), annotations={OPTIONS: "Replace=true,Force=true"})]},
+        ),
+        "change-to-immutable-field",
+    ),
+    (app_is_removed(with_metadata(CLAIM, annotations={OPTIONS: "Delete=false"})), "change-deletes-data"),
+    (field_is_added_and_used({"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}), "new-field-blocks-diff"),
+    (operator_and_consumer_in_a_set(syncPolicy={"preserveResourcesOnDeletion": True}), "deletion-can-hang"),
+    (audit(crds=[CONVERTED], operator=[service("converter")]), "conversion-service-missing"),
+    (on_a_site("storage", live_migration), "storage-not-migrated"),
+    (
         render([WIDGETS, SETTINGS], OWNED),
-        "app-unnamed owner-in-other-namespace policy-overruled all-skipped",
+        "app-unnamed owner-in-other-namespace policy-overruled all-skipped no-guard",
     ),
     (render([with_metadata(WIDGETS, annotations={HOOK: "PreSync"}), *hook("seed", "pre-install")]), "hook-crd"),
     (render([SHARED, SETTINGS]), "hook-namespace namespace-still-tracked"),
@@ -197,7 +232,7 @@ _RUNS = [
     (bundle("--update-policy", shop=[COLOURED]), "bundle-policy-pending"),
     (on_a_site("verify", live_verify), "prerequisite-unmet plan-stale undeclared-edit live-differs"),
     (
-        on_a_site("audit", live_audit),
+        on_a_site("audit", live_audit, cluster="cluster"),
         "live-unknown live-orphaned live-wrong-holder live-helm-will-delete live-will-prune live-drift "
         "live-stored-version live-terminating live-conversion-down live-not-installed live-skip-needed "
         "live-skip-unneeded",

@@ -8,8 +8,10 @@ from tests.harness.parts import (
     application_set,
     conversion_webhook,
     crd,
+    deployment,
     in_wave,
     resource,
+    rule,
     text_fields,
     with_metadata,
 )
@@ -139,10 +141,76 @@ def released(kind, version):
     return crd("toys.test", kind, labels={"app.kubernetes.io/version": version})
 
 
+def with_selector(label):
+    return [resource("apps/v1", "Deployment", "web", spec={"selector": {"matchLabels": {"app": label}}})]
+
+
+def app_is_removed(claim):
+    def run(repo):
+        app = with_metadata(application("shop", path="shop"), finalizers=["resources-finalizer.argocd.argoproj.io"])
+        repo.add("docs", [SETTINGS]).write("shop/all.yaml", [claim]).write("argocd/shop.yaml", [app]).commit()
+        (repo.root / "argocd/shop.yaml").unlink()
+        return repo.findings("audit --base HEAD")
+
+    return run
+
+
+def field_is_added_and_used(annotations):
+    def run(repo):
+        app = application("shop", path="shop", sync_options=["ServerSideApply=true"])
+        repo.write("app.yaml", [with_metadata(app, annotations=annotations)])
+        repo.write("shop/all.yaml", [SIZED, WIDGET]).commit()
+        wider = crd("toys.test", "Widget", spec_schema=text_fields("size", "colour"))
+        repo.write("shop/all.yaml", [wider, WIDGET | {"spec": {"colour": "red"}}])
+        return repo.findings("audit --base HEAD")
+
+    return run
+
+
+def operator_and_consumer_in_a_set(**spec):
+    def run(repo):
+        generator = {"list": {"elements": [{"name": "toys"}, {"name": "shop"}]}}
+        apps = application_set("all", [generator], application("{{name}}", NAMESPACE, path="{{name}}"), **spec)
+        repo.write("toys/all.yaml", [WIDGETS, *deployment("toys", rule("toys.test", "widgets/finalizers"))])
+        return repo.write("shop/all.yaml", [WIDGET]).write("set.yaml", [apps]).findings("audit")
+
+    return run
+
+
+CLAIM = resource("v1", "PersistentVolumeClaim", "uploads")
+CONVERTED = crd("toys.test", "Widget", conversion=conversion_webhook("converter"))
+
 CASES = [
+    Case(
+        "change-to-immutable-field",
+        f"Deployment/{NAMESPACE}/web",
+        ["spec.selector", "Replace=true,Force=true"],
+        change({"shop": with_selector("a")}, {"shop": with_selector("b")}),
+    ),
+    Case("change-deletes-data", "shop", ["uploads", "Delete=false"], app_is_removed(CLAIM)),
+    Case("new-field-blocks-diff", "shop", ["spec.colour", "ServerSideDiff=false"], field_is_added_and_used({})),
+    Case("deletion-can-hang", "all", ["toys", "shop", "preserveResourcesOnDeletion"], operator_and_consumer_in_a_set()),
+    Case("conversion-service-missing", f"Service/{NAMESPACE}/converter", [NAME], audit(shop=[CONVERTED])),
+    Case(
+        "object-multiple-owners",
+        f"ConfigMap/{NAMESPACE}/settings",
+        ["red", "blue"],
+        audit(red=[SETTINGS], blue=[SETTINGS]),
+    ),
+    Case(
+        "version-removed",
+        NAME,
+        ["v2", "blog still uses"],
+        change(
+            {
+                "shop": [crd("toys.test", "Widget", versions=("v1", "v2"))],
+                "blog": [WIDGET | {"apiVersion": "toys.test/v2"}],
+            },
+            {"shop": [WIDGETS]},
+        ),
+    ),
     Case("crd-multiple-owners", NAME, ["red", "blue", "spec.size", "spec.colour"], audit(red=[SIZED], blue=[COLOURED])),
     Case("namespace-multiple-owners", "shared", ["red", "blue"], audit(red=[SHARED], blue=[SHARED])),
-    Case("object-multiple-owners", "ClusterRole/operator", ["red", "blue"], audit(red=OPERATOR, blue=OPERATOR)),
     Case("crd-missing", "Widget.toys.test", ["shop"], audit(shop=[WIDGET])),
     Case("owner-not-found", "platform", ["external"], audit(OWNED, shop=[WIDGETS])),
     Case("owner-does-not-ship", NAME, ["platform"], audit(OWNED, platform=[SETTINGS], shop=[WIDGETS])),

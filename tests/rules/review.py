@@ -63,7 +63,7 @@ DIFF_CASES = [
     Case("scope-changed", NAME, ["Cluster", "Namespaced"], diff(widgets(), widgets(scope="Namespaced"))),
     Case("names-changed", NAME, ["Widget", "Gizmo"], diff(WIDGETS, crd("toys.test", "Gizmo", "widgets"))),
     Case("version-removed", NAME, ["v2"], diff(TWO_VERSIONS, widgets())),
-    Case("stored-version-dropped", NAME, ["v1", "storedVersions"], diff(TWO_VERSIONS, widgets(versions=("v2",)))),
+    Case("stored-version-dropped", NAME, ["v1", "cmp migrate-storage"], diff(TWO_VERSIONS, widgets(versions=("v2",)))),
     Case("stored-version-unknown", NAME, ["v2", "--live"], diff(last_version(TWO_VERSIONS, served=False), widgets())),
     Case("storage-version-changed", NAME, ["v1", "v2"], diff(TWO_VERSIONS, widgets(versions=BOTH[::-1]))),
     Case("version-added", NAME, ["v2"], diff(widgets(), TWO_VERSIONS)),

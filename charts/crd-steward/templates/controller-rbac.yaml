@@ -17,7 +17,7 @@ metadata:
 rules:
   - apiGroups: [argoproj.io]
     resources: [appprojects]
-    verbs: [list, watch]
+    verbs: [list, watch{{ if dig "orderDeletions" true $controller }}, get, patch{{ end }}]
   # argocd-cm and the cluster Secrets.
   - apiGroups: [""]
     resources: [configmaps, secrets]

@@ -47,7 +47,7 @@ spec:
       containers:
         - name: controller
           {{- include "crd-steward.image" . | nindent 10 }}
-          args: [controller, "--metrics=:8095"]
+          args: [controller, "--metrics=:8095"{{ if not (dig "orderDeletions" true $controller) }}, --no-order-deletions{{ end }}]
           ports:
             - {name: metrics, containerPort: 8095}
           env:

@@ -6,6 +6,8 @@ from cmp.commands.audit.checks.missing import MISSING_CHECKS, POLICY_CHECKS
 from cmp.commands.audit.checks.order import ORDER_CHECKS, TREE_CHECKS
 from cmp.commands.audit.checks.projects import project_forbids_object
 from cmp.commands.audit.checks.regressions import REGRESSION_CHECKS
+from cmp.commands.audit.checks.removal import deletion_can_hang
+from cmp.commands.audit.checks.upgrades import UPGRADE_CHECKS
 from cmp.commands.audit.checks.waits import WAIT_CHECKS
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.commands.audit.since_base import baseline
@@ -35,6 +37,7 @@ def audit_repository(repository: Repository) -> AuditResult:
     findings = list(repository.findings)
     for cluster in clusters:
         findings += [*CONFLICT_CHECKS(cluster), *MISSING_CHECKS(cluster.table), *ORDER_CHECKS(cluster, audit)]
+        findings += deletion_can_hang(cluster)
     findings += [
         *POLICY_CHECKS(audit),
         *WAIT_CHECKS(audit),
@@ -51,5 +54,10 @@ def audit_change(audit: AuditResult, base: Repository) -> AuditResult:
     audit = audit._replace(changes=changes, baseline=baseline(audit, before))
     revisions = Revisions(base, head, changes)
     return audit.with_findings(
-        [*CHANGE_CHECKS(revisions), *review_changes(revisions), *REGRESSION_CHECKS(audit, before)]
+        [
+            *CHANGE_CHECKS(revisions),
+            *UPGRADE_CHECKS(revisions),
+            *review_changes(revisions),
+            *REGRESSION_CHECKS(audit, before),
+        ]
     )

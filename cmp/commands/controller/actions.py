@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from cmp.argocd.status import AppStatus, Result
+from cmp.argocd.plugin import DELETION_WAVE
+from cmp.argocd.status import AppStatus, Result, deletion_wave
+from cmp.argocd.sync import SYNC_WAVE
+from cmp.kube.resource import Resource
 
 # The reason of an Event, and a label in the metrics.
 Reason = Literal[
@@ -11,14 +14,18 @@ Reason = Literal[
     "GateOpened",
     "GateGaveUp",
     "GateFailed",
+    "GuardPassed",
+    "GuardUnchecked",
+    "GuardRefused",
     "CrdsEstablished",
     "WaitSkipped",
     "WaitEnded",
     "WaitResumed",
     "SyncTerminated",
     "SyncRetried",
+    "DeletionOrdered",
 ]
-WARNINGS: tuple[Reason, ...] = ("GateGaveUp", "GateFailed", "WaitEnded")
+WARNINGS: tuple[Reason, ...] = ("GateGaveUp", "GateFailed", "GuardUnchecked", "GuardRefused", "WaitEnded")
 
 _STATE = "/status/operationState"
 _REFRESH = {"argocd.argoproj.io/refresh": "normal"}
@@ -57,6 +64,13 @@ def retry_patch(app: AppStatus) -> dict[str, Any]:
     """Forget a finished operation, and ask for a refresh. Auto-sync then takes the revision for a new one."""
     metadata = {"resourceVersion": app.resource_version, "annotations": _REFRESH}
     return {"metadata": metadata, "status": {"operationState": None}}
+
+
+def wave_patch(wave: int, live: Resource) -> dict[str, Any] | None:
+    """Lower a live object's wave, unless its author has given it one meanwhile."""
+    ours = deletion_wave(live.annotations)
+    annotations = dict.fromkeys((SYNC_WAVE, DELETION_WAVE), str(wave))
+    return {"metadata": {"annotations": annotations}} if ours is not None and wave < ours else None
 
 
 def _result_patch(change: ResultChange) -> Iterator[dict[str, Any]]:

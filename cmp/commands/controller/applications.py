@@ -8,9 +8,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from cmp.argocd import globs
 from cmp.argocd.clusters import SECRET_TYPE, ArgoCluster, KnownClusters, decoded, from_secret
 from cmp.argocd.projects import AppProject, global_projects
-from cmp.argocd.status import AppStatus
+from cmp.argocd.status import AppStatus, deletion_wave
 from cmp.clients.cluster import APPLICATIONS, CONFIG_MAPS, SECRETS, Cluster
 from cmp.clients.watch import Selection, watch
+from cmp.commands.controller.deletions import Tree
 from cmp.commands.controller.telemetry import APPLICATION_COUNT, HEALTH_CHECK, WATCH_FAILURES
 from cmp.kube.fields import mapping, string
 from cmp.kube.kinds import is_builtin
@@ -21,7 +22,7 @@ from cmp.readiness.providers import Providers, is_busy
 T = TypeVar("T")
 
 HEALTH_KEY = "resource.customizations.health.ConfigMap"
-_PROJECTS = APPLICATIONS._replace(plural="appprojects", kind="AppProject")
+PROJECTS = APPLICATIONS._replace(plural="appprojects", kind="AppProject")
 
 
 class ClusterSecret(NamedTuple):
@@ -83,6 +84,8 @@ class ArgoCd:
         self.namespace, self._app_namespaces, self._wake = namespace, app_namespaces, wake
         # It counts the changes, so that what is derived from these objects is derived once.
         self.version = 0
+        # The same for only the changes that can alter the order of a deletion.
+        self.layout_version = 0
         self._busy_until: dict[ResourceKey, float] = {}
         self._providers: dict[str, tuple[int, float, Providers]] = {}
         self._clusters = KnownClusters(())
@@ -90,7 +93,7 @@ class ArgoCd:
         self._lock = threading.Lock()
         everywhere = Selection(APPLICATIONS, "" if app_namespaces else namespace)
         self._apps = Mirror(everywhere, self._read_app, self._app_changed)
-        self._written_projects = Mirror(Selection(_PROJECTS, namespace), _read_project, self._settings_changed)
+        self._written_projects = Mirror(Selection(PROJECTS, namespace), _read_project, self._settings_changed)
         secrets = Selection(SECRETS, namespace, labels=f"{SECRET_TYPE}=cluster")
         self._secrets = Mirror(secrets, _read_secret, self._settings_changed)
         self._settings = Mirror(Selection(CONFIG_MAPS, namespace, "argocd-cm"), _read_settings, self._settings_changed)
@@ -135,11 +138,19 @@ class ArgoCd:
             apps = [app for app in everywhere if self.cluster_of(app).server == cluster.server]
             # What happened while nothing was watched is not known.
             busy_until = {app.key: max(self._busy_until.get(app.key, 0), self._apps.listed_at) for app in everywhere}
-            providers = Providers(apps, everywhere, busy_until, self._permits, now)
+            providers = Providers(apps, everywhere, busy_until, self.permits, now)
             self._providers[cluster.server] = version, now, providers
         return providers
 
-    def _permits(self, app: AppStatus, key: ResourceKey) -> bool:
+    def tree(self) -> Tree:
+        projects = {
+            ResourceKey(PROJECTS.group, PROJECTS.kind, self.namespace, name): deletion_wave(project.annotations)
+            for name, project in self._projects.items()
+        }
+        return Tree(list(self._apps.items.values()), projects, lambda app: self.cluster_of(app).server)
+
+    def permits(self, app: AppStatus, key: ResourceKey) -> bool:
+        """Whether an app's project lets it apply an object."""
         project = self.project_of(app)
         if project is None:
             return False
@@ -158,6 +169,10 @@ class ArgoCd:
         elif old and is_busy(old, now):
             self._busy_until[old.key] = now
         self.version += 1
+        if not (
+            old and new and old.deletion_wave == new.deletion_wave and old.resources.keys() == new.resources.keys()
+        ):
+            self.layout_version += 1
         APPLICATION_COUNT.set(len(self._apps.items))
         if self.is_listed and (app := new or old):
             self._wake(app)
@@ -175,15 +190,16 @@ class ArgoCd:
             self._projects = {name: it.with_global(settings.global_projects, written) for name, it in written.items()}
             self._clusters = KnownClusters(secret.cluster for secret in list(self._secrets.items.values()))
             self.version += 1
+            self.layout_version += 1
             HEALTH_CHECK.set(settings.has_health_check)
         for app in list(self._apps.items.values()):
             self._wake(app)
 
 
 def _read_project(data: Mapping[str, Any]) -> AppProject:
-    return AppProject(
-        string(data, "metadata", "name"), mapping(data, "spec"), labels=mapping(data, "metadata", "labels")
-    )
+    labels, annotations = (mapping(data, "metadata", part) for part in ("labels", "annotations"))
+    waves = {name: value for name, value in annotations.items() if name.endswith(("-wave", "-weight"))}
+    return AppProject(string(data, "metadata", "name"), mapping(data, "spec"), labels=labels, annotations=waves)
 
 
 def _read_secret(data: Mapping[str, Any]) -> ClusterSecret | None:

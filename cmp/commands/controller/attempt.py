@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import is_gate
+from cmp.argocd.plugin import is_gate, is_guard
 from cmp.argocd.status import AppStatus, Result, seconds
 from cmp.argocd.tracking import app_in_tracking_id
 from cmp.clients.cluster import CONFIG_MAPS, Cluster, ForbiddenError
@@ -67,6 +67,7 @@ class Attempt:
     ask: Asked
     providers: Providers
     permits: Callable[[str], bool]
+    check_guard: Callable[[Result, Resource], tuple[Action, Resource]]
     memory: Memory
     now: float
     _outcome: Outcome = field(default_factory=Outcome)
@@ -83,7 +84,11 @@ class Attempt:
 
         outcome.actions += filter(None, (waits.resumed(), self._bound(waits)))
         for result, live in outcome.gates.items():
-            self._check(result, live, waits)
+            if is_guard(live):
+                action, outcome.gates[result] = self.check_guard(result, live)
+                outcome.actions.append(action)
+            else:
+                self._check(result, live, waits)
         self._terminate_if_due(waits)
         return outcome
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
 
-from cmp.argocd.clusters import ArgoCluster
+from cmp.argocd import sync
+from cmp.argocd.clusters import IN_CLUSTER, ArgoCluster
 from cmp.argocd.plugin import is_gate
-from cmp.argocd.status import AppStatus, seconds
+from cmp.argocd.status import AppStatus, Result, seconds, timestamp
 from cmp.clients.cluster import (
     APPLICATIONS,
     CONFIG_MAPS,
@@ -25,17 +26,19 @@ from cmp.clients.cluster import (
     UnreachableError,
 )
 from cmp.commands.controller import gates, retries
-from cmp.commands.controller.actions import Action, ResultChange, operation_patch, retry_patch
+from cmp.commands.controller.actions import Action, ResultChange, operation_patch, retry_patch, wave_patch
 from cmp.commands.controller.answers import Asked
-from cmp.commands.controller.applications import ArgoCd
+from cmp.commands.controller.applications import PROJECTS, ArgoCd
 from cmp.commands.controller.attempt import Attempt, Memory, is_own_gate
 from cmp.commands.controller.destinations import Destination
 from cmp.commands.controller.gates import WaitingGate
+from cmp.commands.controller.guards import Guard
 from cmp.commands.controller.scheduler import Job, Scheduler
 from cmp.commands.controller.telemetry import ERRORS, GATE_SECONDS, WAITING_GATES, record
+from cmp.commands.controller.waves import PRUNING
 from cmp.dependencies import gate as gate_text
 from cmp.errors import StewardError, internal_error
-from cmp.kube.fields import string, strings
+from cmp.kube.fields import mapping, string, strings
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.output.log import log
 from cmp.readiness.check import Checker
@@ -46,6 +49,8 @@ _TRIES_FOR_A_DELETED_APP = 10
 _RECHECK_SECONDS = 60
 # Time for Argo CD to delete its hooks, and to start the next sync, by itself.
 _GRACE_SECONDS = 4
+_GUARD_SECONDS = 900
+_LAYOUT_SECONDS = 2
 
 
 @dataclass
@@ -88,6 +93,24 @@ class Reconciler:
                 providers = self.argo.providers(self.argo.cluster_of(app))
                 deadlines = [max(gates.patience(gate, app, providers).until, gate.since) for gate in holding]
                 self._wake(key, min(deadlines) if tracked.coming == self._coming(app, holding) else 0)
+
+    def order_deletions(self) -> None:
+        """Soon write the waves that the tree of apps now calls for. Many changes in a row take one look."""
+        self._scheduler.add(Job(IN_CLUSTER.server, self._write_waves, None), time.time() + _LAYOUT_SECONDS)
+
+    def _write_waves(self, _: None) -> None:
+        for parent, key, wave in self.argo.tree().new_waves(IN_CLUSTER.server, self.argo.permits):
+            api = PROJECTS if key.kind == PROJECTS.kind else APPLICATIONS
+            try:
+                self._home.update(api, key.name, key.namespace, functools.partial(wave_patch, wave))
+            except ClusterError as error:
+                log("warning", "cannot order a deletion", object=str(key), error=str(error))
+                ERRORS.labels(type(error).__name__).inc()
+                if not isinstance(error, NotFoundError | ForbiddenError):
+                    self.order_deletions()
+            else:
+                words = f"crd-steward gave the live {key.kind} {key.name} wave {wave}, so it outlives what needs it."
+                record(self._home, parent, Action("DeletionOrdered", words))
 
     def _changed(self, app: AppStatus) -> None:
         if app.key in self._tracked or _may_need_us(app):
@@ -157,7 +180,8 @@ class Reconciler:
         providers = self.argo.providers(self.argo.cluster_of(app))
         try:
             cluster = destination.connect()
-            outcome = Attempt(app, cluster, ask, providers, self._permits(app), tracked.memory, now).look()
+            check_guard = functools.partial(self._check_guard, app, cluster)
+            outcome = Attempt(app, cluster, ask, providers, self._permits(app), check_guard, tracked.memory, now).look()
         except (UnreachableError, ForbiddenError) as error:
             # Argo CD's own cluster is only away for a moment, or nothing could be written either.
             actions = [] if destination.is_home else gates.give_up_unreachable(app)
@@ -175,6 +199,20 @@ class Reconciler:
             if live := outcome.gates.get(change.result):
                 _release(cluster, live, change)
         return _Next(min([outcome.again_at, *renewals]), ask if outcome.checked and not outcome.actions else None)
+
+    def _check_guard(self, app: AppStatus, cluster: Cluster, result: Result, live: Resource) -> tuple[Action, Resource]:
+        """Return the decision, and the guard as it is by then."""
+
+        @functools.cache
+        def hold() -> Resource:
+            """From here on, the health check fails the sync rather than let it go on unchecked."""
+            words = "crd-steward is checking the objects of these CRDs."
+            held = {gate_text.STATE: "waiting", gate_text.MESSAGE: words}
+            return _annotate(cluster, live, held | {gate_text.HELD_UNTIL: timestamp(time.time() + _GUARD_SECONDS)})
+
+        guard = Guard(app, cluster, functools.partial(self.argo.permits, app), hold)
+        action = guard.decide(result, mapping(live.data, "data"))
+        return action, hold() if hold.cache_info().currsize else live
 
     def _act(self, app: AppStatus, actions: Sequence[Action], **details: object) -> bool:
         """Patch the operation, and say why. Return False if it has changed since it was read."""
@@ -266,7 +304,8 @@ def _may_wait_for_us(app: AppStatus) -> bool:
     if app.operation is None or not app.operation.is_attempting:
         return False
     has_gate = any(result.may_be_gate for result in app.operation.results)
-    return has_gate or len({entry.wave for entry in app.resources.values()}) > 1
+    is_pruning = app.operation.message.startswith(PRUNING) and any(key[:2] in sync.CHILD_APPS for key in app.resources)
+    return has_gate or is_pruning or len({entry.wave for entry in app.resources.values()}) > 1
 
 
 def _hook_config_maps(app: AppStatus) -> set[ResourceKey]:
@@ -278,13 +317,14 @@ def _release(cluster: Cluster, live: Resource, change: ResultChange) -> None:
     """Have the health check agree with the result. A gate that opens at once, as on a warm cluster, is not written."""
     if since := seconds(string(live.annotations, gate_text.WAITING_SINCE)):
         GATE_SECONDS.observe(time.time() - since)
-    if gate_text.STATE in live.annotations or live.get("data", "unanswered"):
-        state = "open" if change.phase == "Succeeded" else "failed"
+    state = "open" if change.phase == "Succeeded" else "failed"
+    if gate_text.STATE in live.annotations or live.get("data", "unanswered") or state == "failed":
         _annotate(cluster, live, {gate_text.STATE: state, gate_text.MESSAGE: change.message})
 
 
-def _annotate(cluster: Cluster, live: Resource, annotations: dict[str, str]) -> None:
+def _annotate(cluster: Cluster, live: Resource, annotations: dict[str, str]) -> Resource:
     """Annotate this very gate, unless it has changed since it was read. Another replica may have opened it."""
     metadata = {"resourceVersion": live.metadata["resourceVersion"], "annotations": annotations}
     with contextlib.suppress(ConflictError, NotFoundError):
-        cluster.patch(CONFIG_MAPS, live.name, live.namespace, {"metadata": metadata})
+        return cluster.patch(CONFIG_MAPS, live.name, live.namespace, {"metadata": metadata})
+    return live

@@ -17,7 +17,9 @@ from cmp.output.log import log
 _REVIEW_SECONDS = 0.5
 
 
-def serve(context: str | None, namespace: str, app_namespaces: Sequence[str], metrics: Address | None) -> None:
+def serve(
+    context: str | None, namespace: str, app_namespaces: Sequence[str], metrics: Address | None, orders_deletions: bool
+) -> None:
     """Run until a signal comes. Nothing needs finishing then: each write stands alone, and no state is kept."""
     home, stopping = connect(context, TIMEOUT), stop_requested()
     reconciler = Reconciler(home, namespace, app_namespaces)
@@ -26,13 +28,16 @@ def serve(context: str | None, namespace: str, app_namespaces: Sequence[str], me
     watchers = reconciler.argo.follow(home, stopping)
     log("info", "watching Applications", server=home.server, namespace=namespace, version=__version__)
 
-    reviewed = 0
+    reviewed = ordered = 0
     while not stopping.wait(_REVIEW_SECONDS):
         if not all(thread.is_alive() for thread in watchers) and not stopping.is_set():
             raise StewardError("a watch has ended for good; please report it")
         if reviewed != reconciler.argo.version:
             reviewed = reconciler.argo.version
             reconciler.review_waits()
+        if orders_deletions and reconciler.argo.is_current and ordered != reconciler.argo.layout_version:
+            ordered = reconciler.argo.layout_version
+            reconciler.order_deletions()
     log("info", "stopped")
     sys.stderr.flush()
     os._exit(0)  # a thread that waits for a slow cluster would hold up an ordinary exit

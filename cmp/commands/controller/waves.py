@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cmp.argocd import plugin, sync
-from cmp.argocd.status import AppStatus, Result, is_report
+from cmp.argocd.status import AppStatus, Result, deletion_wave, is_report
 from cmp.commands.controller.actions import Action, ResultChange
 from cmp.kube.fields import mapping, mappings, string
 from cmp.kube.resource import CRD, Resource
@@ -18,7 +18,7 @@ from cmp.policy.settings import OrderSettings
 from cmp.readiness.questions import has_condition
 
 _ENDED = "crd-steward ended the wait"
-_PRUNING = "waiting for deletion of "
+PRUNING = "waiting for deletion of "
 # The counts in the status of Kubernetes' own workloads. Only these are sure not to grow for ever.
 _COUNTS = ("Replicas", "Scheduled", "numberAvailable", "numberReady", "succeeded")
 
@@ -46,7 +46,7 @@ class LiveMarks(NamedTuple):
         conditions = [(string(entry, "type"), string(entry, "status")) for entry in mappings(status, "conditions")]
         is_sound = not any(has_condition(live, name) for name in ("NonStructuralSchema", "Terminating"))
         return cls(
-            sync.wave(live) if written is None else written,
+            (0 if deletion_wave(live.annotations) else sync.wave(live)) if written is None else written,
             timeout,
             awaited_with,
             frozenset([*counts, *conditions]),
@@ -78,12 +78,12 @@ class Waits:
     @property
     def may_be_waiting(self) -> bool:
         """Whether the sync waits for anything but gates."""
-        return bool(self.awaited) or self._operation.message.startswith(_PRUNING)
+        return bool(self.awaited) or self._operation.message.startswith(PRUNING)
 
     @cached_property
     def ours(self) -> dict[Result, LiveMarks]:
         """The waits that we may end, with their marks. The wait for a pruned object to go is among them."""
-        if not self.awaited and self._operation.message.startswith(_PRUNING):
+        if not self.awaited and self._operation.message.startswith(PRUNING):
             return self._pruned_too_early()
         marked = ((result, self._marks(result)) for result in self.awaited)
         return {result: marks for result, marks in marked if marks and self._is_ours(marks)}
@@ -102,7 +102,7 @@ class Waits:
     def timed_out(self, seconds: int) -> Action:
         if not seconds:
             changes = [ResultChange(result, "Succeeded", "crd-steward does not wait for it") for result in self.ours]
-            why = "That is ahead of the gate only so that other apps can use it."
+            why = "That is in an earlier wave only so that other apps can use it, or so that it is deleted last."
             return Action("WaitSkipped", f"crd-steward does not wait for {_names(list(self.ours))}. {why}", changes)
         why = f"after {seconds} s with no progress"
         changes = [
@@ -163,7 +163,11 @@ class Waits:
         Argo CD mirrors the waves of all that it prunes. So a claim can go in a wave of ours, while its pod still runs.
         """
         applied = [wave for wave in map(self._wave_of, self._applied) if wave is not None]
-        wave = self._marks_of_wave(max(applied)) if applied else LiveMarks(min(self._waves), OrderSettings().timeout)
+        wave = (
+            self._marks_of_wave(max(applied))
+            if applied
+            else LiveMarks(min(self._waves, default=0), OrderSettings().timeout)
+        )
         pruned = (result for result in self._operation.results if result.status == "Pruned" and _has_own_marks(result))
         found = ((result, self._read(result)) for result in pruned) if wave else ()
         return {result: wave for result, marks in found if wave and marks and marks.written_wave >= wave.written_wave}

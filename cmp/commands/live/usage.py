@@ -9,7 +9,7 @@ from cmp.clients.cluster import SERVICES, ApiResource, Cluster
 from cmp.commands.live.metadata import terminating_since
 from cmp.commands.live.queries import Unknown, ask, ask_each
 from cmp.findings import Problem, rule
-from cmp.kube.crd import conversion_client, defined_kind, defines_cluster_scoped
+from cmp.kube.crd import conversion_client
 from cmp.kube.fields import dig, mappings, string
 from cmp.kube.resource import Resource
 from cmp.output.progress import Progress
@@ -59,8 +59,7 @@ def api_of(crd: Resource) -> ApiResource | Unknown:
     """Where to read a CRD's objects. The storage version is preferred, as reading that needs no conversion."""
     if not (versions := served_versions(crd)):
         return Unknown("the CRD serves no version")
-    group, kind = defined_kind(crd)
-    return ApiResource(group, versions[0], crd.get("spec", "names", "plural"), kind, not defines_cluster_scoped(crd))
+    return ApiResource.of_crd(crd, versions[0])
 
 
 def count_objects(cluster: Cluster, crds: Sequence[Resource], progress: Progress) -> list[int | Unknown]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cmp.argocd.application import ApplicationSource
-from cmp.argocd.plugin import is_gate, is_ours
+from cmp.argocd.plugin import is_gate, is_guard, is_ours
 from cmp.argocd.proxied import source_suffix
 from cmp.argocd.tracking import TRACKING_ID, AppRef, Tracking
 from cmp.clients.files import scratch_directory
@@ -90,7 +90,7 @@ def rewrite(task: Task, administrator: Policy, reply: Reply) -> tuple[Outcome, d
         return position, edited(manifests[position], old.data, _tracked(resource, task, tracking))
 
     has_changed = result.edits or result.additions
-    gates = [each.resource for each in result.additions if is_gate(each.resource)]
+    gates = [each.resource for each in result.additions if is_gate(each.resource) and not is_guard(each.resource)]
     others = (each for each in result.resources if each not in gates)
     output = list(splices(data, manifests, map(written, others))) if has_changed else None
     findings = [(finding.rule, str(finding.severity)) for finding in result.findings]

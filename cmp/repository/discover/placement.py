@@ -57,7 +57,8 @@ def place_apps(
         cluster = _destination(definition, home, clusters)
         if definition.kind != "Directory":
             wave = definition.wave if lineage else 0
-            lineage = (*lineage, TreeNode(definition.kind, definition.name, wave, definition.is_in_no_step))
+            in_reverse = string(definition.manifest, "spec", "strategy", "deletionOrder").lower() == "reverse"
+            lineage = (*lineage, TreeNode(definition.kind, definition.name, wave, definition.is_in_no_step, in_reverse))
         is_app = definition.kind not in ("ApplicationSet", "Directory")
         if result.failures:
             where = cluster.name if is_app else ""

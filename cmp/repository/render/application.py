@@ -55,7 +55,8 @@ def render_application(context: RenderContext, task: RenderTask) -> tuple[Render
         application.destination_namespace,
         policy,
         is_helm_release=definition.kind == "Release",
-        skips_dry_run=sync.SKIP_DRY_RUN in strings(definition.manifest, "spec", "syncPolicy", "syncOptions"),
+        sync_options=strings(definition.manifest, "spec", "syncPolicy", "syncOptions"),
+        diffs_on_the_server=sync.diffs_on_the_server(definition.manifest),
     )
     contents = RenderSummary() if definition.kind == "Directory" else summarise(sources, target, context.keep_text)
     objects = merge_argo_objects(found)

@@ -8,12 +8,14 @@ from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import AppRef, PruneRisk, Tracking, helm_keeps, prune_risk, survives_app_deletion
 from cmp.dependencies.app import AppObjects
 from cmp.findings import Finding
-from cmp.kube.crd import defined_kind, defines_cluster_scoped
+from cmp.kube.crd import conversion_client, defined_kind, defines_cluster_scoped
+from cmp.kube.fields import mapping, string
 from cmp.kube.index import ResourceIndex, key_in_cluster
 from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.policy.model import Policy
 from cmp.repository.model import AppSource, KindUse, RenderSummary, ShippedResource
+from cmp.repository.render.object_summary import applied_objects, finalized_groups
 from cmp.repository.render.sync_summary import summarise_sync
 from cmp.rewrite.ownership import Action, companions
 
@@ -38,7 +40,8 @@ class AppTarget(NamedTuple):
     namespace: str
     policy: Policy
     is_helm_release: bool  # Helm applies it, not Argo CD
-    skips_dry_run: bool  # the Application has SkipDryRunOnMissingResource for all its objects
+    sync_options: Sequence[str]  # the Application's own
+    diffs_on_the_server: bool
 
 
 def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText) -> RenderSummary:
@@ -54,7 +57,9 @@ def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText)
         added=tuple(each.key for each in output if is_ours(each) and sync.is_applied(each)),
         findings=tuple(finding for source in sources for finding in source.findings),
         objects=len({key_in_cluster(each, app.namespace) for each in plain}),
-        sync=summarise_sync(objects, app.skips_dry_run),
+        sync=summarise_sync(objects, sync.SKIP_DRY_RUN in app.sync_options),
+        applied=dict(applied_objects(objects, app.sync_options, app.diffs_on_the_server)),
+        finalizes=finalized_groups(objects),
     )
 
 
@@ -106,6 +111,7 @@ def _shipped_by(
             is_hook=sync.is_hook(latest),
             prune_risk=PruneRisk() if before in untemplated else _prune_risk(latest, app),
             survives_app_deletion=helm_keeps(latest) if app.is_helm_release else survives_app_deletion(latest),
+            converted_by=_conversion_service(latest),
         )
 
 
@@ -133,6 +139,9 @@ def _from_crds_folder(resources: Sequence[Resource]) -> Iterator[Resource]:
 
 def _uses(index: ResourceIndex) -> Iterator[KindUse]:
     for kind in index.custom_kinds:
-        objects = index.by_kind[kind]
-        names = {resource.name for resource in objects if resource.metadata.get("name")}
-        yield KindUse(*kind, tuple(sorted(names)), objects[0].version)
+        yield KindUse(*kind, index.by_kind[kind][0].version)
+
+
+def _conversion_service(crd: Resource) -> ResourceKey | None:
+    service = mapping(conversion_client(crd), "service") if crd.is_crd and crd.may_contain(b"Webhook") else {}
+    return ResourceKey("", "Service", string(service, "namespace"), string(service, "name")) if service else None

@@ -1,6 +1,5 @@
 """Compares two copies of a CRD as wholes: scope, names and conversion, and which versions are served and stored."""
 
-import json
 from collections.abc import Iterator
 from itertools import pairwise
 from shlex import quote
@@ -115,25 +114,17 @@ def downgrade(old: Crd, new: Crd) -> Iterator[str]:
     "stored-version-dropped",
     "error",
     "A version in which objects are stored is gone, so the API server refuses the upgrade. "
-    "Rewrite the objects in another version and update status.storedVersions first.",
+    "Run `cmp migrate-storage` first.",
 )
 def stored_version_dropped(old: Crd, new: Crd, name: str) -> Iterator[str]:
-    if not _drops_stored(old, new, name):
+    if name not in dropped_stored_versions(old, new):
         return
     evidence = "is in the cluster's status.storedVersions" if old.stored_versions else "was the storage version"
     target = new.storage.name if new.storage else "the new version"
-    crd, patch = quote(old.name), json.dumps({"status": {"storedVersions": [target]}}, separators=(",", ":"))
-    steps = [
-        f"rewrite every object with `kubectl get {crd} -A -o json | kubectl replace -f -`",
-        f"run `kubectl patch crd {crd} --subresource=status --type=merge -p {quote(patch)}`",
-        "upgrade",
-    ]
-    if not (old.storage and old.storage.name == target):
-        steps.insert(0, f"apply a CRD that has both {name} and {target}, and stores {target}")
-    listed = "; ".join(f"({number}) {step}" for number, step in enumerate(steps, 1))
     lost = [] if new.converts else [code(field_name(path)) for path in _lost_in_storage(old, new)]
     caveat = f". Save {listing(lost)} first: {target} has no such fields, and no webhook converts them" if lost else ""
-    yield f"{name} {evidence} and is removed, which the API server refuses. To migrate: {listed}{caveat}"
+    cure = f"First run `{migration_command(old, new)}`{caveat}"
+    yield f"{name} {evidence} and is removed, which the API server refuses. {cure}"
 
 
 @OLD_VERSION_CHECKS.rule(
@@ -143,7 +134,7 @@ def stored_version_dropped(old: Crd, new: Crd, name: str) -> Iterator[str]:
     "Move manifests and clients to a served version before upgrading.",
 )
 def version_removed(old: Crd, new: Crd, name: str) -> Iterator[str]:
-    if not old.serves(name) or new.serves(name) or _drops_stored(old, new, name):
+    if not old.serves(name) or new.serves(name) or name in dropped_stored_versions(old, new):
         return
     served = ", ".join(filter(new.serves, new.versions)) or "none"
     if name in new.versions:
@@ -219,6 +210,18 @@ def versions_disagree(old: Crd, new: Crd, reported: set[SchemaPath | None]) -> I
             yield f"{counted(len(fresh), 'breaking difference')} from {earlier} to {later} ({listing(fresh, 2)})"
 
 
+def migration_command(old: Crd, new: Crd, new_copy: str = "PATH") -> str:
+    """Spell the command after which `new` can be applied. `new_copy` is where that finds `new`, if it needs to."""
+    target = new.storage.name if new.storage else ""
+    is_stored = old.storage is not None and old.storage.name == target
+    option = "" if is_stored else f" --to {quote(target)}" if old.serves(target) else f" --new-copy {new_copy}"
+    return f"cmp migrate-storage {quote(old.name)}{option} --apply"
+
+
+def dropped_stored_versions(old: Crd, new: Crd) -> list[str]:
+    return [name for name in _stored(old) if name not in new.versions]
+
+
 def _compare_shared_versions(old: Crd, new: Crd) -> Iterator[SchemaFinding]:
     """Compare each version that both CRDs serve or store."""
     for name, before in old.versions.items():
@@ -240,10 +243,6 @@ def _compare_shared_versions(old: Crd, new: Crd) -> Iterator[SchemaFinding]:
 def _stored(crd: Crd) -> tuple[str, ...]:
     """The versions that objects may be stored in: what the cluster reports, or else the storage version."""
     return crd.stored_versions or tuple(name for name, version in crd.versions.items() if version.storage)
-
-
-def _drops_stored(old: Crd, new: Crd, name: str) -> bool:
-    return name in _stored(old) and name not in new.versions
 
 
 def _lost_in_storage(old: Crd, new: Crd) -> list[SchemaPath]:

@@ -9,7 +9,7 @@ from cmp.output.wording import counted, listing
 from cmp.review.definition import Crd
 from cmp.review.finding import TRY_DRY_RUN, code
 from cmp.review.impact.resource import CustomResource, objects_unchecked
-from cmp.review.impact.storage import as_stored
+from cmp.review.impact.storage import as_stored, pruning_schemas
 from cmp.review.impact.validation import Invalid, Validator
 from cmp.review.schema import cel_rules, field_name, walk
 
@@ -39,13 +39,13 @@ class _Server:
         self._validators: dict[str, Validator] = {}
 
     def write(self, item: CustomResource, version: str) -> _Written:
-        served, storage = self.crd.versions[version], self.crd.storage
+        served = self.crd.versions[version]
         data = item.resource.data
         if "status" in served.subresources and not item.is_live:
             data = {name: value for name, value in data.items() if name != "status"}
         stored, dropped = as_stored(data, served.schema, prunes=self.crd.prunes)
-        if storage and storage is not served and not self.crd.converts:
-            dropped += as_stored(data, storage.schema, prunes=self.crd.prunes)[1]
+        for schema in pruning_schemas(self.crd, version)[1:]:
+            dropped += as_stored(data, schema, prunes=self.crd.prunes)[1]
         if version not in self._validators:
             self._validators[version] = Validator(served.schema)
         return _Written(list(dict.fromkeys(dropped)), self._validators[version].violations(stored))

@@ -4,7 +4,14 @@ from typing import Any
 
 from cmp.kube.fields import mapping
 from cmp.kube.paths import FieldPath
+from cmp.review.definition import Crd
 from cmp.review.schema import PRESERVE_UNKNOWN, RESOURCE_FIELDS, Schema, has_default, is_resource, map_values
+
+
+def pruning_schemas(crd: Crd, version: str) -> list[Schema]:
+    """List the schemas that prune an object of a version: its own, and the storage version's if no webhook converts."""
+    names = [version, *([crd.storage.name] if crd.storage and not crd.converts else [])]
+    return [crd.versions[name].schema for name in dict.fromkeys(names) if name in crd.versions]
 
 
 def as_stored(value: Any, schema: Schema, *, prunes: bool = True) -> tuple[Any, list[FieldPath]]:

@@ -16,16 +16,9 @@ class LiveCrds:
         self.crd = cache(self._fetch)
 
     def resources(self, live: Crd, new: Crd | None) -> Iterator[CustomResource]:
-        """The CRD's objects, in a version that outlives the upgrade if there is one, and preferably the stored one."""
-        served = [version for version in live.versions.values() if version.served]
-        if not served:
-            return
-        version = max(served, key=lambda version: (bool(new and new.serves(version.name)), version.storage))
-        kind = cluster.ApiResource(
-            live.group, version.name, live.names["plural"], live.kind, live.scope == "Namespaced"
-        )
-        for item in self._cluster.items(kind):
-            yield CustomResource(item, is_live=True)
+        if version := live.version_to_read(new):
+            for item in self._cluster.items(cluster.ApiResource.of_crd(live.resource, version)):
+                yield CustomResource(item, is_live=True)
 
     def _fetch(self, name: str) -> Resource | None:
         found = self._cluster.get(cluster.CRDS, name)

@@ -41,6 +41,14 @@ def read_crds(side: str, flags: "HelmFlags | None" = None) -> list[Resource]:
     return [resource for resource in resources if resource.is_crd]
 
 
+def read_new_copies(path: str | None) -> dict[str, Resource]:
+    """Read the CRDs that `--new-copy` names, by name."""
+    copies = {crd.name: crd for crd in read_crds(path)} if path else {}
+    if path and not copies:
+        raise StewardError(f"--new-copy {path} holds no CRD; for a chart that needs values, give its render")
+    return copies
+
+
 def no_crds(sides: Sequence[str]) -> StewardError:
     return StewardError(
         f"found no CRD in {' or '.join(sides)}. If a chart renders its CRDs only when asked, pass --set or --values"

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.plugin import is_gate, is_ours
 from cmp.dependencies.finder import Finder
-from cmp.dependencies.model import Dependency, Requirement
+from cmp.dependencies.model import Dependency, Effect, Requirement
 from cmp.dependencies.provided import provided
 from cmp.dependencies.requirements import spelled_out
 from cmp.errors import StewardError, suggestion
@@ -20,7 +20,7 @@ from cmp.kube.selectors import selects
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
 from cmp.rewrite.order import gates
-from cmp.rewrite.order.gates import Gate, Hold
+from cmp.rewrite.order.gates import Gate, Guard, Hold
 from cmp.rewrite.order.hooks import pre_sync_turns, waves_of_moved
 from cmp.rewrite.order.planner import WavePlanner, cannot_move
 from cmp.rewrite.order.schedule import SCHEDULE_CHECKS, Schedule, awaited_with_a_hook, endless_wait
@@ -48,6 +48,7 @@ class Order(NamedTuple):
     changes: list[Change]
     placements: list[Placement]
     gates: list[Gate]
+    guard: Guard | None
     # What the app needs from other apps, whether or not a gate can wait for it.
     requirements: list[Requirement]
     findings: list[Finding]
@@ -82,7 +83,12 @@ class _Arrangement:
         if waiting := [dependency for dependency in gated if not dependency.providers]:
             planner.wait_for(waiting, provided(app) if app.settings.order.infer else {})
             levels = planner.levels()
-        unneeded = {resource for resource, level in levels.items() if level.depth and not needed[resource].depth}
+        is_for_deletion = not (self._stages or self._moved_hooks) and all(
+            one.effect is Effect.UNDELETABLE for one in met
+        )
+        unneeded = {
+            found for found, level in levels.items() if level.depth and (is_for_deletion or not needed[found].depth)
+        }
 
         holds = list(gates.holds(gated, levels, app))
         gate_levels = {hold.place for hold in holds if isinstance(hold.place, Level)}
@@ -93,7 +99,9 @@ class _Arrangement:
         steps |= {placement.resource: sync.Step(sync.SYNC, placement.wave) for placement in placements}
 
         found = gates.gates_of(holds, numbers, namespace or "", app)
-        is_gate_first = any(gate.step < min(steps.values()) for gate in found)
+        is_one_level = not found and len(set(levels.values())) <= 1
+        guard, unguarded = gates.guard(namespace, awaited_with_a_hook(levels, app) if is_one_level else None, app)
+        is_gate_first = bool(guard) or any(gate.step < min(steps.values()) for gate in found)
         is_racing = not is_gate_first and needs_earlier_wave(steps, app) and not awaited_with_a_hook(levels, app)
         marks = mark_waits(levels, numbers, app, self._former_hooks, unneeded, adds_a_step=is_gate_first or is_racing)
         if app.has_gates and namespace is not None:
@@ -104,9 +112,14 @@ class _Arrangement:
                 )
 
         requirements = [one for dependency in foreign for one in spelled_out(dependency, dependency.dependents, app)]
-        findings = [*self._findings, *planner.findings, *SCHEDULE_CHECKS(Schedule(self._finder, own, steps))]
+        findings = [
+            *self._findings,
+            *unguarded,
+            *planner.findings,
+            *SCHEDULE_CHECKS(Schedule(self._finder, own, steps)),
+        ]
         changes = [*_wave_changes(placements), *marks.changes]
-        return Order(changes, placements, gates.merged(found), requirements, findings, is_racing)
+        return Order(changes, placements, gates.merged(found), guard, requirements, findings, is_racing)
 
     def _meet(self, dependencies: Sequence[Dependency]) -> tuple[WavePlanner, list[Dependency]]:
         """Plan the app's own dependencies. Where that would hang the sync, do only what is required, or nothing."""
@@ -137,10 +150,7 @@ class _Arrangement:
         if namespace is None:
             refused, why, gated = [*gated, *foreign], gates.NO_NAMESPACE, []
         elif foreign and (hang := awaited_with_a_hook(levels, app)):
-            refused, why = (
-                foreign,
-                f"a second wave could hang at {hang.subject}: {hang.message}. Give that a later wave",
-            )
+            refused, why = foreign, gates.why_it_hangs(hang)
         else:
             return [*gated, *foreign]
         self._findings += (finding for dependency in refused for finding in gates.no_gate(dependency, why, app))

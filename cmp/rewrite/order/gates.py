@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
+from cmp.argocd.plugin import ALLOW_LOSS
 from cmp.dependencies.admission import may_register_any
 from cmp.dependencies.app import AppObjects
 from cmp.dependencies.model import Dependency, Effect, Evidence, Requirement
 from cmp.dependencies.requirements import spelled_out
-from cmp.findings import Problem, rule
+from cmp.findings import Finding, Problem, rule
 from cmp.kube.kinds import BUILTIN_NAMESPACES
-from cmp.kube.resource import Resource
+from cmp.kube.resource import CRD, Resource
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.waves import Level, level_ahead_of
 
@@ -29,6 +30,14 @@ class Gate(NamedTuple):
     timeout: int
     # See `timeouts.objects_after`.
     objects_after: int | None = None
+
+
+class Guard(NamedTuple):
+    """Where the guard goes, and the CRDs that it checks. `cmp.rewrite.guard` builds its ConfigMaps."""
+
+    step: sync.Step
+    namespace: str
+    crds: list[Resource]
 
 
 class Hold(NamedTuple):
@@ -84,6 +93,21 @@ def worth_a_gate(
         return []
     cannot_wait_for = {gate_namespace(app), *([] if chosen_namespace(app) else [app.index.default_namespace])}
     return kept + [found for found in namespaces if found.requirement and found.requirement.name not in cannot_wait_for]
+
+
+def guard(namespace: str | None, hang: Problem | None, app: RenderedApp) -> tuple[Guard | None, list[Finding]]:
+    """Place the guard ahead of all else, or say why there can be none. `hang` is what a second step could hang on."""
+    crds = [crd for crd in app.index.of_kind(*CRD) if crd.version == "v1" and crd.annotations.get(ALLOW_LOSS) != "true"]
+    if not crds or not app.has_gates:
+        return None, []
+    if namespace is None or hang:
+        return None, no_guard(crds, why_it_hangs(hang) if hang else NO_NAMESPACE, app)
+    first_wave = min((step.wave for step in app.pre_sync_steps), default=0)
+    return Guard(sync.Step(sync.PRE_SYNC, first_wave - 1), namespace, crds), []
+
+
+def why_it_hangs(hang: Problem) -> str:
+    return f"a second step could hang at {hang.subject}: {hang.message}. Give that a later wave"
 
 
 def holds(dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], app: RenderedApp) -> Iterator[Hold]:
@@ -168,6 +192,11 @@ def no_gate(dependency: Dependency, why: str, app: RenderedApp) -> Iterator[Prob
     first = dependency.dependents[0]
     subject = app.providers[first.group_kind].label if dependency.effect is Effect.UNSERVED else first.subject
     yield Problem(subject, f"No gate holds it back until what it needs is there, as {why}.")
+
+
+@rule("no-guard", "info", "Nothing stops a sync whose CRDs would drop a stored version, or a field in use.")
+def no_guard(crds: Sequence[Resource], why: str, app: RenderedApp) -> Iterator[Problem]:
+    yield Problem(app.ref.name or crds[0].name, f"No guard checks its CRDs before an upgrade, as {why}.")
 
 
 @rule("needs-retries", "info", "An operator may register a webhook after its gate has opened.")

@@ -199,7 +199,7 @@ class WavePlanner:
         """Say why a dependency's providers should not move, or return "". Only the user can stop a required move."""
         if dependency.is_required:
             return self._obstacle(moving, self._is_held)
-        if dependency.effect is Effect.UNDELETABLE:
+        if dependency.effect is Effect.UNDELETABLE and moving[0] in self._app.index.workloads:
             # No sync fails without this move, so it must leave nothing behind that the operator could reach.
             wave, along = self._written[moving[0]], {*self._finder.with_needs(moving), *dependency.dependents}
             for resource in self._finder.within_reach:

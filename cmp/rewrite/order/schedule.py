@@ -168,7 +168,9 @@ def webhook_blocks_itself(schedule: Schedule) -> Iterator[Problem]:
 
 
 @SCHEDULE_CHECKS.rule(
-    "operator-deleted-first", "warning", "Deleting the app can remove an operator before resources with its finalizers."
+    "operator-deleted-first",
+    "warning",
+    "Deleting the app can remove an operator or a broker before the resources that it finalizes.",
 )
 def operator_deleted_first(schedule: Schedule) -> Iterator[Problem]:
     for dependency in schedule.dependencies:

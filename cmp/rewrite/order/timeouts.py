@@ -39,8 +39,8 @@ def mark_waits(
     """Mark each object that Argo CD now waits for sooner than its author had it.
 
     `former_hooks` were PreSync hooks until the policy moved them, so their author did wait for them first. `unneeded`
-    are ahead only for the sake of other apps, so the controller need not wait for them at all. `adds_a_step` says that
-    a gate or the report has a wave of its own.
+    are ahead only for the sake of other apps or of a deletion, so the sync need not wait for them at all.
+    `adds_a_step` says that a gate, the guard or the report has a step of its own.
     """
     # By written wave, the level of the part that is applied last.
     rest: dict[int, Level] = {}

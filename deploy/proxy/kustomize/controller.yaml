@@ -153,7 +153,7 @@ metadata:
 rules:
   - apiGroups: [argoproj.io]
     resources: [appprojects]
-    verbs: [list, watch]
+    verbs: [list, watch, get, patch]
   # argocd-cm and the cluster Secrets.
   - apiGroups: [""]
     resources: [configmaps, secrets]
@@ -180,14 +180,14 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [argoproj.io], apiVersions: ["*"], resources: [applications], operations: [UPDATE]}
+      - {apiGroups: [argoproj.io], apiVersions: ["*"], resources: [applications, appprojects], operations: [UPDATE]}
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [UPDATE, DELETE]}
   matchConditions:
     - name: is-the-controller
       expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:crd-steward-controller$')
   variables:
     - name: isApp
-      expression: request.resource.resource == 'applications'
+      expression: request.resource.group == 'argoproj.io'
     # Each of these lists holds the old form and then the new.
     - name: both
       expression: "[dyn(oldObject), dyn(object == null ? oldObject : object)]"
@@ -206,7 +206,9 @@ spec:
         ] : [
           [dyn(variables.both), dyn(['metadata', 'status'])],
           [dyn(variables.both.map(o, o.metadata)), dyn(['annotations', 'generation', 'managedFields'])],
-          [dyn(variables.both.map(o, o.metadata.?annotations.orValue({}))), dyn(['argocd.argoproj.io/refresh'])],
+          [dyn(variables.both.map(o, o.metadata.?annotations.orValue({}))), dyn([
+            'argocd.argoproj.io/refresh', 'argocd.argoproj.io/sync-wave', 'crd-steward/deletion-wave'
+          ])],
           [dyn(variables.both.map(o, o.?status.orValue({}))), dyn(['operationState'])]
         ] + (size(variables.states[1]) == 0 ? [] : [
           [dyn(variables.states), dyn(['phase', 'syncResult'])],
@@ -218,7 +220,7 @@ spec:
       expression: >-
         variables.isApp || (
           variables.both[0].metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'crd-steward' &&
-          variables.both[0].metadata.?labels[?'app.kubernetes.io/component'].orValue('') == 'gate')
+          variables.both[0].metadata.?labels[?'app.kubernetes.io/component'].orValue('') in ['gate', 'guard'])
     - message: crd-steward's controller may not change that field
       reason: Forbidden
       expression: >-

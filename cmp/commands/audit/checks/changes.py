@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from shlex import quote
 from typing import NamedTuple
 
-from cmp.argocd.tracking import RESOURCES_FINALIZER
 from cmp.commands.audit.result import ChangeKind, CrdChange
 from cmp.findings import Checks, Finding, Problem
-from cmp.kube.fields import dig, strings
+from cmp.kube.fields import dig
 from cmp.output.wording import listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, Copy, RenderFailure, Repository, ShippedResource
 from cmp.review.compare import compare_crds, crd_added
+from cmp.review.definition import read_crd
+from cmp.review.diff.crds import stored_version_dropped, version_removed
 
+_VERSION_RULES = (stored_version_dropped.name, version_removed.name)
 _ROLLBACK = (
     "Reverting is not a rollback: the old copy would be applied over the new one, which removes newer fields from "
     "stored objects and is refused once a newer version has been stored. Fix forward."
@@ -23,6 +25,16 @@ class Revisions(NamedTuple):
     base: Repository
     head: Repository
     changes: list[CrdChange]
+
+    def apps(self) -> Iterator[tuple[App, App | None]]:
+        """Yield each app of the base with what it has become, which is None if it is gone."""
+        now = {(app.cluster, app.name): app for app in self.head.apps}
+        names, missed = {app.name for app in now.values()}, {failure.app for failure in self.head.failures}
+        for old in self.base.apps:
+            new = now.get((old.cluster, old.name))
+            # Where only its destination changes, Argo CD leaves the old cluster as it is.
+            if missed.isdisjoint((old.name, *(step.name for step in old.lineage))) and (new or old.name not in names):
+                yield old, new
 
 
 CHANGE_CHECKS: Checks[[Revisions], Problem] = Checks()
@@ -81,7 +93,24 @@ def review_changes(revisions: Revisions) -> Iterator[Finding]:
     upgrades = {(c.old.shipped.digest, c.new.shipped.digest): (c.old, c.new) for c in changes if c.old and c.new}
     for old, new in upgrades.values():
         for finding in compare_crds(base.resource(old.shipped), head.resource(new.shipped)):
-            yield finding._replace(apps=(new.app.name,), file=new.app.file, line=new.app.line)
+            users = _users_of_lost_versions(new, head) if finding.rule in _VERSION_RULES else []
+            message = f"{finding.message} {listing(users)} still uses such a version." if users else finding.message
+            apps = tuple(dict.fromkeys((new.app.name, *users)))
+            yield finding._replace(message=message, apps=apps, file=new.app.file, line=new.app.line)
+
+
+def _users_of_lost_versions(copy: Copy, head: Repository) -> list[str]:
+    """Name the apps with an object in a version that this copy of a CRD does not serve, wherever that is applied."""
+    crd = read_crd(head.resource(copy.shipped))
+    clusters = (
+        cluster for cluster in head.clusters if copy.shipped in (one.shipped for one in cluster.crds.get(crd.name, ()))
+    )
+    objects = (
+        (app, key, item) for cluster in clusters for app in cluster.apps for key, item in app.contents.applied.items()
+    )
+    return sorted(
+        {app.name for app, key, item in objects if key[:2] == (crd.group, crd.kind) and not crd.serves(item.version)}
+    )
 
 
 @CHANGE_CHECKS.rule(
@@ -133,16 +162,7 @@ def _place(change: CrdChange) -> tuple[list[str], str, int]:
 )
 def change_could_prune(revisions: Revisions) -> Iterator[Problem]:
     """Argo CD reads `Prune=false` and its like from the live object, so only those that the base applied count."""
-    base, head, _ = revisions
-    now = {(app.cluster, app.name): app for app in head.apps}
-    names = {app.name for app in now.values()}
-    missed = {failure.app for failure in head.failures}
-    for old in base.apps:
-        if old.name in missed or any(step.name in missed for step in old.lineage):
-            continue
-        new = now.get((old.cluster, old.name))
-        if new is None and old.name in names:
-            continue  # its destination changed, and Argo CD leaves the old cluster as it is
+    for old, new in revisions.apps():
         rendered = {item.key: item for item in new.contents.shipped} if new else {}
         for item in old.contents.shipped:
             if (item.is_crd or item.is_namespace) and (danger := _danger(old, item, new, rendered.get(item.key))):
@@ -156,10 +176,8 @@ def _danger(old: App, before: ShippedResource, new: App | None, after: ShippedRe
     contents = "every object of its kind" if before.is_crd else "all that it holds"
     handover = f"`cmp handover {before.argument} --apply`"
     if new is None:
-        finalizers = strings(old.manifest, "metadata", "finalizers")
-        cascades = any(name.startswith(RESOURCES_FINALIZER) for name in finalizers)
         # Argo CD never deletes a CRD with its app; `helm uninstall` does.
-        deletes = before.prune_risk.tracked_because if old.mode == "release" else cascades and before.is_namespace
+        deletes = before.prune_risk.tracked_because if old.mode == "release" else old.cascades and before.is_namespace
         if before.action == "stripped" or not deletes or before.survives_app_deletion:
             return ""
         keep = "`helm.sh/resource-policy: keep`" if old.mode == "release" else "the sync option `Delete=false`"

@@ -6,6 +6,7 @@ from shlex import quote
 from cmp.commands.audit.result import ClusterAudit
 from cmp.dependencies.installers import Operator
 from cmp.findings import Checks, Problem
+from cmp.kube.resource import CRD, NAMESPACE, ResourceKey
 from cmp.output.wording import counted, listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, Copy, Losses
@@ -86,34 +87,28 @@ def _how_to_get_one_owner(entry: OwnershipEntry) -> str:
 @CONFLICT_CHECKS.rule(
     "object-multiple-owners",
     "error",
-    "Several apps apply one cluster-scoped object and take it from each other on every sync. "
+    "Several apps apply one object and take it from each other on every sync. "
     "Switch it off, or rename it, in all but one.",
+    joins_apps=True,
 )
 def object_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
-    """Cluster-scoped objects other than CRDs and Namespaces, custom resources included."""
-    table = audit.table
-    shippers: dict[str, list[App]] = {}
-    for key, copies in table.cluster.copies.items():
-        if not copies[0].shipped.is_crd and not copies[0].shipped.is_namespace:
-            shippers[str(key)] = [copy.app for copy in copies if copy.shipped.action == "kept"]
-    for entry in table.crds:
-        if any(copy.shipped.defines_cluster_scoped for copy in entry.copies):
-            for app, use in entry.users:
-                for name in use.names:
-                    shippers.setdefault(f"{use.kind}/{name}", []).append(app)
-    companions = {
-        str(key): crds for key, copies in table.cluster.copies.items() if (crds := copies[0].shipped.companion_of)
-    }
-    for subject, apps in shippers.items():
-        if len(apps) < 2:
+    """CRDs and Namespaces have rules of their own."""
+    table, shippers = audit.table, dict[ResourceKey, list[App]]()
+    cluster_scoped = {(entry.group, entry.kind) for entry in table.crds if entry.is_cluster_scoped}
+    for app in table.cluster.apps:
+        for key in app.contents.applied:
+            if key[:2] not in (CRD, NAMESPACE):
+                shippers.setdefault(key._replace(namespace="") if key[:2] in cluster_scoped else key, []).append(app)
+    for key, apps in shippers.items():
+        if len(set(apps)) < 2:
             continue
-        names = [app.name for app in apps]
+        names, copies = [app.name for app in apps], table.cluster.copies.get(key)
         fix = "Switch it off, or rename it, in all but one."
-        if subject in companions:
+        if copies and (crds := copies[0].shipped.companion_of):
             then = "" if _are_covered(apps) else ", and `cmp migrate` the others"
-            fix = f"It follows the owner of {listing(companions[subject], 1)}: name one{then}."
+            fix = f"It follows the owner of {listing(crds, 1)}: name one{then}."
         message = f"Applied to {table.cluster.name} by {listing(names)}, which take it from each other. {fix}"
-        yield Problem(subject, message, names, apps[-1].file, apps[-1].line)
+        yield Problem(str(key), message, names, apps[-1].file, apps[-1].line)
 
 
 @CONFLICT_CHECKS.rule(

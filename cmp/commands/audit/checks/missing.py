@@ -11,11 +11,12 @@ from cmp.argocd.tracking import AppRef
 from cmp.commands.audit.result import AuditResult
 from cmp.findings import Checks, Problem
 from cmp.kube.crd import plurals
+from cmp.kube.resource import ResourceKey
 from cmp.output.wording import listing
 from cmp.policy.model import OwnerRule, Policy
 from cmp.policy.patterns import PatternIndex, is_literal
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
-from cmp.repository.model import Repository
+from cmp.repository.model import Copy, Repository
 from cmp.repository.waits import policy_name
 
 MISSING_CHECKS: Checks[[ClusterCrds], Problem] = Checks()
@@ -47,6 +48,34 @@ def crd_missing(table: ClusterCrds) -> Iterator[Problem]:
             yield problem._replace(severity="warning", message=f"{problem.message} It may come with {apps}.")
         else:
             yield problem if is_certain else _as_warning(problem)
+
+
+@MISSING_CHECKS.rule(
+    "conversion-service-missing",
+    "warning",
+    "A CRD's conversion webhook calls a Service that no app ships, so reading its objects in another version fails, "
+    "and that can stall Argo CD for the whole cluster. Ship the webhook, or correct its name in the CRD.",
+)
+def conversion_service_missing(table: ClusterCrds) -> Iterator[Problem]:
+    apps, by_service = table.cluster.apps, dict[ResourceKey, list[Copy]]()
+    for copy in (copy for entry in table.crds for copy in entry.applied):
+        if service := copy.shipped.converted_by:
+            by_service.setdefault(service, []).append(copy)
+    for service, copies in by_service.items() if table.cluster.is_complete else ():
+        if not any(service in app.contents.applied for app in apps):
+            namesakes = (
+                key
+                for app in apps
+                for key in app.contents.applied
+                if key._replace(namespace="") == service._replace(namespace="")
+            )
+            hint = next((f"There is a {key}: correct the namespace in the CRD." for key in namesakes), "")
+            message = (
+                f"It converts {listing((copy.shipped.name for copy in copies), 2)}, but no app ships it to "
+                f"{table.cluster.name}. {hint or 'Deploy the webhook there, or take the conversion out of the CRD.'}"
+            )
+            app = copies[0].app
+            yield Problem(str(service), message, sorted({copy.app.name for copy in copies}), app.file, app.line)
 
 
 def _how_to_provide(entry: OwnershipEntry) -> str:

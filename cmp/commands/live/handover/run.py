@@ -8,7 +8,7 @@ from typing import Any
 
 from cmp.clients.cluster import CRDS, NAMESPACES, Cluster, ClusterError
 from cmp.commands.live.applications import LiveArgo, read_argo
-from cmp.commands.live.handover.backup import Backup, current_backup, write_backup
+from cmp.commands.live.backup import Backup, current_backup, write_backup
 from cmp.commands.live.handover.selection import new_owner, policy_agrees, select_objects
 from cmp.commands.live.handover.steps import Handover, HandoverStep, assess, cautions_of, steps_of
 from cmp.commands.live.holders import ClusterRecords, defining_managers, read_rbac

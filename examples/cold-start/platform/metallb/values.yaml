@@ -1,4 +1,4 @@
-# The controller alone: the example announces no address.
+# The example announces no address, so no node gets a speaker. Turning them off would take rights from the controller.
 metallb:
-  speaker: {enabled: false}
+  speaker: {nodeSelector: {example.com/speaker: "true"}}
   frrk8s: {enabled: false}

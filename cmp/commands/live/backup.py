@@ -16,6 +16,7 @@ from cmp.clients.cluster import Cluster, ClusterError
 from cmp.clients.files import write_atomic
 from cmp.commands.live.queries import Unknown
 from cmp.commands.live.usage import api_of
+from cmp.digest import sha256
 from cmp.errors import StewardError
 from cmp.kube.compare import SET_BY_SERVER
 from cmp.kube.resource import Resource
@@ -58,11 +59,21 @@ def current_backup(cluster: Cluster, folder: Path, live: Resource) -> Backup | N
 
 
 def write_backup(cluster: Cluster, folder: Path, live: Resource) -> Backup:
-    saved = [(_version(each), _restorable(each)) for each in _objects(cluster, live)]
-    backup = _backup_of(folder, live, (version for version, _ in saved))
+    """Write a backup. The objects go to disk as they come, since there may be more than fit in memory."""
     _make_private(folder)
-    if saved:
-        write_atomic(backup.objects, b"---\n".join(text for _, text in saved), mode=0o600)
+    versions: list[str] = []
+
+    def documents() -> Iterator[bytes]:
+        for item in _objects(cluster, live):
+            yield b"---\n" * bool(versions) + _restorable(item)
+            versions.append(_version(item))
+
+    partial = folder / f".{live.name[:_LONGEST_NAME]}.partial"
+    write_atomic(partial, documents(), mode=0o600)
+    backup = _backup_of(folder, live, versions)
+    if versions:
+        partial.replace(backup.objects)
+    partial.unlink(missing_ok=True)
     # This file comes last, as it marks the backup as whole.
     command = backup.restore_command.replace("\n", "\n# ")
     write_atomic(backup.path, f"# To restore: {command}\n".encode(errors="replace") + _restorable(live), mode=0o600)
@@ -80,7 +91,8 @@ def _objects(cluster: Cluster, live: Resource, metadata_only: bool = False) -> I
 
 def _version(live: Resource) -> str:
     """What changes with an object, unless only its status does."""
-    return repr([live.metadata.get("uid"), live.metadata.get("generation"), live.labels, live.annotations])
+    state = [live.metadata.get("uid"), live.metadata.get("generation"), live.labels, live.annotations]
+    return sha256(ascii(state).encode())
 
 
 def _backup_of(folder: Path, live: Resource, versions: Iterable[str]) -> Backup:
