@@ -118,3 +118,16 @@ def repository(folder: Path, apps: int) -> tuple[Path, Path]:
 
 def _dump(objects: list[dict]) -> str:
     return yaml.dump_all(objects, Dumper=yaml.CSafeDumper, sort_keys=False)
+
+
+def fleet(folder: Path, apps: int, crds: int) -> Repository:
+    """A repository in which a tenth of the apps ship the CRDs, and each of the others uses a few."""
+    repo, owners = Repository(folder), apps // 10
+    for number in range(apps):
+        name = f"operator-{number}" if number < owners else f"team-{number}"
+        own = range(crds // owners if number < owners else 0)
+        objects = [config_map(name), *(crd(f"g{number}.test", f"Thing{at}") for at in own)]
+        used = {number % owners, number % 7, 0} if number >= owners else {number // 4} - {number}
+        objects += (resource(f"g{group}.test/v1", "Thing1", name) for group in sorted(used))
+        repo.add(name, objects, plugin=PLUGIN)
+    return repo

@@ -107,3 +107,9 @@ repoServer:
     - name: crd-steward-policy
       configMap:
         name: crd-steward-policy
+server:
+  volumeMounts:
+    - {name: crd-steward-extension, mountPath: /tmp/extensions/crd-steward, readOnly: true}
+  volumes:
+    - name: crd-steward-extension
+      configMap: {name: crd-steward-extension, optional: true}

@@ -34,6 +34,8 @@ def generated() -> dict[Path, str]:
     files[FOLDERS["proxy"] / "kustomize/network.yaml"] = rendered("proxy", "proxy").replace(
         '  namespace: "argocd"\n', ""
     )
+    files[ROOT / "deploy/extension/extension.yaml"] = rendered("proxy", "extension")
+    files[ROOT / "deploy/extension/server-patch.yaml"] = published["server-patch"]
     return {path: NOTICE + re.sub(r"(?m) +$", "", text).strip() + "\n" for path, text in files.items()}
 
 

@@ -55,6 +55,13 @@ controller:
   extraVolumeMounts: []
   extraVolumes: []
 
+# A page of owners, and a tab on each Application, in Argo CD's UI.
+extension:
+  enabled: true
+
+# Set this only for `helm template --show-only templates/argo-cd-values.yaml`, which prints the argo-cd chart's values.
+showArgoCdValues: false
+
 proxy:
   # The start of the label app.kubernetes.io/name on Argo CD's pods: the argo-cd chart's nameOverride.
   argoCdName: argocd

@@ -9,6 +9,7 @@ OWNER = "crd-steward/owner"
 BUNDLE_LABEL = "crd-steward/bundle"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 COMPONENT = "app.kubernetes.io/component"
+GATE_HEALTH_KEY = "resource.customizations.health.ConfigMap"
 GATE, GUARD = "gate", "guard"
 # On a rendered CRD: the guard lets it through, whatever is lost.
 ALLOW_LOSS = "crd-steward/allow-loss"
@@ -26,7 +27,7 @@ OBJECTS_AFTER = "crd-steward/objects-after"
 # The limit of a label's value.
 LONGEST_LABEL = 63
 # Our install has the ConfigMap `crd-steward-NAME` for each of these.
-_INSTALLED = ("plugin", "policy", "settings", "sidecar")
+_INSTALLED = ("extension", "plugin", "policy", "settings", "sidecar")
 
 
 def is_ours(resource: Resource) -> bool:

@@ -19,7 +19,11 @@ from cmp.kube.resource import ResourceKey
 
 SyncAction = Literal["applies", "skips", "prunes"]
 
+# How an operation's message starts while it waits for pruned objects to go.
+PRUNING = "waiting for deletion of "
+
 _CONFIG_MAP = ("", "ConfigMap")
+_LONGEST_ERROR = 1000
 _FAILED = ("Failed", "Error")
 
 
@@ -105,6 +109,7 @@ class AppStatus(NamedTuple):
     project: str
     destination_name: str
     destination_server: str
+    destination_namespace: str
     has_several_sources: bool
     is_automated: bool
     # Whether a sync has been asked for, and has not ended.
@@ -113,7 +118,8 @@ class AppStatus(NamedTuple):
     health: str
     target: str
     compared_at: str
-    has_error: bool
+    # The message of a condition that keeps it from being compared, or "".
+    error: str
     # Whether any sync of it has ever succeeded.
     has_synced: bool
     # Its own live sync wave, unless that is its author's.
@@ -151,7 +157,8 @@ class AppStatus(NamedTuple):
         is_beside_argocd = (argocd_namespace or string(status, "controllerNamespace") or namespace) == namespace
         owners = (owner for owner in mappings(metadata, "ownerReferences") if owner.get("kind") == "ApplicationSet")
         automated = dig(spec, "syncPolicy", "automated")
-        conditions = [string(condition, "type") for condition in mappings(status, "conditions")]
+        conditions = {string(entry, "type"): string(entry, "message") for entry in mappings(status, "conditions")}
+        errors = (text or name for name, text in conditions.items() if name.endswith("Error") and name != "SyncError")
         return cls(
             AppRef(string(metadata, "name"), "" if is_beside_argocd else namespace),
             namespace,
@@ -163,6 +170,7 @@ class AppStatus(NamedTuple):
             project=string(spec, "project") or "default",
             destination_name=string(spec, "destination", "name"),
             destination_server=string(spec, "destination", "server"),
+            destination_namespace=string(spec, "destination", "namespace"),
             has_several_sources=bool(spec.get("sources")),
             is_automated=automated is not None and dig(automated, "enabled") is not False,
             has_request=data.get("operation") is not None,
@@ -170,7 +178,7 @@ class AppStatus(NamedTuple):
             health=string(status, "health", "status"),
             target=_target(mapping(status, "sync", "comparedTo"), mapping(status, "sync")),
             compared_at=string(status, "reconciledAt"),
-            has_error=any(name.endswith("Error") and name != "SyncError" for name in conditions),
+            error=next(errors, "")[:_LONGEST_ERROR],
             has_synced=bool(status.get("history")),
             deletion_wave=deletion_wave(mapping(metadata, "annotations")),
             resources={_key(entry): _managed(entry) for entry in mappings(status, "resources")},

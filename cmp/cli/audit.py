@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @click.command(
     epilog=examples(
         "cmp audit",
+        "cmp audit --format html > report.html",
         "cmp audit --base origin/main --format markdown",
         "cmp audit --root bootstrap/root.yaml --write",
         "cmp audit --live --context production",
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
 @context_option
 @click.option("--cluster", metavar="NAME", help="With --live: which of the repository's destinations the cluster is.")
 @click.option("--helm-secrets/--no-helm-secrets", default=True, help="With --live: read Helm's release Secrets.")
-@format_option("text", "json", "markdown", "sarif")
+@format_option("text", "json", "markdown", "html", "sarif")
 def command(repo: str, output_format: str, **options: Any) -> int:
     """Render every app in REPO, and report who ships, owns and uses each CRD on each cluster.
 
@@ -124,6 +125,10 @@ def _print(audit: AuditResult, live: "LiveAudit | None", output_format: str) -> 
         from cmp.commands.audit.report.markdown import report_markdown
 
         write_stdout(report_markdown(audit) + (f"\n{live.to_markdown()}" if live else ""))
+    elif output_format == "html":
+        from cmp.commands.audit.report.page import report_html
+
+        write_stdout(report_html(audit))
     elif output_format == "sarif":
         from cmp.catalogue import all_rules
         from cmp.output.sarif import findings_sarif

@@ -26,7 +26,9 @@ GROUPS: dict[str, dict[str, str]] = {
         "diff": "Find the changes between two sets of CRDs that break their users.",
         "lint": "Check CRDs against API conventions.",
     },
-    "Set up Argo CD": {
+    "Run beside Argo CD": {
+        "check": "Say whether an Argo CD is set up right.",
+        "status": "Say what each app waits for, and why.",
         "proxy": "Rewrite whatever Argo CD's repo server renders, with no app changed.",
         "controller": "Open gates, and bound every wait that the rewrite adds.",
         "migrate": "Turn a native Application into one that uses the plugin.",

@@ -2,20 +2,11 @@
 
 import click
 
-from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE
-from cmp.cli.options import context_option, examples, parse_address
+from cmp.cli.options import argocd_namespace_option, context_option, examples, parse_address
 
 
 @click.command(epilog=examples("cmp controller --namespace argocd --metrics :8095"))
-@click.option(
-    "--namespace",
-    "-n",
-    default=DEFAULT_CONTROL_NAMESPACE,
-    envvar="CMP_ARGOCD_NAMESPACE",
-    show_default=True,
-    show_envvar=True,
-    help="Where Argo CD runs.",
-)
+@argocd_namespace_option
 @click.option(
     "--application-namespaces",
     default="",

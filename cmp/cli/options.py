@@ -17,6 +17,16 @@ policy_option = click.option(
     help="Use this policy in place of the repository's .cmp.yaml files.",
 )
 
+argocd_namespace_option = click.option(
+    "--namespace",
+    "-n",
+    default="argocd",
+    envvar="CMP_ARGOCD_NAMESPACE",
+    show_default=True,
+    show_envvar=True,
+    help="Where Argo CD runs.",
+)
+
 context_option = click.option("--context", metavar="NAME", help="The kubeconfig context. Default: the current one.")
 
 

@@ -31,29 +31,7 @@ from cmp.kube.crd import defined_kind, defines_cluster_scoped
 from cmp.kube.fields import string
 from cmp.kube.resource import Resource
 
-__all__ = [
-    "APPLICATIONS",
-    "CONFIG_MAPS",
-    "CONNECTIONS",
-    "CRDS",
-    "JSON_PATCH",
-    "MERGE_PATCH",
-    "METADATA",
-    "METADATA_LIST",
-    "NAMESPACES",
-    "SECRETS",
-    "SERVICES",
-    "STRATEGIC_PATCH",
-    "WORKLOAD_APIS",
-    "ApiResource",
-    "Cluster",
-    "ClusterError",
-    "ConflictError",
-    "ForbiddenError",
-    "NotFoundError",
-    "UnreachableError",
-    "connect",
-]
+__all__ = ["ClusterError", "ConflictError", "ForbiddenError", "NotFoundError", "UnreachableError"]
 
 ORIGIN = "the cluster"
 FIELD_MANAGER = "crd-steward"
@@ -99,6 +77,9 @@ CRDS = ApiResource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "C
 NAMESPACES = ApiResource("", "v1", "namespaces", "Namespace", False)
 CONFIG_MAPS = ApiResource("", "v1", "configmaps", "ConfigMap", True)
 SECRETS = ApiResource("", "v1", "secrets", "Secret", True)
+PODS = ApiResource("", "v1", "pods", "Pod", True)
+EVENTS = ApiResource("", "v1", "events", "Event", True)
+PROJECTS = APPLICATIONS._replace(plural="appprojects", kind="AppProject")
 SERVICES = ApiResource("", "v1", "services", "Service", True)
 WORKLOAD_APIS = tuple(
     ApiResource("apps", "v1", f"{kind.lower()}s", kind, True) for kind in ("Deployment", "StatefulSet", "DaemonSet")
@@ -309,6 +290,25 @@ def connect(context: str | None = None, timeout: Timeout = PATIENT) -> Cluster:
         return [*dict(logins).items(), *impersonation]
 
     return Cluster(ApiClient(settings.host, pool, credentials, timeout), context, namespace)
+
+
+def contexts_by_server() -> dict[str, str]:
+    """Map each server in the kubeconfig to a context for it. It is empty inside a Pod."""
+    from kubernetes.config import kube_config
+
+    merged = kube_config.KubeConfigMerger(os.environ.get("KUBECONFIG") or "~/.kube/config").config
+    entries = (
+        {
+            part: [getattr(entry, "value", entry) for entry in merged.value.get(part) or ()]
+            for part in ("clusters", "contexts")
+        }
+        if merged
+        else {}
+    )
+    servers = {entry["name"]: string(entry, "cluster", "server").rstrip("/") for entry in entries.get("clusters", ())}
+    return {
+        servers.get(string(entry, "context", "cluster"), ""): entry["name"] for entry in entries.get("contexts", ())
+    }
 
 
 def _load_files(files: list[str], context: str | None, settings: Any) -> tuple[str, str, dict[str, Any]]:

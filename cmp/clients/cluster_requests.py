@@ -130,6 +130,13 @@ class ApiClient:
             response = self._request(method, path, query, headers, self._timeout, body=data, retries=_RETRY)
         return self._decode(response, f"{method} {path}")
 
+    def text(self, path: str) -> str:
+        with self._reaching():
+            response = self._request("GET", path, None, {"Accept": "text/plain, */*"}, self._timeout, retries=False)
+        if response.status != HTTPStatus.OK:
+            self._decode(response, f"GET {path}")
+        return response.data.decode(errors="replace")
+
     def stream(self, path: str, query: Query, accept: str, read_timeout: float) -> Iterator[dict[str, Any]]:
         """Yield each line of a watch as it arrives."""
         timeout = self._timeout._replace(read=read_timeout)

@@ -8,6 +8,7 @@ from cmp.findings import Finding
 from cmp.output.escape import one_line
 from cmp.output.grouping import by_subject, lift_advice, place, tally
 
+_PIPED_WIDTH, _NARROWEST = 120, 60
 _STYLES = {"error": "1;31", "warning": "33", "info": "36", "heading": "1", "aside": "2", "added": "32", "removed": "31"}
 
 
@@ -17,6 +18,23 @@ def wants_colour(stream: IO[str]) -> bool:
 
 def paint(style: str, text: str, colour: bool) -> str:
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and text else text
+
+
+def terminal_width() -> int:
+    """The width of the terminal. In a pipe, COLUMNS sets it."""
+    import shutil
+
+    return max(shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns, _NARROWEST)
+
+
+def wrapped(text: str, indent: int) -> str:
+    """Wrap a text that starts at a column. What is between backticks stays on one line, so that it can be copied."""
+    import re
+    import textwrap
+
+    glued = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), one_line(text))
+    lines = textwrap.wrap(glued, max(terminal_width() - indent, 30), break_long_words=False, break_on_hyphens=False)
+    return f"\n{' ' * indent}".join(lines).replace("\0", " ")
 
 
 def finding_line(finding: Finding) -> str:

@@ -1,7 +1,7 @@
 """`--explain`: the sync as it will run, wave by wave, with the reason for each move."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cmp.argocd import sync
 from cmp.kube.resource import Resource
@@ -31,6 +31,17 @@ def timeline_text(rewrite: Rewrite, colour: bool = False) -> str:
 
 
 Section = tuple[str, list[tuple[str, str]]]
+
+
+def sync_steps(applied: Iterable[Resource], reasons: Mapping[Resource, str]) -> list[Section]:
+    """List the steps of any sync, rewritten or not, with the reason for each object that has one."""
+    steps: dict[sync.Step, dict[str, list[Resource]]] = {}
+    for resource in sorted(applied, key=lambda resource: (resource not in reasons, resource.kind != "Deployment")):
+        steps.setdefault(sync.step(resource), {}).setdefault(reasons.get(resource, ""), []).append(resource)
+    return [
+        (str(step), [row for why, group in by_reason.items() for row in _rows(group, why)])
+        for step, by_reason in sorted(steps.items())
+    ]
 
 
 def _hooks(rewrite: Rewrite, phase: str) -> Iterator[Section]:

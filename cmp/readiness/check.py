@@ -31,6 +31,8 @@ class Missing(NamedTuple):
     why: str
     # The object at fault, by which the app that ships it can be found.
     key: ResourceKey | None = None
+    # If that is a webhook, what is wrong with it.
+    webhook_fault: str = ""
 
 
 class Readiness(NamedTuple):
@@ -174,9 +176,9 @@ class Checker:
     def _not_working(self, requirement: Requirement, webhooks: Iterable[Webhook]) -> Iterator[Missing]:
         for webhook in webhooks:
             if not webhook.has_ca:
-                yield Missing(requirement, f"{webhook.owner} has no CA", webhook.owner)
+                yield Missing(requirement, f"{webhook.owner} has no CA", webhook.owner, "has no CA")
             elif fault := self._ask(ServiceFault(webhook.service)):
-                yield Missing(requirement, f"the Service {webhook.service} {fault}", webhook.owner)
+                yield Missing(requirement, f"the Service {webhook.service} {fault}", webhook.owner, fault)
 
 
 def _crd_name(resource: ApiResource) -> str:

@@ -156,7 +156,7 @@ class Providers:
 
     def _ships(self, app: AppStatus, key: ResourceKey) -> bool:
         entry = app.resources[key]
-        is_forbidden = entry.status == "Unknown" and not app.has_error
+        is_forbidden = entry.status == "Unknown" and not app.error
         return entry.action == "applies" and not is_forbidden and self._permits(app, key)
 
     def _last_busy(self, app: AppStatus) -> float:

@@ -4,7 +4,7 @@ A render can be megabytes and a repository has hundreds, so each is reduced to a
 app ships stays on disk until `Repository.resource` asks for it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -22,6 +22,7 @@ from cmp.findings import Finding
 from cmp.kube.admission import Webhook
 from cmp.kube.fields import mapping, string, strings
 from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
+from cmp.output.timeline import Section
 from cmp.policy.model import OwnerRule, Policy, ProxyMode
 from cmp.policy.patterns import PatternIndex
 from cmp.review.copies import Loss
@@ -176,6 +177,7 @@ class RenderSummary(NamedTuple):
     objects: int = 0  # how many the render has, before the rewrite
     sync: SyncSummary = SyncSummary()
     applied: Mapping[ResourceKey, AppliedObject] = {}
+    steps: Sequence[Section] = ()  # for people to read
     finalizes: frozenset[str] = frozenset()  # the API groups whose finalizers its workloads may remove
 
 

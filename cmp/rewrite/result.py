@@ -10,7 +10,9 @@ from cmp.argocd.tracking import AppRef
 from cmp.dependencies.kinds import KindProvider
 from cmp.dependencies.model import Requirement
 from cmp.findings import Finding
+from cmp.kube.kinds import is_builtin
 from cmp.kube.resource import Resource
+from cmp.kube.workloads import WORKLOADS
 from cmp.policy.model import Policy
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Addition, Edit
@@ -96,6 +98,13 @@ def _data(result: Rewrite) -> dict[str, str]:
     moved = Counter((each.wave, each.stage) for each in result.placements)
     if len({wave for wave, _ in moved}) > 1:
         data["waves"] = _lines(f"{wave}: {count} in {stage}" for (wave, stage), count in sorted(moved.items()))
+    last = max((wave for wave, _ in moved), default=0)
+    data["moved"] = _lines(
+        f"{resource.key}, in wave {wave}, {reason}"
+        for resource, stage, wave, reason in result.placements
+        if stage == "bootstrap" and reason and wave < last
+        if resource.group_kind in WORKLOADS or not is_builtin(resource.group)
+    )
     data["waitsFor"] = _lines(
         line
         for gate in result.additions

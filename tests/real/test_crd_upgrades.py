@@ -100,10 +100,7 @@ def test_an_ordinary_upgrade_is_not_refused(operator, new_app, cold):
         app.commit(upgraded(number))
         seconds[app.plugin].append(app.sync(prune=False).ok().seconds)
         app.wait(lambda status: status.health == "Healthy", "the new pods")
-    print(
-        f"{operator.name}: {statistics.median(seconds[True]):.1f} s, natively {statistics.median(seconds[False]):.1f} s",
-        seconds,
-    )
+    print({plugin: f"{statistics.median(taken):.1f} s" for plugin, taken in seconds.items()}, seconds)
     assert "GuardRefused" not in app.events() and "GuardPassed" in app.events()
 
 

@@ -1,4 +1,4 @@
-"""Taking apps down: what finalizes an object outlives it. Natively the operator goes at once, and the deletion hangs."""
+"""Taking apps down: what finalizes an object outlives it. Natively the operator goes at once, and that hangs."""
 
 import pytest
 

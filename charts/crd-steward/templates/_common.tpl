@@ -97,6 +97,10 @@ imagePullSecrets:
 {{- if dig "enabled" true (.Values.controller | default dict) }}true{{ end }}
 {{- end }}
 
+{{- define "crd-steward.hasExtension" -}}
+{{- if dig "enabled" true (.Values.extension | default dict) }}true{{ end }}
+{{- end }}
+
 {{- define "crd-steward.controllerResources" -}}
 {{- dig "resources" (dict "requests" (dict "cpu" "50m" "memory" "128Mi")) (.Values.controller | default dict) | toYaml }}
 {{- end }}

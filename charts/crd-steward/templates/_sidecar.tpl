@@ -75,6 +75,37 @@ repoServer:
     {{- include "crd-steward.sidecars" . | trim | nindent 4 }}
   volumes:
     {{- include "crd-steward.sidecarVolumes" . | trim | nindent 4 }}
+{{- if include "crd-steward.hasExtension" . }}
+server:
+  {{- include "crd-steward.extensionMounts" . | nindent 2 }}
+  {{- include "crd-steward.extensionVolumes" . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "crd-steward.extensionMounts" -}}
+volumeMounts:
+  - {name: crd-steward-extension, mountPath: /tmp/extensions/crd-steward, readOnly: true}
+{{- end }}
+
+{{- define "crd-steward.extensionVolumes" -}}
+volumes:
+  - name: crd-steward-extension
+    configMap: {name: crd-steward-extension, optional: true}
+{{- end }}
+
+{{- define "crd-steward.serverPatch" -}}
+# A strategic merge patch that adds crd-steward's page and tab to Argo CD's UI.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: argocd-server
+spec:
+  template:
+    spec:
+      containers:
+        - name: argocd-server
+          {{- include "crd-steward.extensionMounts" . | nindent 10 }}
+      {{- include "crd-steward.extensionVolumes" . | nindent 6 }}
 {{- end }}
 
 {{- define "crd-steward.argoCDSettingsPatch" -}}

@@ -10,3 +10,5 @@ data:
     {{- include "crd-steward.argoCDSettingsPatch" . | nindent 4 }}
   repo-server-patch: |
     {{- include "crd-steward.repoServerPatch" . | nindent 4 }}
+  server-patch: |
+    {{- include "crd-steward.serverPatch" . | nindent 4 }}

@@ -1,25 +1,40 @@
 """The result of an audit, which is all that the checks and the reports read."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cmp.findings import Finding, join_by_cause, sort_findings
 from cmp.repository.cold_start import ColdStart
 from cmp.repository.crds import ClusterCrds
-from cmp.repository.model import Copy, Losses, RenderFailure, Repository
+from cmp.repository.model import App, Copy, Losses, RenderFailure, Repository
 from cmp.repository.needs import Need
 from cmp.repository.waits import WaitPlan
 
 ChangeKind = Literal["added", "dropped", "moved", "changed"]
 
 
-class ClusterAudit(NamedTuple):
+@dataclass(frozen=True)
+class ClusterAudit:
     """What the audit has worked out for one cluster."""
 
     table: ClusterCrds
     needs: list[Need]
     start: ColdStart
     losses: Losses
+
+    def providers_of(self, app: App, gated_only: bool = False) -> list[str]:
+        """Name the apps that an app needs, or only those that a gate of its waits for."""
+        needs = self._by_consumer.get(app, ())
+        return [need.provider.name for need in needs if not gated_only or any(link.needed.gate for link in need.links)]
+
+    @cached_property
+    def _by_consumer(self) -> dict[App, list[Need]]:
+        found: dict[App, list[Need]] = {}
+        for need in self.needs:
+            found.setdefault(need.consumer, []).append(need)
+        return found
 
 
 class CrdChange(NamedTuple):

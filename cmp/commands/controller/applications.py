@@ -7,9 +7,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cmp.argocd import globs
 from cmp.argocd.clusters import SECRET_TYPE, ArgoCluster, KnownClusters, decoded, from_secret
+from cmp.argocd.plugin import GATE_HEALTH_KEY
 from cmp.argocd.projects import AppProject, global_projects
 from cmp.argocd.status import AppStatus, deletion_wave
-from cmp.clients.cluster import APPLICATIONS, CONFIG_MAPS, SECRETS, Cluster
+from cmp.clients.cluster import APPLICATIONS, CONFIG_MAPS, PROJECTS, SECRETS, Cluster
 from cmp.clients.watch import Selection, watch
 from cmp.commands.controller.deletions import Tree
 from cmp.commands.controller.telemetry import APPLICATION_COUNT, HEALTH_CHECK, WATCH_FAILURES
@@ -20,9 +21,6 @@ from cmp.output.log import log
 from cmp.readiness.providers import Providers, is_busy
 
 T = TypeVar("T")
-
-HEALTH_KEY = "resource.customizations.health.ConfigMap"
-PROJECTS = APPLICATIONS._replace(plural="appprojects", kind="AppProject")
 
 
 class ClusterSecret(NamedTuple):
@@ -116,14 +114,21 @@ class ArgoCd:
     def is_current(self) -> bool:
         return all(mirror.is_working for mirror in self._mirrors)
 
+    @property
+    def secrets(self) -> list[ClusterSecret]:
+        return list(self._secrets.items.values())
+
     def app(self, key: ResourceKey) -> AppStatus | None:
         return self._apps.items.get((key.namespace, key.name))
 
     def cluster_of(self, app: AppStatus) -> ArgoCluster:
         return self._clusters.resolve(app.destination_name, app.destination_server)
 
+    def resolve(self, server: str) -> ArgoCluster:
+        return self._clusters.resolve(server=server)
+
     def secret_of(self, server: str) -> ClusterSecret | None:
-        return next((secret for secret in list(self._secrets.items.values()) if secret.cluster.server == server), None)
+        return next((secret for secret in self.secrets if secret.cluster.server == server), None)
 
     def project_of(self, app: AppStatus) -> AppProject | None:
         """The app's project, if it may use that. Whoever can write an Application can write any name there."""
@@ -188,7 +193,7 @@ class ArgoCd:
             settings = self._settings.items.get((self.namespace, "argocd-cm"), _Settings())
             written = {project.name: project for project in list(self._written_projects.items.values())}
             self._projects = {name: it.with_global(settings.global_projects, written) for name, it in written.items()}
-            self._clusters = KnownClusters(secret.cluster for secret in list(self._secrets.items.values()))
+            self._clusters = KnownClusters(secret.cluster for secret in self.secrets)
             self.version += 1
             self.layout_version += 1
             HEALTH_CHECK.set(settings.has_health_check)
@@ -209,7 +214,7 @@ def _read_secret(data: Mapping[str, Any]) -> ClusterSecret | None:
 
 def _read_settings(data: Mapping[str, Any]) -> _Settings:
     settings = mapping(data, "data")
-    has_health_check = "crd-steward" in string(settings, HEALTH_KEY)
+    has_health_check = "crd-steward" in string(settings, GATE_HEALTH_KEY)
     if not has_health_check:
-        log("warning", f"argocd-cm lacks the health check for gates, so no gate holds a sync; add {HEALTH_KEY}")
+        log("warning", f"argocd-cm lacks the health check for gates, so no gate holds a sync; add {GATE_HEALTH_KEY}")
     return _Settings(global_projects(settings), has_health_check)

@@ -128,7 +128,10 @@ def termination(app: AppStatus, gates: Sequence[Result]) -> Action | None:
 
 def hold(gate: WaitingGate, live: Resource, now: float) -> tuple[dict[str, str], float]:
     """Return the annotations that keep the health check waiting, if they are due, and the time to renew them."""
-    sentence = "crd-steward holds the sync." if gate.missing else "crd-steward waits for the rest of this wave."
+    since = f" since {timestamp(gate.since)}" if gate.since <= now else ""
+    sentence = (
+        f"crd-steward has held the sync{since}." if gate.missing else "crd-steward waits for the rest of this wave."
+    )
     wanted = {gate_text.STATE: "waiting", gate_text.MESSAGE: with_missing(sentence, gate.missing)}
     if gate.since <= now:
         wanted[gate_text.WAITING_SINCE] = timestamp(gate.since)

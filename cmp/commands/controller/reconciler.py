@@ -13,11 +13,12 @@ from typing import NamedTuple
 from cmp.argocd import sync
 from cmp.argocd.clusters import IN_CLUSTER, ArgoCluster
 from cmp.argocd.plugin import is_gate
-from cmp.argocd.status import AppStatus, Result, seconds, timestamp
+from cmp.argocd.status import PRUNING, AppStatus, Result, seconds, timestamp
 from cmp.clients.cluster import (
     APPLICATIONS,
     CONFIG_MAPS,
     JSON_PATCH,
+    PROJECTS,
     Cluster,
     ClusterError,
     ConflictError,
@@ -28,14 +29,13 @@ from cmp.clients.cluster import (
 from cmp.commands.controller import gates, retries
 from cmp.commands.controller.actions import Action, ResultChange, operation_patch, retry_patch, wave_patch
 from cmp.commands.controller.answers import Asked
-from cmp.commands.controller.applications import PROJECTS, ArgoCd
+from cmp.commands.controller.applications import ArgoCd
 from cmp.commands.controller.attempt import Attempt, Memory, is_own_gate
 from cmp.commands.controller.destinations import Destination
 from cmp.commands.controller.gates import WaitingGate
 from cmp.commands.controller.guards import Guard
 from cmp.commands.controller.scheduler import Job, Scheduler
-from cmp.commands.controller.telemetry import ERRORS, GATE_SECONDS, WAITING_GATES, record
-from cmp.commands.controller.waves import PRUNING
+from cmp.commands.controller.telemetry import ERRORS, GATE_SECONDS, REACHABLE, WAITING_GATES, record
 from cmp.dependencies import gate as gate_text
 from cmp.errors import StewardError, internal_error
 from cmp.kube.fields import mapping, string, strings
@@ -93,6 +93,21 @@ class Reconciler:
                 providers = self.argo.providers(self.argo.cluster_of(app))
                 deadlines = [max(gates.patience(gate, app, providers).until, gate.since) for gate in holding]
                 self._wake(key, min(deadlines) if tracked.coming == self._coming(app, holding) else 0)
+
+    def probe_clusters(self) -> None:
+        """See whether each cluster can be reached, so that `cmp check` knows before any gate depends on it."""
+        for server in {self.argo.resolve(secret.cluster.server).server for secret in self.argo.secrets}:
+            self._scheduler.add(Job(server, self._probe, server))
+
+    def _probe(self, server: str) -> None:
+        destination = self._destination(ArgoCluster("", server))
+        try:
+            destination.connect().group_versions()
+        except StewardError as error:
+            log("warning", "cannot reach a cluster", server=server, error=str(error))
+            REACHABLE.labels(server).set(0)
+        else:
+            REACHABLE.labels(server).set(1)
 
     def order_deletions(self) -> None:
         """Soon write the waves that the tree of apps now calls for. Many changes in a row take one look."""
@@ -233,7 +248,8 @@ class Reconciler:
         if annotations:
             _annotate(cluster, live, annotations)
             if gate_text.WAITING_SINCE in annotations.keys() - live.annotations.keys():
-                record(self._home, app, Action("GateWaiting", annotations[gate_text.MESSAGE]), missing=details)
+                message = gate_text.with_missing("crd-steward holds the sync.", gate.missing)
+                record(self._home, app, Action("GateWaiting", message), missing=details)
         return renew_at
 
     def _retry(self, tracked: _Tracked, destination: Destination) -> _Next:

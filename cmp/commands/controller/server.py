@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 
 from cmp import __version__
@@ -15,6 +16,7 @@ from cmp.errors import StewardError
 from cmp.output.log import log
 
 _REVIEW_SECONDS = 0.5
+_PROBE_SECONDS = 300
 
 
 def serve(
@@ -29,12 +31,16 @@ def serve(
     log("info", "watching Applications", server=home.server, namespace=namespace, version=__version__)
 
     reviewed = ordered = 0
+    probed: object = None
     while not stopping.wait(_REVIEW_SECONDS):
         if not all(thread.is_alive() for thread in watchers) and not stopping.is_set():
             raise StewardError("a watch has ended for good; please report it")
         if reviewed != reconciler.argo.version:
             reviewed = reconciler.argo.version
             reconciler.review_waits()
+        if reconciler.argo.is_listed and probed != (due := (reconciler.argo.secrets, time.time() // _PROBE_SECONDS)):
+            probed = due
+            reconciler.probe_clusters()
         if orders_deletions and reconciler.argo.is_current and ordered != reconciler.argo.layout_version:
             ordered = reconciler.argo.layout_version
             reconciler.order_deletions()

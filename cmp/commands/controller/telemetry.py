@@ -5,13 +5,12 @@ import time
 from prometheus_client import Counter, Gauge, Histogram
 
 from cmp.argocd.status import AppStatus, timestamp
-from cmp.clients.cluster import ApiResource, Cluster, ClusterError, ConflictError
+from cmp.clients.cluster import EVENTS, Cluster, ClusterError, ConflictError
 from cmp.commands.controller.actions import WARNINGS, Action
 from cmp.digest import sha256
 from cmp.output.log import log
 
 _PREFIX = "crd_steward_controller"
-_EVENTS = ApiResource("", "v1", "events", "Event", True)
 _LONGEST_MESSAGE = 1024
 
 ACTIONS = Counter(f"{_PREFIX}_actions", "What the controller has done, by the reason of its Event.", ["reason"])
@@ -19,6 +18,7 @@ ERRORS = Counter(f"{_PREFIX}_errors", "Reconciliations that failed, and are trie
 WATCH_FAILURES = Counter(f"{_PREFIX}_watch_failures", "Watches of Argo CD's objects that failed.", ["kind"])
 APPLICATION_COUNT = Gauge(f"{_PREFIX}_applications", "The Applications that it watches.")
 WAITING_GATES = Gauge(f"{_PREFIX}_waiting_gates", "The gates that hold a sync.")
+REACHABLE = Gauge(f"{_PREFIX}_cluster_reachable", "0 for a cluster of Argo CD's that it cannot reach.", ["server"])
 HEALTH_CHECK = Gauge(f"{_PREFIX}_health_check_installed", "0 while argocd-cm lacks the health check for gates.")
 GATE_SECONDS = Histogram(
     f"{_PREFIX}_gate_seconds", "How long gates held a sync.", buckets=(1, 2.5, 5, 10, 30, 60, 120, 300, 900)
@@ -44,7 +44,7 @@ def record(home: Cluster, app: AppStatus, action: Action, **details: object) -> 
         "count": 1,
     }
     try:
-        home.create(_EVENTS, event)
+        home.create(EVENTS, event)
     except ConflictError:
         return
     except ClusterError as error:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cmp.argocd import plugin, sync
-from cmp.argocd.status import AppStatus, Result, deletion_wave, is_report
+from cmp.argocd.status import PRUNING, AppStatus, Result, deletion_wave, is_report
 from cmp.commands.controller.actions import Action, ResultChange
 from cmp.kube.fields import mapping, mappings, string
 from cmp.kube.resource import CRD, Resource
@@ -18,7 +18,6 @@ from cmp.policy.settings import OrderSettings
 from cmp.readiness.questions import has_condition
 
 _ENDED = "crd-steward ended the wait"
-PRUNING = "waiting for deletion of "
 # The counts in the status of Kubernetes' own workloads. Only these are sure not to grow for ever.
 _COUNTS = ("Replicas", "Scheduled", "numberAvailable", "numberReady", "succeeded")
 

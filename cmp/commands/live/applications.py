@@ -93,7 +93,7 @@ def _live_app(application: Resource, here: set[str]) -> LiveApp:
     return LiveApp(
         app.ref,
         deploys_here=(app.destination_server.rstrip("/") or app.destination_name) in here,
-        is_compared=not app.has_error and app.sync != "Unknown" and bool(app.sync or app.resources),
+        is_compared=not app.error and app.sync != "Unknown" and bool(app.sync or app.resources),
         actions={key: entry.action for key, entry in app.resources.items()},
         spec=mapping(application.data, "spec"),
     )

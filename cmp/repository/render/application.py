@@ -158,7 +158,9 @@ def _rewrite(
         for finding in rewrite.findings
         if finding.rule not in _ANSWERED_BY_THE_AUDIT
     ]
-    return RenderedSource(origin, rewrite.policy, rendered.resources, rewrite.resources, findings)
+    reasons = {added.resource: added.reason for added in rewrite.additions}
+    reasons |= {placement.resource: placement.reason for placement in rewrite.placements if placement.reason}
+    return RenderedSource(origin, rewrite.policy, rendered.resources, rewrite.resources, findings, reasons)
 
 
 def _policy_inputs(rendered: Rendered, policy: Policy) -> Iterator[Path]:

@@ -1,6 +1,6 @@
 """Reduces an app's render to a `RenderSummary`. No CRD's schema is parsed here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
@@ -13,6 +13,7 @@ from cmp.kube.fields import mapping, string
 from cmp.kube.index import ResourceIndex, key_in_cluster
 from cmp.kube.kinds import is_cluster_scoped
 from cmp.kube.resource import Resource, ResourceKey
+from cmp.output.timeline import sync_steps
 from cmp.policy.model import Policy
 from cmp.repository.model import AppSource, KindUse, RenderSummary, ShippedResource
 from cmp.repository.render.object_summary import applied_objects, finalized_groups
@@ -31,6 +32,7 @@ class RenderedSource(NamedTuple):
     plain: Sequence[Resource]
     output: Sequence[Resource]
     findings: Sequence[Finding] = ()
+    reasons: Mapping[Resource, str] = {}  # why the rewrite moved or added an object
 
 
 class AppTarget(NamedTuple):
@@ -59,6 +61,7 @@ def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText)
         objects=len({key_in_cluster(each, app.namespace) for each in plain}),
         sync=summarise_sync(objects, sync.SKIP_DRY_RUN in app.sync_options),
         applied=dict(applied_objects(objects, app.sync_options, app.diffs_on_the_server)),
+        steps=sync_steps(index.resources, {found: why for source in sources for found, why in source.reasons.items()}),
         finalizes=finalized_groups(objects),
     )
 

@@ -57,12 +57,6 @@ def ownership_json(audit: AuditResult) -> dict[str, Any]:
 
 def _cluster(each: ClusterAudit) -> dict[str, Any]:
     table = each.table
-    needs: dict[App, list[str]] = {}
-    waits: dict[App, list[str]] = {}
-    for need in each.needs:
-        needs.setdefault(need.consumer, []).append(need.provider.name)
-        if any(link.needed.gate for link in need.links):
-            waits.setdefault(need.consumer, []).append(need.provider.name)
     return {
         "name": table.cluster.name,
         "server": table.cluster.server,
@@ -73,8 +67,11 @@ def _cluster(each: ClusterAudit) -> dict[str, Any]:
                 "namespace": app.namespace,
                 "file": app.file,
                 "parent": app.lineage[-2].name if len(app.lineage) > 1 else None,
-                "needs": needs.get(app, []),
-                **_present(waitsFor=waits.get(app), verdict=_verdict(each.start.verdicts.get(app.name))),
+                "needs": each.providers_of(app),
+                **_present(
+                    waitsFor=each.providers_of(app, gated_only=True),
+                    verdict=_verdict(each.start.verdicts.get(app.name)),
+                ),
             }
             for app in table.cluster.apps
         ],

@@ -7,6 +7,7 @@ from cmp.commands.audit.report.table import (
     TableRow,
     change_line,
     coverage_line,
+    failure_groups,
     grouped_rows,
     has_news,
     row,
@@ -35,7 +36,7 @@ def report_markdown(audit: AuditResult) -> str:
         return f"**CRD audit.** {change_line(audit, baseline)}\n"
     blocks = ["# CRD audit", change_line(audit, baseline) if baseline else coverage_line(audit.repository)]
     if failures := audit.new_failures:
-        rows = [(_code(failure.app), markdown_message(failure.reason, in_table=True)) for failure in failures]
+        rows = [(_names(apps), markdown_message(why, in_table=True)) for why, apps in failure_groups(failures).items()]
         blocks += ["## Not audited", markdown_table(("App", "Reason"), rows)]
     if audit.changes:
         changes = [
@@ -46,7 +47,7 @@ def report_markdown(audit: AuditResult) -> str:
     if baseline is None:
         blocks.append(findings_markdown(audit.findings))
         for cluster in audit.clusters:
-            blocks += (*_cluster(cluster, grouped_rows(cluster.table)), *_verdicts(cluster))
+            blocks += (*_cluster(cluster), *_verdicts(cluster))
         return _join(blocks)
     if audit.new_findings:
         blocks.append(findings_markdown(audit.new_findings, title="New findings"))
@@ -60,23 +61,35 @@ def ownership_markdown(audit: AuditResult) -> str:
     if missed := sorted({failure.app for failure in audit.repository.failures}):
         blocks.append(f"**Incomplete:** {_names(missed, len(missed))} could not be audited.")
     for each in audit.clusters:
-        blocks += _cluster(each, [row(each.table, entry) for entry in each.table.crds])
+        blocks += _cluster(each)
     return _join(blocks)
 
 
-def _cluster(each: ClusterAudit, crds: Sequence[TableRow]) -> Iterator[str]:
-    table = each.table
+def _cluster(each: ClusterAudit) -> Iterator[str]:
+    table, crds = each.table, grouped_rows(each.table)
     yield f"## Cluster {markdown_text(table.cluster.name)}"
-    if picture := graph(table, each.needs):
-        yield f"```mermaid\n{picture}```"
-    yield _table("CRD", crds) if crds else "No app ships or uses a CRD."
+    if troubled := [cells for cells in crds if cells.state != "owned"]:
+        yield from ("### CRDs with no owner, or several", _table("CRD", troubled))
+    if owned := crds[len(troubled) :]:
+        yield from ("### CRDs with one owner", _table("CRD", owned))
+    if not crds:
+        yield "No app ships or uses a CRD."
     if table.namespaces:
-        yield _table("Namespace", [row(table, entry) for entry in table.namespaces])
+        yield from ("### Namespaces", _table("Namespace", _by_owner(row(table, entry) for entry in table.namespaces)))
     steps = [f"Outside Argo CD: {_names(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
     steps += [_names(step, _NAMES_IN_A_STEP) for step in each.start.steps]
     if len(steps) > 1:
         yield "### Order for a cold cluster"
+        if picture := graph(table, each.needs):
+            yield f"```mermaid\n{picture}```"
         yield "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def _by_owner(rows: Iterable[TableRow]) -> list[TableRow]:
+    groups: dict[TableRow, list[str]] = {}
+    for cells in sorted(rows, key=lambda cells: cells.state == "owned"):
+        groups.setdefault(cells._replace(name="", users=()), []).append(cells.name)
+    return [cells._replace(name=", ".join(names)) for cells, names in groups.items()]
 
 
 def _verdicts(cluster: ClusterAudit) -> Iterator[str]:

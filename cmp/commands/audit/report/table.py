@@ -1,7 +1,7 @@
 """The ownership table, before it is drawn for a terminal or for Markdown."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from cmp.commands.audit.result import AuditResult, Baseline
@@ -9,10 +9,8 @@ from cmp.output.grouping import tally
 from cmp.output.wording import counted
 from cmp.repository.cold_start import ColdStart
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
-from cmp.repository.model import Repository
+from cmp.repository.model import RenderFailure, Repository
 
-# Up to this many CRDs of one group are named one by one.
-_NAMED = 3
 # For one app, and for several.
 _OUTCOMES = {
     "syncs": ("syncs at the first attempt", "sync at the first attempt"),
@@ -45,19 +43,17 @@ def row(table: ClusterCrds, entry: OwnershipEntry) -> TableRow:
 
 
 def grouped_rows(table: ClusterCrds) -> list[TableRow]:
-    """The rows of a cluster's CRDs. Many of one API group with the same owner and shippers share a row."""
-    groups: dict[tuple[str, TableRow], list[TableRow]] = {}
+    """List a cluster's CRDs, those with a problem first. The CRDs of a group share a row if their copies agree."""
+    groups: dict[tuple[bool, str, TableRow], list[TableRow]] = {}
     for entry in table.crds:
-        each = row(table, entry)
-        groups.setdefault((entry.group, each._replace(name="", users=())), []).append(each)
-    return [merged for (group, _), rows in sorted(groups.items()) for merged in _merge(group, rows)]
+        cells = row(table, entry)
+        groups.setdefault((cells.state == "owned", entry.group, cells._replace(name="", users=())), []).append(cells)
+    return [_merge(group, rows) for (_, group, _), rows in sorted(groups.items())]
 
 
-def _merge(group: str, rows: Sequence[TableRow]) -> Sequence[TableRow]:
-    if len(rows) <= _NAMED:
-        return rows
-    users = tuple(sorted({name for each in rows for name in each.users}))
-    return [rows[0]._replace(name=f"*.{group} ({len(rows)})", users=users)]
+def _merge(group: str, rows: Sequence[TableRow]) -> TableRow:
+    users = tuple(sorted({name for cells in rows for name in cells.users}))
+    return rows[0]._replace(name=f"*.{group} ({len(rows)})", users=users) if rows[1:] else rows[0]
 
 
 def verdict_line(start: ColdStart) -> str:
@@ -85,6 +81,26 @@ def coverage_line(repository: Repository) -> str:
     missed = f"; {len(repository.failures)} missed, so this audit is incomplete" if repository.failures else ""
     clusters = counted(len(repository.clusters), "cluster")
     return f"Rendered {counted(apps, 'app')} with {counted(crds, 'CRD')} on {clusters}{missed}."
+
+
+def headline(audit: AuditResult) -> str:
+    """Sum up an audit in a few words. One that saw nothing must not pass for a clean one."""
+    if not audit.clusters:
+        return "Nothing could be audited"
+    severities = {finding.severity for finding in audit.findings}
+    if severities - {"info"}:
+        return tally(audit.findings)
+    if audit.repository.failures:
+        return "No errors or warnings in the apps that could be audited"
+    return "Every CRD has one owner, and nothing needs attention"
+
+
+def failure_groups(failures: Iterable[RenderFailure]) -> dict[str, list[str]]:
+    """Map each reason to the apps that it kept from being audited, the commonest first."""
+    groups: dict[str, list[str]] = {}
+    for failure in failures:
+        groups.setdefault(failure.reason, []).append(failure.app)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
 def has_news(audit: AuditResult, baseline: Baseline) -> bool:

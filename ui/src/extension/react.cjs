@@ -1,0 +1,2 @@
+// Argo CD's UI shares its React, which is 16 up to Argo CD 3.4 and 19 from then on.
+module.exports = window.React;
