@@ -9,6 +9,7 @@ from cmp.cli.options import examples, parse_address
 from cmp.limits import MIB
 from cmp.policy.layers import ADMINISTRATOR_VARIABLE
 
+_MOST_MB = 2047
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -19,11 +20,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--metrics", metavar="HOST:PORT", callback=parse_address, help="Serve /metrics, /healthz and /readyz here."
 )
 @click.option(
-    "--plaintext",
-    is_flag=True,
-    envvar="ARGOCD_REPO_SERVER_DISABLE_TLS",
-    show_envvar=True,
-    help="Use no TLS on either side.",
+    "--plaintext", is_flag=True, help="Use no TLS on either side. ARGOCD_REPO_SERVER_DISABLE_TLS=true does the same."
 )
 @click.option(
     "--tls-dir",
@@ -41,12 +38,8 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option(
     "--max-request-mb",
-    type=click.IntRange(1, 2047),
-    default=100,
-    envvar="ARGOCD_GRPC_MAX_SIZE_MB",
-    show_default=True,
-    show_envvar=True,
-    help="The largest message that a client may send.",
+    type=click.IntRange(1, _MOST_MB),
+    help="The largest message that a client may send. Default: ARGOCD_GRPC_MAX_SIZE_MB, or 100.",
 )
 def command(
     listen: tuple[str, int],
@@ -55,7 +48,7 @@ def command(
     plaintext: bool,
     tls_dir: Path,
     mtls_dir: Path,
-    max_request_mb: int,
+    max_request_mb: int | None,
 ) -> int:
     """Pass calls on to Argo CD's repo server, and rewrite its renders of the apps that the policy selects.
 
@@ -66,9 +59,11 @@ def command(
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     from cmp.clients.urls import Address
+    from cmp.commands.proxy.environment import number, switch
     from cmp.commands.proxy.server import Settings, serve
     from cmp.commands.proxy.tls import Tls
 
+    plaintext = plaintext or switch("ARGOCD_REPO_SERVER_DISABLE_TLS", default=False)
     policy = os.environ.get(ADMINISTRATOR_VARIABLE)
     serve(
         Settings(
@@ -77,7 +72,7 @@ def command(
             Address(*metrics) if metrics else None,
             None if plaintext else Tls(tls_dir, mtls_dir),
             Path(policy) if policy else None,
-            max_request_mb * MIB,
+            (max_request_mb or number("ARGOCD_GRPC_MAX_SIZE_MB", default=100, most=_MOST_MB)) * MIB,
         )
     )
     return 0

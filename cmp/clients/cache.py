@@ -38,6 +38,7 @@ class Store:
         """`spare` takes what the folder cannot, as when its disk is full."""
         self._directory = str(directory)
         self._spare = spare
+        self._whole: set[str] = set()
 
     def put(self, name: str, data: bytes) -> None:
         """Store `data` with its digest, for `get`."""
@@ -51,7 +52,7 @@ class Store:
         if sha256(data).encode() == stored[:_DIGEST_LENGTH]:
             return data
         self.discard(name)
-        return None
+        return self._spare.get(name) if self._spare else None
 
     def write(self, name: str, data: bytes) -> None:
         """Store `data` as it is, for a caller that has its own way to verify it."""
@@ -71,18 +72,18 @@ class Store:
             data = Path(self._directory, name).read_bytes()
         except OSError:
             return self._spare.read(name) if self._spare else None
-        self.keep(name)
+        with suppress(OSError):
+            os.utime(f"{self._directory}/{name}")
         return data
 
-    def keep(self, name: str) -> bool:
-        """Mark an entry as just used. False if it is gone."""
-        with suppress(OSError):
-            if os.path.isfile(path := f"{self._directory}/{name}"):  # noqa: PTH113
-                os.utime(path)
-                return True
-        return self._spare is not None and self._spare.keep(name)
+    def holds(self, name: str) -> bool:
+        """Whether `get` would find an entry. Many apps ship one CRD, so each is checked once."""
+        if name not in self._whole and self.get(name) is not None:
+            self._whole.add(name)
+        return name in self._whole
 
     def discard(self, name: str) -> None:
+        self._whole.discard(name)
         with suppress(OSError):
             Path(self._directory, name).unlink()
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cmp.policy.reader import read_policy
+from cmp.yamltext.comments import patch_keeping_comments
 from cmp.yamltext.encoding import to_utf8
 from cmp.yamltext.loader import load_one
 from cmp.yamltext.patches import pointer
 from cmp.yamltext.spans import locate
-from cmp.yamltext.splice import patch_text
 
 
 class PolicyText:
@@ -25,7 +25,7 @@ class PolicyText:
         return load_one(self.text.encode(), self.origin)
 
     def patch(self, *operations: dict[str, Any]) -> None:
-        self.text = patch_text(self.text.encode(), operations, self.origin, fast=False).decode()
+        self.text = patch_keeping_comments(self.text, operations, self.origin)
 
     def merge(self, values: dict[str, Any]) -> None:
         """Add each of these keys, at any depth, that the policy lacks."""

@@ -19,8 +19,8 @@ INLINE_ORIGIN = "parameter policy"
 # A later layer may ask for more care than the administrator did, and never for less.
 _CAREFUL = {"unowned": "fail", "strip": "skip", "tracking": "label"}
 
-# An audit asks for the same few policies for each of its apps.
-_remembered = functools.lru_cache(maxsize=64)
+# An audit and the proxy ask for the same few policies for each app. The proxy meets new ones for as long as it runs.
+_remembered = functools.lru_cache(maxsize=8)
 
 
 class _Layer(NamedTuple):

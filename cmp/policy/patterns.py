@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 _WILDCARD = re.compile(r"\[[^\]]*\]|[*?]")
 _FIXED_START, _FIXED_END = re.compile(r"[^*?\[]*"), re.compile(r"[^*?\]]*")
-_REMEMBERED = 64
+_REMEMBERED = 16
 
 T = TypeVar("T")
 R = TypeVar("R")

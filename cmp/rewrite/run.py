@@ -1,6 +1,6 @@
 """Runs the rewrite on a render: it loads the policy and its CRD sources, and joins the results of several sources."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cmp.argocd import sync
@@ -18,11 +18,16 @@ from cmp.source.rendered import Rendered
 
 
 def rewrite_rendered(
-    rendered: Rendered, policy_file: Path | None = None, *, offline: bool = False, administrator: Policy | None = None
+    rendered: Rendered,
+    policy_file: Path | None = None,
+    *,
+    offline: bool = False,
+    administrator: Policy | None = None,
+    downloads: Mapping[str, bytes] | None = None,
 ) -> Rewrite:
     """Rewrite a render. Argo CD renders an app's sources one at a time, so each is rewritten on its own.
 
-    `administrator` stands in for the file that CMP_POLICY names.
+    `administrator` stands in for the file that CMP_POLICY names, and `downloads` for the URLs of CRD sources.
     """
     steward, app = rendered.steward, rendered.app
     if rendered.parts:
@@ -49,7 +54,7 @@ def rewrite_rendered(
         policy,
         app,
         rendered.namespace,
-        sourced=_sourced_crds(policy, app, rendered, offline),
+        sourced=_sourced_crds(policy, rendered, offline, downloads or {}),
         only=steward.only,
         suffix=steward.suffix,
         allow_empty=steward.allow_empty,
@@ -57,14 +62,16 @@ def rewrite_rendered(
     )
 
 
-def _sourced_crds(policy: Policy, app: AppRef, rendered: Rendered, offline: bool) -> list[Resource]:
-    sources = policy.settings_for(app).crd_sources
-    if not sources:
-        return []
-    from cmp.rewrite.crd_sources import read_crd_source  # few renders need HTTP
+def _sourced_crds(policy: Policy, rendered: Rendered, offline: bool, downloads: Mapping[str, bytes]) -> list[Resource]:
+    crds = []
+    for source in policy.settings_for(rendered.app).crd_sources:
+        from cmp.rewrite.crd_sources import download, read_crd_source  # few renders need HTTP
 
-    options = {"in_sidecar": rendered.in_sidecar, "offline": offline, "strict": rendered.steward.strict}
-    return [crd for source in sources for crd in read_crd_source(source, **options)]
+        body = downloads.get(source.url)
+        if source.url and body is None:
+            body = download(source, in_sidecar=rendered.in_sidecar, offline=offline)
+        crds += read_crd_source(source, body, strict=rendered.steward.strict)
+    return crds
 
 
 def _untouched(resources: Sequence[Resource], app: AppRef) -> Rewrite:

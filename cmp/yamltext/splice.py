@@ -100,7 +100,7 @@ def _edit(text: bytes, operation: Operation, expected: Any) -> bytes | None:
     attempts += [(path[:depth], "replace") for depth in range(len(path) - 1, 0, -1)]
     for steps, op in attempts:
         value = operation.get("value") if steps is path else patches.value_at(expected, steps)
-        change = _change(source, root, steps, op, value)
+        change = change_for(source, root, steps, op, value)
         if change is None:
             continue
         start, end, new = change
@@ -113,7 +113,7 @@ def _edit(text: bytes, operation: Operation, expected: Any) -> bytes | None:
     return None
 
 
-def _change(source: str, parent: Span, path: Sequence[str], op: str, value: Any) -> tuple[int, int, str] | None:
+def change_for(source: str, parent: Span, path: Sequence[str], op: str, value: Any) -> tuple[int, int, str] | None:
     """The span to replace, and its new text."""
     for step in path[:-1]:
         if (position := parent.position(step)) is None:
@@ -149,8 +149,8 @@ def _insert(source: str, parent: Span, before: int | None, name: str, value: Any
     if key:
         line = " " * key.column + emitter.block_scalar(name) + ":" + _block_value(value, key.column)
     else:
-        line = source[_line_start(source, first.start) : first.start] + emitter.inline(value)
-    at = _line_end(source, parent.end) if before is None else _line_start(source, parent.children[before][1].start)
+        line = source[line_start(source, first.start) : first.start] + emitter.inline(value)
+    at = _line_end(source, parent.end) if before is None else line_start(source, parent.children[before][1].start)
     return at, at, ("" if source[at - 1] == "\n" else "\n") + line + "\n"
 
 
@@ -158,7 +158,7 @@ def _remove(source: str, parent: Span, position: int) -> tuple[int, int, str]:
     starts = [(key or value).start for key, value in parent.children]
     end = parent.children[position][1].end
     if not parent.flow:
-        return _line_start(source, starts[position]), _line_end(source, end), ""
+        return line_start(source, starts[position]), _line_end(source, end), ""
     if position:
         return parent.children[position - 1][1].end, end, ""
     return starts[0], starts[1] if starts[1:] else parent.end - 1, ""
@@ -171,7 +171,7 @@ def _block_value(value: Any, column: int) -> str:
     return " " + emitter.block_scalar(value)
 
 
-def _line_start(source: str, at: int) -> int:
+def line_start(source: str, at: int) -> int:
     return source.rfind("\n", 0, at) + 1
 
 

@@ -11,7 +11,7 @@ from tests.real.cold_start import application, repository, start
 from tests.real.widgets import certificate, running
 
 sweep = pytest.mark.sweep
-GROUP = "toys.example.com"
+GROUP = "removal.example.com"
 CLEAN_UP_SECONDS, PATIENCE = 15, 75
 
 

@@ -58,11 +58,11 @@ def test_a_late_provider_and_a_watch_that_ends_once_it_has_come(new_app, cold):
 @sweep
 def test_a_refused_upgrade(new_app, cold):
     def release(*fields: str) -> list[dict]:
-        return [crd("toys.example.com", "Toy", spec_schema=text_fields(*fields)), config_map("settings")]
+        return [crd("refused.example.com", "Toy", spec_schema=text_fields(*fields)), config_map("settings")]
 
     app = new_app("toys", "toys")
     app.commit(release("size", "colour")).sync().ok()
-    cold.api.apply(resource("toys.example.com/v1", "Toy", "a", spec={"colour": "red"}))
+    cold.api.apply(resource("refused.example.com/v1", "Toy", "a", spec={"colour": "red"}))
     app.commit(release("size")).sync()
     says(cold, "toys", "toys failed to sync", "would drop spec.colour")
 

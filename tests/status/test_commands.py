@@ -47,7 +47,7 @@ def test_each_chain_ends_at_its_cause(home, cmp):
     broken = application("broken", ships("c.test"))
     broken["status"] |= {
         "sync": {"status": "Unknown"},
-        "conditions": [{"type": "ComparisonError", "message": "no\npath"}],
+        "conditions": [{"type": "ComparisonError", "message": "no path"}],
     }
     home.api.apply(
         application("fine"),

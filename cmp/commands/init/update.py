@@ -1,5 +1,6 @@
 """Brings an existing policy up to date: it adds missing owners, changes the waits that differ, and drops old keys."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -51,11 +52,12 @@ def _update_waits(policy: PolicyText, wanted: Sequence[Wait]) -> None:
             for key in ("apps", "kinds"):
                 changes += _list_changes(f"/waits/{index}/{key}", entry.get(key), new.to_entry().get(key))
         else:
-            removals.insert(0, {"op": "remove", "path": f"/waits/{index}"})
-    policy.patch(*changes)
+            removals.append({"op": "remove", "path": f"/waits/{index}"})
+    policy.patch(*(change for change in changes if change["op"] == "add"))
+    policy.patch(*(change for change in changes if change["op"] != "add"))
     if added := [wait for waits in left.values() for wait in waits]:
         policy.append("waits", wait_lines(added))
-    policy.patch(*removals)
+    policy.patch(*reversed(removals))
 
 
 def _way(wait: Wait) -> Wait:
@@ -67,5 +69,11 @@ def _list_changes(path: str, old: list[Any] | None, new: list[Any] | None) -> It
         if old != new:
             yield {"op": "remove", "path": path} if new is None else {"op": "add", "path": path, "value": new}
         return
-    yield from ({"op": "add", "path": f"{path}/-", "value": item} for item in new if item not in old)
-    yield from ({"op": "remove", "path": f"{path}/{at}"} for at in reversed(range(len(old))) if old[at] not in new)
+    had, wanted = set(map(_key, old)), set(map(_key, new))
+    yield from ({"op": "add", "path": f"{path}/-", "value": item} for item in new if _key(item) not in had)
+    gone = [at for at, item in enumerate(old) if _key(item) not in wanted]
+    yield from ({"op": "remove", "path": f"{path}/{at}"} for at in reversed(gone))
+
+
+def _key(item: object) -> str:
+    return json.dumps(item, sort_keys=True)

@@ -1,7 +1,7 @@
 """Reads policy files and CRD sources from Git through the repo server, with the credentials of the request."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
 from cmp.commands.proxy.memo import Memo
@@ -11,32 +11,33 @@ from cmp.source.repositories import FULL_COMMIT
 
 # The second is read only to be refused, as it is on disk.
 _NAMES = (FILE_NAME, ".cmp.yml")
+_DEEPEST_FOLDER = 5
 
 
 class GitFiles:
     """One revision of one repository. `ask` calls GetGitFiles.
 
-    The repo server has two ways to find files. A Git pathspec finds every app's policy in one checkout, but follows
-    a link wherever it leads, so it is only for a commit that `was_rendered`: the repo server has checked its links.
-    A glob never leaves the repository, but `**` would walk all of it, so each folder takes a call of its own.
+    It asks by glob, which never returns a file from outside the repository. A Git pathspec follows any link, and a
+    reply from Argo CD's cache can name a commit whose links it has not checked. `**` would walk through such a link.
     """
 
-    def __init__(self, ask: Callable[[bytes], bytes], memo: Memo, query: Message, *, was_rendered: bool) -> None:
-        self._ask, self._memo, self._query, self._was_rendered = ask, memo, query, was_rendered
+    def __init__(self, ask: Callable[[bytes], bytes], memo: Memo, query: Message) -> None:
+        self._ask, self._memo, self._query = ask, memo, query
 
     def policies(self, folder: str) -> dict[str, bytes]:
         """The policy files from the root down to `folder`."""
         parents = (PurePosixPath(folder), *PurePosixPath(folder).parents)
         wanted = [str(parent / name) for parent in parents for name in _NAMES]
-        found = self._get("*.cmp.y*ml" if self._was_rendered else f"{{{','.join(map(_escaped, wanted))}}}")
+        found = self._get(_any_of(map(_escaped, wanted)))
         return {name: found[name] for name in wanted if name in found}
 
     def under(self, path: str) -> dict[str, bytes]:
-        """The file at `path`. In a rendered commit it may also be a folder."""
-        return self._get(f":(literal){path}" if self._was_rendered else _escaped(path))
+        """The manifests in the folder at `path`, or else the file there."""
+        levels = _any_of("*/" * depth + "*" for depth in range(_DEEPEST_FOLDER))
+        return self._get(f"{_escaped(path)}/{levels}.{{yaml,yml,json}}") or self._get(_escaped(path))
 
     def _get(self, pattern: str) -> dict[str, bytes]:
-        query = GitFilesRequest(path=pattern, NewGitFileGlobbingEnabled=not self._was_rendered)
+        query = GitFilesRequest(path=pattern, NewGitFileGlobbingEnabled=True)
         query.MergeFrom(self._query)
         request = query.SerializeToString()
 
@@ -45,6 +46,10 @@ class GitFiles:
 
         # The credentials are part of the key, so that no project is served what another was allowed to read.
         return self._memo.get([request], fetch) if re.fullmatch(FULL_COMMIT, query.revision) else fetch()
+
+
+def _any_of(patterns: Iterable[str]) -> str:
+    return f"{{{','.join(patterns)}}}"
 
 
 def _escaped(path: str) -> str:

@@ -1,7 +1,6 @@
 """Decides what becomes of one GenerateManifest call, and gathers what its rewrite needs."""
 
 import functools
-import os
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import NamedTuple, TypeVar
@@ -16,6 +15,7 @@ from cmp.argocd.tracking import AppRef, Tracking
 from cmp.clients.deadline import Deadline
 from cmp.clients.urls import redact
 from cmp.commands.proxy import task
+from cmp.commands.proxy.environment import switch
 from cmp.commands.proxy.git_files import GitFiles
 from cmp.commands.proxy.intake import Intake
 from cmp.commands.proxy.memo import Memo
@@ -35,6 +35,8 @@ from cmp.errors import StewardError, internal_error
 from cmp.limits import MIB
 from cmp.output.log import log
 from cmp.policy.model import Policy, ProxyMode
+from cmp.policy.settings import CrdSource
+from cmp.rewrite.crd_sources import download, stamp
 from cmp.rewrite.gate import for_cluster
 
 T = TypeVar("T")
@@ -64,7 +66,7 @@ class Renders:
         self._quick, self._slow = Workers(2, self._seconds), Workers(1, self._seconds)
         self._outcomes, self._files = Memo("rewrites", 32 * MIB), Memo("git", 8 * MIB)
         # We share the repo server's checkouts, so we must make them as it does.
-        self._submodules = os.environ.get("ARGOCD_GIT_MODULES_ENABLED", "").lower() != "false"
+        self._submodules = switch("ARGOCD_GIT_MODULES_ENABLED", default=True)
         for workers in (self._quick, self._slow):
             workers.submit(task.Outcome, None, [])  # starts one, and has it import the rewrite
 
@@ -101,14 +103,23 @@ class Renders:
         job = self._task(call, reply)
 
         def rewrite() -> task.Outcome:
-            outcome, report = self._run(call, job, reply.size, task.rewrite, reply)
+            # This call's own thread waits for a download, so that a stalled server holds up no worker.
+            downloads = {
+                each.url: download(each, in_sidecar=True, seconds=call.deadline.left)
+                for each in self._sources(call, job)
+                if each.url
+            }
+            size = reply.size + sum(map(len, downloads.values()))
+            outcome, report = self._run(call, job, size, task.rewrite, reply, downloads)
             if report:
                 message = "rewrote a render" if call.mode == "rewrite" else "would rewrite a render"
                 place = {"app": call.request.appName, "source": job.source.chart or job.source.path}
                 log("info", message, **place, revision=reply.outline.revision, **report)
             return outcome
 
-        outcome = self._outcomes.get([ascii((call.policy_version, job)).encode(), reply.outline.digest], rewrite)
+        mounted = [stamp(each) for each in call.policy.settings_for(job.app).crd_sources if each.path]
+        key = ascii((call.policy_version, mounted, job)).encode()
+        outcome = self._outcomes.get([key, reply.outline.digest], rewrite)
         RENDERS.labels(call.mode, "unchanged" if outcome.splices is None else "changed").inc()
         for finding in outcome.findings:
             FINDINGS.labels(*finding).inc()
@@ -131,17 +142,17 @@ class Renders:
             git.policies(folder) if git else {},
             folder,
         )
-        if not git or not _names_crd_sources(job):
-            return job
         files = dict(job.files)
-        for path in self._once(call, job, task.crd_source_paths):
-            files |= git.under(path)
+        for source in self._sources(call, job):
+            files |= git.under(source.path) if git and source.path else {}
         return job._replace(files=dict(sorted(files.items())))
 
-    def _once(self, call: _Call, job: task.Task, ask: Callable[[task.Task, Policy], list[str]]) -> list[str]:
-        """Ask something of the app's policy, which only a worker reads, and remember the answer."""
-        key = [ask.__name__.encode(), ascii((call.policy_version, job)).encode()]
-        return self._outcomes.get(key, lambda: self._run(call, job, 0, ask))
+    def _sources(self, call: _Call, job: task.Task) -> list[CrdSource]:
+        """The app's CRD sources in Git and at URLs. Only a worker reads a repository's policy."""
+        if not any(b"crdSources" in text for text in job.files.values()):
+            return [each for each in call.policy.settings_for(job.app).crd_sources if each.url]
+        key = ascii(("sources", call.policy_version, job)).encode()
+        return self._outcomes.get([key], lambda: self._run(call, job, 0, task.crd_sources))
 
     def _repository(self, call: _Call, revision: str) -> tuple[GitFiles | None, str]:
         """Where the source's policy files are: at the commit that was rendered, or for a chart in a ref source."""
@@ -156,12 +167,11 @@ class Renders:
         repo, revision = (refs[ref].repo, refs[ref].targetRevision) if ref else (call.request.repo, revision)
         query = GitFilesRequest(repo=repo, revision=revision, submoduleEnabled=self._submodules)
         ask = functools.partial(self._upstream.ask, GET_GIT_FILES, context=call.context, seconds=call.deadline.left)
-        return GitFiles(ask, self._files, query, was_rendered=not ref), folder
+        return GitFiles(ask, self._files, query), folder
 
     def _run(self, call: _Call, job: task.Task, size: int, function: Callable[..., T], *args: object) -> T:
-        """Call `function(job, policy, *args)` in a worker. One with CRD sources may have to wait for a download."""
-        has_sources = _names_crd_sources(job) or call.policy.settings_for(job.app).crd_sources
-        is_slow = has_sources or size + sum(map(len, job.files.values())) > _SMALL_BYTES
+        """Call `function(job, policy, *args)` in a worker."""
+        is_slow = size + sum(map(len, job.files.values())) > _SMALL_BYTES
         future = (self._slow if is_slow else self._quick).submit(function, job, call.policy, *args)
         when_ended(call.context, future.cancel)
         try:
@@ -170,7 +180,3 @@ class Renders:
             raise call.deadline.error("rewriting the app") from None
         except CancelledError:
             raise StewardError("the call ended while its rewrite waited for a worker") from None
-
-
-def _names_crd_sources(job: task.Task) -> bool:
-    return any(b"crdSources" in text for text in job.files.values())

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +14,6 @@ from cmp.argocd.application import ApplicationSource
 from cmp.argocd.plugin import is_gate, is_guard, is_ours
 from cmp.argocd.proxied import source_suffix
 from cmp.argocd.tracking import TRACKING_ID, AppRef, Tracking
-from cmp.clients.files import scratch_directory
 from cmp.commands.proxy.messages import ManifestResponse
 from cmp.commands.proxy.reply import Reply
 from cmp.commands.proxy.splices import Splice, edited, splices
@@ -22,6 +23,7 @@ from cmp.kube.resource import Resource
 from cmp.limits import MAX_OBJECTS
 from cmp.policy.layers import load_policy
 from cmp.policy.model import Policy
+from cmp.policy.settings import CrdSource
 from cmp.rewrite.result import Rewrite
 from cmp.rewrite.run import rewrite_rendered
 from cmp.source.parameters import RewriteParameters
@@ -29,6 +31,8 @@ from cmp.source.rendered import Rendered
 
 _ORIGIN = "the render"
 _MOST_LOGGED = 200
+# A worker uses one path for every checkout, so that it parses a policy once for all the apps below it.
+_CHECKOUT = f"crd-steward-{os.urandom(8).hex()}"
 
 
 class Task(NamedTuple):
@@ -54,19 +58,23 @@ class Outcome(NamedTuple):
     gates: Sequence[dict[str, Any]] = ()
 
 
-def crd_source_paths(task: Task, administrator: Policy) -> list[str]:
-    """The paths in the repository that the policy's `crdSources` name. One that leaves it fails in the rewrite."""
+def crd_sources(task: Task, administrator: Policy) -> list[CrdSource]:
+    """The CRD sources at URLs and, by their path from its root, in the repository. One that leaves it fails later."""
+    found = []
     with _checkout(task) as (directory, root):
-        sources = load_policy(directory, root, admin=administrator).settings_for(task.app).crd_sources
-        paths = (
-            os.path.relpath((each.root if each.path.startswith("/") else each.base) / each.path.lstrip("/"), root)
-            for each in sources
-            if each.path and each.root
-        )
-        return [path for path in paths if ".." not in Path(path).parts]
+        for each in load_policy(directory, root, admin=administrator).settings_for(task.app).crd_sources:
+            if each.url:
+                found.append(each)
+            elif each.root:
+                start = each.root if each.path.startswith("/") else each.base
+                path = os.path.relpath(start / each.path.lstrip("/"), root)
+                found += [] if ".." in Path(path).parts else [each._replace(path=path)]
+        return [each._replace(place=each.place.removeprefix(f"{root}/")) for each in found]
 
 
-def rewrite(task: Task, administrator: Policy, reply: Reply) -> tuple[Outcome, dict[str, Any]]:
+def rewrite(
+    task: Task, administrator: Policy, reply: Reply, downloads: Mapping[str, bytes]
+) -> tuple[Outcome, dict[str, Any]]:
     """The outcome, and a report for the log that holds no value of any object."""
     data = reply.data
     manifests = list(ManifestResponse.FromString(data).manifests)
@@ -79,7 +87,7 @@ def rewrite(task: Task, administrator: Policy, reply: Reply) -> tuple[Outcome, d
     with _checkout(task) as (directory, root):
         rendered = Rendered(resources, task.app, task.destination, directory, root, steward, in_sidecar=True)
         rendered = rendered._replace(api_versions=None)
-        result = rewrite_rendered(rendered, administrator=_knowing(administrator, tracking))
+        result = rewrite_rendered(rendered, administrator=_knowing(administrator, tracking), downloads=downloads)
 
     def written(resource: Resource) -> tuple[int | None, bytes]:
         if resource.origin != _ORIGIN:
@@ -116,7 +124,10 @@ def _checkout(task: Task) -> Iterator[tuple[Path | None, Path | None]]:
     if not task.files:
         yield None, None
         return
-    with scratch_directory() as root:
+    root = Path(tempfile.gettempdir(), _CHECKOUT).resolve()
+    with contextlib.ExitStack() as stack:
+        root.mkdir(mode=0o700)
+        stack.callback(shutil.rmtree, root)
         for name, content in task.files.items():
             if (path := (root / name).resolve()).is_relative_to(root):
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -55,7 +55,7 @@ class RenderContext(NamedTuple):
     def keep_text(self, resource: Resource) -> str:
         """Store an object's text, and return the digest that loads it again."""
         digest = sha256(resource.text)
-        if not self.store.keep(digest):
+        if not self.store.holds(digest):
             self.store.put(digest, resource.text)
         return digest
 

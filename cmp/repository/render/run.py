@@ -57,7 +57,7 @@ def _cached(context: RenderContext, task: RenderTask) -> RenderResult | None:
         return None
     if context.policy(result.policy) is None:
         return None
-    return result if all(context.store.keep(item.digest) for item in result.contents.shipped if item.digest) else None
+    return result if all(context.store.holds(item.digest) for item in result.contents.shipped if item.digest) else None
 
 
 def _render(context: RenderContext, task: RenderTask) -> RenderResult:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
+from cmp.source.helm.schemas import check_file, is_suspect
 from cmp.source.request import RenderRequest
 from cmp.yamltext.loader import load_all
 
@@ -19,11 +20,8 @@ class ChartDependency(NamedTuple):
 def check_chart(request: RenderRequest, directory: Path) -> None:
     """Refuse a chart whose links or schemas lead outside the repository, as helm would follow them."""
     files = request.read_tree(directory)
-    suspects = [(name, path) for name, path in files if name == "values.schema.json" or name.endswith(".tgz")]
-    if suspects and request.checks_schemas:
-        from cmp.source.helm.schemas import check_file
-
-        for name, path in suspects:
+    for name, path in files:
+        if request.checks_schemas and is_suspect(name):
             check_file(name, read_bytes(path), request.workspace.show(path))
 
 

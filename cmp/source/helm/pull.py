@@ -18,6 +18,7 @@ from cmp.errors import StewardError
 from cmp.kube.fields import mappings, string
 from cmp.source.helm.chart import read_mapping
 from cmp.source.helm.home import HelmHome, configured_file
+from cmp.source.helm.schemas import check_file
 
 EXACT_VERSION = r"=?\s*v?\d+\.\d+\.\d+([-+][\w.+-]+)?|(.*@)?sha256:[0-9a-f]{64}"
 CHART_NAME = r"\w[\w.+/-]*"
@@ -55,8 +56,6 @@ class ChartPuller:
             raise StewardError(f"cannot fetch {chart}: give a plain name, and a repository URL such as https://...")
         data = self._cached_or_pulled(chart)
         if request.checks_schemas:
-            from cmp.source.helm.schemas import check_file
-
             check_file(".tgz", data, str(chart))
         return data
 

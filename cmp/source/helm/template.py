@@ -11,6 +11,7 @@ from cmp.kube.resource import Resource
 from cmp.source.build import BuildEnvironment, plain_kube_version
 from cmp.source.helm.chart import check_chart, lacks_dependencies, read_dependencies
 from cmp.source.helm.home import HelmHome
+from cmp.source.helm.schemas import needs_the_network
 from cmp.source.helm.values import value_arguments
 from cmp.source.request import RenderRequest
 from cmp.source.workspace import Workspace
@@ -45,16 +46,21 @@ def render_templates(files: Mapping[str, str]) -> bytes:
 def _template(home: HelmHome, directory: Path, arguments: list[str]) -> bytes:
     """Run helm on the chart. As in Argo CD, dependencies are fetched only if one is missing from charts/."""
     doing = f"rendering {home.request.describe()}"
+
+    def run(chart: Path) -> bytes:
+        skips = ["--skip-schema-validation"] if home.request.offline and needs_the_network(chart) else []
+        return home.run(["template", ".", *arguments, *skips], chart, doing)
+
     dependencies = read_dependencies(directory)
     if not lacks_dependencies(directory, dependencies):
         try:
-            return home.run(["template", ".", *arguments], directory, doing)
+            return run(directory)
         except ProcessError as error:
             if MISSING_DEPENDENCY not in error.stderr:
                 raise
     from cmp.source.helm.dependencies import link_with_dependencies
 
-    return home.run(["template", ".", *arguments], link_with_dependencies(home, directory, dependencies), doing)
+    return run(link_with_dependencies(home, directory, dependencies))
 
 
 def _release_arguments(request: RenderRequest) -> list[str]:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from cmp.clients.cache import NotCached
 from cmp.clients.files import scratch_directory
 from cmp.clients.process import ProcessError
 from cmp.errors import StewardError
@@ -13,6 +14,7 @@ from cmp.kube.resource import Resource
 from cmp.source.build import plain_kube_version
 from cmp.source.helm.chart import check_chart
 from cmp.source.helm.home import HelmHome
+from cmp.source.helm.schemas import needs_the_network
 from cmp.source.kustomize.scan import KustomizationScan
 from cmp.source.programs import run_program
 from cmp.source.request import RenderRequest
@@ -179,6 +181,9 @@ def _copy_inputs(copy: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> 
             unpack(chart_archive(puller, reference), copy.path(chart.directory), str(reference), strip=1)
             if request.mapped(chart.repository):  # kustomize reads this file, which a stand-in may lack
                 copy.path(chart.directory / "values.yaml").touch()
+    for chart in scan.charts:
+        if request.offline and needs_the_network(copy.path(chart.directory)):
+            raise NotCached(f"the chart {chart.name} has a schema that helm would download. Run without --offline")
 
 
 def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:
