@@ -6,6 +6,13 @@
   language: python
   files: \.(ya?ml|json|tpl|lock|jsonnet|libsonnet)$|^OWNERSHIP\.md$
   pass_filenames: false
+- id: crd-steward-update
+  name: The policy and the ownership files are up to date
+  description: Updates .cmp.yaml, OWNERSHIP.md and ownership.json, and fails on an error that is left.
+  entry: crd-steward update
+  language: python
+  files: \.(ya?ml|json|tpl|lock|jsonnet|libsonnet)$|^OWNERSHIP\.md$
+  pass_filenames: false
 - id: crd-steward-lint
   name: CRDs follow the API conventions
   description: Set `files` to the folder of your CRDs.

@@ -7,6 +7,14 @@ class StewardError(Exception):
     """The job could not be done. The command line prints the message and exits with status 2."""
 
 
+class NotFetched(StewardError):
+    """A repository, a chart or a file could not be downloaded. An audit prints the `fact`, and one cure for all."""
+
+    def __init__(self, fact: str, cure: str = "") -> None:
+        super().__init__(f"{fact}. {cure}" if cure else fact)
+        self.fact = fact
+
+
 def internal_error(error: Exception) -> str:
     """What a server says of a fault of ours: its type and its place. Its own text could quote a Secret."""
     import traceback

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cmp.cli.options import context_option, examples, format_option, print_json
-from cmp.cli.repository_options import repository_and_options, repository_options
+from cmp.cli.repository_options import ACCEPTING, load, repository_and_options, repository_options
 from cmp.clients.files import write_stdout
 from cmp.commands.audit.report.data import app_not_audited, report_json
 from cmp.commands.audit.report.ownership_files import ownership_stale, write_ownership_files
@@ -18,7 +18,7 @@ from cmp.findings import exit_status
 from cmp.output.progress import show_progress
 from cmp.output.text import wants_colour
 from cmp.output.wording import counted
-from cmp.repository.load import load_base, load_repository, resolve_base
+from cmp.repository.load import load_base, resolve_base
 from cmp.repository.model import Repository
 
 if TYPE_CHECKING:
@@ -56,12 +56,13 @@ def command(repo: str, output_format: str, **options: Any) -> int:
     root, chosen = repository_and_options(repo, options)
     cluster = _connect(options["context"]) if options["live"] else None
     commit = resolve_base(root, options["base"]) if options["base"] else ""
-    with show_progress() as progress:
-        repository = load_repository(root, chosen, progress)
+    repository = load(root, chosen)
     if not (repository.clusters or repository.failures or cluster):
         raise StewardError(f"no Application was found in {repo}. Name the entry point with --root")
 
-    audit = _write_or_check(audit_repository(repository), options["report_dir"] or Path(repo), options)
+    audit = _write_or_check(
+        audit_repository(repository), options["report_dir"] or chosen.report_dir or Path(repo), options
+    )
     if commit:
         with show_progress() as progress:
             audit = audit_change(audit, load_base(repository.root, commit, chosen, progress))
@@ -75,9 +76,8 @@ def command(repo: str, output_format: str, **options: Any) -> int:
         publish(options["publish"], _json(audit, live))
     if live and not live.was_read:
         raise StewardError(f"the CRDs of {live.cluster} could not be read; the finding live-unknown says why")
-    if repository.failures and not options["allow_incomplete"]:
-        missed = counted(len(repository.failures), "app")
-        raise StewardError(f"{missed} could not be audited; fix what the report names, or give --allow-incomplete")
+    if missed := repository.unaccepted_failures:
+        raise StewardError(f"{counted(len(missed), 'app')} could not be audited. {ACCEPTING}")
     return exit_status(audit.findings)
 
 
@@ -100,7 +100,7 @@ def _connect(context: str | None) -> "Cluster":
 
 def _write_or_check(audit: AuditResult, folder: Path, options: dict[str, Any]) -> AuditResult:
     """Carry out --write or --check. An incomplete audit would drop apps from the files, so it needs consent."""
-    if options["write"] and (options["allow_incomplete"] or not audit.repository.failures):
+    if options["write"] and not audit.repository.unaccepted_failures:
         for path in write_ownership_files(audit, folder):
             click.echo(f"wrote {path}", err=True)
     return audit.with_findings(ownership_stale(audit, folder)) if options["check"] else audit

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cmp.cli.options import examples, format_option, print_json
-from cmp.cli.repository_options import repository_from_options, repository_options, require_coverage
+from cmp.cli.repository_options import load, repository_and_options, repository_options, require_coverage
 from cmp.clients.files import write_stdout
 from cmp.commands.bundle.directory import open_bundle
 from cmp.commands.bundle.record import BundleOptions, CrdSelection
@@ -73,8 +73,8 @@ def command(
     selection = CrdSelection(options.pop("include"), options.pop("exclude"), choose, options.pop("only_clusters"))
     wanted = (stored.record or BundleOptions()).updated(name, version, selection, options.pop("apps"))
 
-    repository = repository_from_options(repo, options)
-    require_coverage(repository, options["allow_incomplete"])
+    repository = load(*repository_and_options(repo, options))
+    require_coverage(repository)
     if check:
         report = check_bundle(repository, wanted, stored)
     else:

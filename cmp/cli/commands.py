@@ -15,6 +15,7 @@ GROUPS: dict[str, dict[str, str]] = {
     "Own CRDs in Git": {
         "audit": "Report who ships, owns and uses each CRD in a repository.",
         "init": "Propose a policy that gives each CRD one owner.",
+        "update": "Bring the policy and the ownership files up to date.",
         "bundle": "Build the CRD chart that is applied before everything else.",
     },
     "Change a live cluster": {

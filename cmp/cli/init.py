@@ -7,18 +7,19 @@ from typing import Any
 import click
 
 from cmp.cli.options import examples, format_option, print_json
-from cmp.cli.repository_options import repository_from_options, repository_options, require_coverage
-from cmp.clients.files import read_bytes, write_atomic, write_stdout
+from cmp.cli.repository_options import flag_options, load, repository_and_options, repository_options, require_coverage
+from cmp.clients.files import write_stdout
 from cmp.commands.init.checks import findings_of
-from cmp.commands.init.policy_text import policy_text
 from cmp.commands.init.proposal import propose
 from cmp.commands.init.report import proposal_json, proposal_text
-from cmp.commands.init.update import updated_policy
-from cmp.errors import StewardError
+from cmp.commands.init.settings import by_file, cures, given_settings, seen_settings, with_cures, with_no_parent
+from cmp.commands.init.update import PolicyFile, refuse_existing
 from cmp.findings import exit_status
-from cmp.limits import MAX_POLICY_BYTES
+from cmp.output.escape import one_line
 from cmp.output.text import wants_colour
+from cmp.output.wording import listing
 from cmp.policy.layers import FILE_NAME
+from cmp.repository.model import Repository, RepositoryOptions
 from cmp.yamltext.encoding import to_utf8
 
 
@@ -30,26 +31,25 @@ from cmp.yamltext.encoding import to_utf8
 @repository_options
 @format_option()
 def command(repo: Path, update: bool, everything: bool, dry_run: bool, output_format: str, **options: Any) -> int:
-    """Write REPO/.cmp.yaml: one owner for each CRD and Namespace that several apps ship, and the waits between apps.
+    """Write REPO/.cmp.yaml: one owner for each CRD that several apps ship, and what no render can know.
 
-    Only --update changes an existing policy, or the one that --policy names.
+    The file also keeps this command's flags for later audits. On a terminal, it asks about Applications that no parent
+    deploys. Only --update changes an existing policy, or the one that --policy names.
     """
     target = (update and options["policy_file"]) or repo / FILE_NAME
     if not dry_run and not update:
-        _refuse_existing(target)
-    if update and target.is_symlink():
-        raise StewardError(f"{target} is a link; name the file that it points to with --policy")
-    repository = repository_from_options(repo, options)
-    require_coverage(repository, options["allow_incomplete"])
-    proposal = propose(repository, everything=everything)
+        refuse_existing(target)
+    root, chosen = repository_and_options(repo, options)
+    if target.exists():
+        repository, settings = load(root, chosen), dict[str, Any]()
+        require_coverage(repository)
+    else:
+        repository, settings = _explore(repo, root, chosen, flag_options(repo, options))
+    proposal = propose(repository, everything=everything)._replace(settings=settings)
     findings = findings_of(proposal, repository.policy)
-    old = read_bytes(target, MAX_POLICY_BYTES) if update and target.exists() else None
-    new = policy_text(proposal).encode() if old is None else updated_policy(old, str(target), proposal)
-    policy = to_utf8(new, str(target)).decode()
-    if not dry_run and new != old:
-        if old is None:
-            _refuse_existing(target)  # rendering may have taken minutes
-        write_atomic(target, new)
+    file = (PolicyFile.updated if update else PolicyFile.proposed)(target, proposal)
+    policy = to_utf8(file.new, str(target)).decode()
+    has_changed = not dry_run and file.write()
 
     if output_format == "json":
         print_json(
@@ -59,14 +59,36 @@ def command(repo: Path, update: bool, everything: bool, dry_run: bool, output_fo
         write_stdout(policy)
         click.echo(proposal_text(proposal, findings, repo, wants_colour(sys.stderr)), err=True, nl=False)
     else:
-        state = f"{target} is up to date" if new == old else f"Wrote {target}"
+        state = f"Wrote {target}" if has_changed else f"{target} is up to date"
         write_stdout(f"{state}.\n\n{proposal_text(proposal, findings, repo, wants_colour(sys.stdout))}")
     return exit_status(findings)
 
 
-def _refuse_existing(target: Path) -> None:
-    if target.exists() or target.is_symlink():
-        raise StewardError(
-            f"{target} exists, and is never overwritten. `cmp init --update` adds what it lacks, and "
-            "`cmp init --dry-run` prints that"
+def _explore(
+    repo: Path, root: Path, options: RepositoryOptions, flags: RepositoryOptions
+) -> tuple[Repository, dict[str, Any]]:
+    """Load a repository that has no policy yet, and find the `audit` settings that it needs."""
+    settings, repository = given_settings(flags, repo), load(root, options)
+    while (cured := with_cures(options, found := cures(repository), root)) != options:
+        for key, entries in found.items():
+            settings[key] = entries | settings.get(key, {})
+        options, repository = cured, load(root, cured)
+    require_coverage(repository)
+    if not options.roots and (retired := _ask_what_is_retired(repository)):
+        settings["exclude"] = retired
+        repository = load(root, options._replace(excluded=tuple(root / name for name in retired)))
+    return repository, settings | seen_settings(repository)
+
+
+def _ask_what_is_retired(repository: Repository) -> list[str]:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return []
+    return [
+        path
+        for path, apps in by_file(with_no_parent(repository), repository).items()
+        if not click.confirm(
+            one_line(f"No parent deploys {listing(app.name for app in apps)} ({path}). Is it applied by hand?"),
+            default=True,
+            err=True,
         )
+    ]

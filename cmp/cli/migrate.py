@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from cmp.cli.options import examples, format_option, policy_option, print_json
-from cmp.cli.source_options import api_versions, capability_options, clusters_option, listed_clusters, repo_map_option
+from cmp.cli.options import api_versions, examples, format_option, policy_option, print_json
+from cmp.cli.source_options import capability_options, clusters_option, listed_clusters, repo_map_option
 from cmp.clients.files import read_bytes, read_stdin, write_stdout
 from cmp.commands.migrate.convert import ConversionOptions
 from cmp.commands.migrate.folders import migrate_paths, together

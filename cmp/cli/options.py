@@ -1,6 +1,6 @@
 """Options and output that several commands share, so that each is spelled one way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -77,3 +77,7 @@ def parse_address(_context: click.Context, _option: click.Parameter, text: str |
     except ValueError:
         pass
     raise click.BadParameter(f"{text!r} is not HOST:PORT, such as localhost:8081")
+
+
+def api_versions(options: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(word.strip() for given in options.get("api_versions") or () for word in given.split(",") if word)

@@ -16,6 +16,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command(
     epilog=examples(
+        "cmp render --app shop --explain",
         "cmp render ./chart --app calico --namespace tigera-operator --explain",
         "helm template loki grafana/loki --include-crds | cmp render - --app loki --diff",
         "cmp render --application apps/calico.yaml --output-dir out",
@@ -35,10 +36,13 @@ def command(path: str | None, policy_file: Path | None, **options: Any) -> int:
     """Render PATH, order it and strip the CRDs that it does not own.
 
     PATH is a Helm chart, a kustomization, a directory, a file, or - for stdin. The default is the current directory.
+    At the root of a repository, --app alone finds that Application, however it is generated.
     """
     if options["only"] and (options["explain"] or options["diff"]):
         raise click.UsageError("--only prints manifests, so it cannot go with --explain or --diff")
-    rewrite = rewrite_rendered(render_from_options(path, options), policy_file, offline=options["offline"])
+    rewrite = rewrite_rendered(
+        render_from_options(path, options | {"policy_file": policy_file}), policy_file, offline=options["offline"]
+    )
     wanted = {name: options[name] for name in ("report", "explain", "diff", "output_dir", "only") if options[name]}
     output: bytes | str
     if wanted:

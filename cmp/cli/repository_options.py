@@ -1,4 +1,4 @@
-"""The options of the commands that read a whole repository: audit, init and bundle."""
+"""The options of the commands that read a whole repository: audit, init, update and bundle."""
 
 import os
 from pathlib import Path
@@ -6,12 +6,14 @@ from typing import Any
 
 import click
 
-from cmp.cli.options import Command, policy_option
-from cmp.cli.source_options import api_versions, capability_options, clusters_option, repo_map_option
+from cmp.cli.options import Command, api_versions, policy_option
+from cmp.cli.source_options import capability_options, clusters_option, repo_map_option
 from cmp.errors import StewardError
-from cmp.output.escape import one_line
+from cmp.output.failures import failures_text
 from cmp.output.progress import show_progress
 from cmp.repository.model import Repository, RepositoryOptions
+
+ACCEPTING = "To go on without them, give --allow-incomplete."
 
 _OPTIONS = (
     click.option(
@@ -45,17 +47,22 @@ def repository_options(command: Command) -> Command:
 
 
 def repository_and_options(repo: str | Path, options: dict[str, Any]) -> tuple[Path, RepositoryOptions]:
-    """The checkout's root, and the options. A folder inside a checkout becomes the entry point."""
-    from cmp.source.repositories import parse_repo_map
+    """The checkout's root, and the options of the flags and the policy. A folder inside it becomes the entry point."""
+    from cmp.repository.options import with_audit_settings
     from cmp.source.workspace import find_root
 
     folder = Path(os.path.realpath(repo))
     if not folder.is_dir():
         raise StewardError(f"{repo} is not a directory; give the checkout of a GitOps repository")
     root = find_root(folder) or folder
-    roots = tuple(_entry_point(folder, path) for path in options["roots"])
-    return root, RepositoryOptions(
-        roots=roots or (() if folder == root else (folder,)),
+    return root, with_audit_settings(flag_options(folder, options), folder, root)
+
+
+def flag_options(folder: Path, options: dict[str, Any]) -> RepositoryOptions:
+    from cmp.source.repositories import parse_repo_map
+
+    return RepositoryOptions(
+        roots=tuple(_entry_point(folder, path) for path in options["roots"]),
         policy_file=options["policy_file"],
         clusters_file=options["clusters_file"],
         rendered=options["rendered"],
@@ -65,6 +72,7 @@ def repository_and_options(repo: str | Path, options: dict[str, Any]) -> tuple[P
         use_cache=not options["no_cache"],
         kube_version=options["kube_version"] or "",
         api_versions=api_versions(options),
+        allow_incomplete=("*",) if options["allow_incomplete"] else (),
     )
 
 
@@ -75,20 +83,18 @@ def _entry_point(folder: Path, path: Path) -> Path:
     raise StewardError(f"--root {path} does not exist, in the repository or in the working directory")
 
 
-def repository_from_options(repo: str | Path, options: dict[str, Any]) -> Repository:
+def load(root: Path, options: RepositoryOptions) -> Repository:
     from cmp.repository.load import load_repository
 
-    root, chosen = repository_and_options(repo, options)
     with show_progress() as progress:
-        return load_repository(root, chosen, progress)
+        return load_repository(root, options, progress)
 
 
-def require_coverage(repository: Repository, allow_incomplete: bool) -> None:
+def require_coverage(repository: Repository, *, quietly: bool = False) -> None:
     """Stop if an app could not be rendered, unless the user accepts that. It may ship a CRD that the choice misses."""
-    missed = "".join(f"\n  {one_line(failure.app)}: {one_line(failure.reason)}" for failure in repository.failures)
-    if missed and not allow_incomplete:
-        raise StewardError(f"these apps could not be rendered. Fix them, or give --allow-incomplete:{missed}")
-    if missed:
-        click.echo(f"warning: going on without these apps:{missed}", err=True)
+    if missed := repository.unaccepted_failures:
+        raise StewardError(f"these apps could not be rendered:\n{failures_text(missed)}\n{ACCEPTING}")
+    if repository.failures and not quietly:
+        click.echo(f"warning: going on without these apps:\n{failures_text(repository.failures)}", err=True)
     if not any(repository.apps):
         raise StewardError(f"no app was found in {repository.root}. Name the entry point with --root")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cmp.argocd.tracking import AppRef
-from cmp.cli.options import Command
+from cmp.cli.options import Command, api_versions
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.source.build import BuildEnvironment
@@ -55,7 +55,9 @@ capability_options = _together(
 )
 
 source_options = _together(
-    click.option("--app", metavar="NAME", help="The Application's name, which is also the release's name."),
+    click.option(
+        "--app", metavar="NAME", help="The Application's name. With no PATH, it is looked for in the repository."
+    ),
     click.option("--namespace", "-n", metavar="NAME", help="The destination namespace."),
     click.option("--application", metavar="FILE", help="In place of a PATH: an Application, or a set and --app."),
     clusters_option,
@@ -86,10 +88,18 @@ def render_from_options(path: str | None, options: Options) -> Rendered:
     if options.get("application"):
         if path is not None:
             raise StewardError("give a PATH or --application, not both")
-        return _render_application(options, parameters)
+        from cmp.cli.application_options import render_from_file
+
+        return render_from_file(options, parameters, _flags(options))
+    in_sidecar = "ARGOCD_APP_NAME" in os.environ
+    if path is None and options.get("app") and not in_sidecar:
+        from cmp.cli.application_options import render_by_name
+
+        if rendered := render_by_name(options, parameters, _flags(options)):
+            return rendered
     if options.get("clusters_file"):
-        raise StewardError("--clusters has no effect without --application")
-    if "ARGOCD_APP_NAME" in os.environ:
+        raise StewardError("--clusters has no effect without an Application")
+    if in_sidecar:
         return _render_in_sidecar(path or ".", options, parameters)
     build, offline = _build(BuildEnvironment(), options), bool(options.get("offline"))
     render = partial(render_path, path or ".", build, parameters, flags=_flags(options), offline=offline)
@@ -105,10 +115,6 @@ def listed_clusters(options: Options) -> "list[ArgoCluster] | None":
 
     path = options.get("clusters_file")
     return read_clusters(read_bytes(path), str(path)) if path else None
-
-
-def api_versions(options: Options) -> tuple[str, ...]:
-    return tuple(word.strip() for given in options.get("api_versions") or () for word in given.split(",") if word)
 
 
 def _build(base: BuildEnvironment, options: Options) -> BuildEnvironment:
@@ -130,25 +136,3 @@ def _render_in_sidecar(path: str, options: Options, parameters: ParameterValues)
 
     build = _build(BuildEnvironment.from_environment(), options)
     return render_in_sidecar(path, build, overlay(parameters_from_environment(), parameters), _flags(options))
-
-
-def _render_application(options: Options, parameters: ParameterValues) -> Rendered:
-    from cmp.policy.layers import administrators_policy
-    from cmp.repository.one_file import read_application
-    from cmp.source.application import render_application
-    from cmp.source.repositories import Repositories, parse_repo_map
-
-    file = options["application"]
-    repositories = Repositories.around(
-        Path(file), parse_repo_map(options.get("repo_map") or ()), bool(options.get("offline"))
-    )
-    app = read_application(file, options.get("app"), repositories, listed_clusters(options))
-    return render_application(
-        app._replace(destination_namespace=options.get("namespace") or app.destination_namespace),
-        repositories,
-        kube_version=options.get("kube_version") or "",
-        api_versions=api_versions(options),
-        parameters=parameters,
-        flags=_flags(options),
-        proxied=bool(administrators_policy().proxy.mode_for(app.ref)),
-    )

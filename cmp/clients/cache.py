@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cmp.clients.deadline import Deadline
 from cmp.digest import sha256
-from cmp.errors import StewardError
+from cmp.errors import NotFetched, StewardError
 
 DEFAULT_SIZE = "1Gi"
 UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
@@ -24,7 +24,7 @@ _IN_USE_SECONDS = 3600
 _LOCK_POLL_SECONDS = 0.05
 
 
-class NotCached(StewardError):
+class NotCached(NotFetched):
     """Something must be downloaded, and the command was told to stay offline."""
 
 

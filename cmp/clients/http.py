@@ -11,7 +11,7 @@ from cmp import __version__, digest
 from cmp.clients.cache import Cache, NotCached
 from cmp.clients.deadline import TRANSIENT_STATUSES, Deadline, with_retries
 from cmp.clients.urls import redact, require_allowed
-from cmp.errors import StewardError
+from cmp.errors import NotFetched
 
 MAX_REDIRECTS = 10
 MAX_BYTES = 100 * 2**20
@@ -19,7 +19,7 @@ CHUNK = 2**16
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
-class HttpError(StewardError):
+class HttpError(NotFetched):
     """No usable answer came. `status` is the HTTP status, or 0 when there was none."""
 
     def __init__(self, message: str, status: int = 0) -> None:
@@ -52,7 +52,7 @@ def fetch(
     if known is not None:
         return known
     if offline:
-        raise NotCached(f"{redact(url)} is not in the cache. Run once without --offline")
+        raise NotCached(f"{redact(url)} is not in the cache", "Run once without --offline")
     body = _follow(url, in_sidecar, Deadline(timeout))
     if wanted and (found := digest.sha256(body)) != wanted:
         raise HttpError(f"{redact(url)} has sha256 {found}, not {wanted}. Check the file, then update the checksum")

@@ -96,7 +96,7 @@ class Pods:
         # A Job that makes a certificate names the hosts that it is for. Any other cannot finish without them.
         if not self._index.rbac.allowing(workload, CREATE, "", "secrets"):
             for found in (found for host in names.hosts(workload) for found in names.behind(host, workload)):
-                if found in self._index.workloads:
+                if found in self._index.workloads and not _shares_its_settings(workload, self._index.workloads[found]):
                     yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
 
     def _set_up(self, workload: Workload) -> Iterator[Dependency]:
@@ -124,6 +124,12 @@ class Pods:
     def _can_be_applied(self, resource: Resource) -> bool:
         """False for an object in a namespace that an operator of this render may have yet to create."""
         return not (self._app.may_lack_namespace(resource) and self._app.namespace_creators)
+
+
+def _shares_its_settings(job: Workload, server: Workload) -> bool:
+    """Whether both are parts of one application. Its ConfigMap names every part, though a migration calls few."""
+    ours, theirs = ({name for kind, name, _ in each.references if kind == "ConfigMap"} for each in (job, server))
+    return server.resource.kind == "Deployment" and not ours.isdisjoint(theirs)
 
 
 def _needs(workload: Workload, providers: Iterable[Resource], evidence: Evidence, reason: str) -> Dependency:

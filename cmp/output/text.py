@@ -1,4 +1,4 @@
-"""Findings for a terminal. One finding is one line, never wrapped, so that `grep` and CI logs keep it whole."""
+"""Findings, and other text, fitted to a terminal."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,11 @@ from typing import IO
 from cmp.findings import Finding
 from cmp.output.escape import one_line
 from cmp.output.grouping import by_subject, lift_advice, place, tally
+from cmp.output.wording import listing
 
 _PIPED_WIDTH, _NARROWEST = 120, 60
+_MOST_NAMED = 6
+_SEVERITY_WIDTH = len("  warning    ")
 _STYLES = {"error": "1;31", "warning": "33", "info": "36", "heading": "1", "aside": "2", "added": "32", "removed": "31"}
 
 
@@ -37,8 +40,14 @@ def wrapped(text: str, indent: int) -> str:
     return f"\n{' ' * indent}".join(lines).replace("\0", " ")
 
 
+def indented(line: str) -> str:
+    """Wrap a line, and hang the rest of it under its own indentation."""
+    indent = len(line) - len(line.lstrip(" "))
+    return line if len(line) <= terminal_width() else line[:indent] + wrapped(line[indent:], indent + 2 * bool(indent))
+
+
 def finding_line(finding: Finding) -> str:
-    """A finding that stands alone, as on stderr."""
+    """A finding that stands alone on one line, as in a log."""
     return one_line(f"{finding.severity}: {finding.subject}: {finding.message} [{finding.rule}]")
 
 
@@ -48,29 +57,43 @@ def findings_text(
     colour: bool = False,
     advice: Mapping[str, str] | None = None,
     notes: Sequence[str] = (),
+    closing: str = "",
 ) -> str:
-    """Findings under their subjects, then each rule's `advice` once, the `notes`, and a tally."""
+    """Findings under their subjects, then each rule's `advice` once, the `notes`, and `closing` or a tally."""
     findings, lifted = lift_advice(findings, advice or {})
     lines = []
     for subject, group in by_subject(findings).items():
         asides = [_aside(finding) for finding in group]
         shared = asides[0] if len(set(asides)) == 1 else ""
-        lines.append(paint("heading", one_line(subject), colour) + paint("aside", shared, colour))
+        parts = subject.split(", ")
+        title = listing(parts, _MOST_NAMED) if len(parts) > _MOST_NAMED + 1 else subject
+        lines += _with_aside(paint("heading", wrapped(title, 0), colour), len(title), shared, colour, 2)
         width = max(len(finding.rule) for finding in group)
         for finding, aside in zip(group, asides, strict=True):
-            severity = paint(finding.severity, f"{finding.severity:<7}", colour)
-            own = paint("aside", aside, colour) if aside != shared else ""
-            lines.append(f"  {severity}  {finding.rule:<{width}}  {one_line(finding.message)}{own}")
+            start = f"  {paint(finding.severity, f'{finding.severity:<7}', colour)}  {finding.rule:<{width}}"
+            message, own = one_line(finding.message), aside if aside != shared else ""
+            if (length := _SEVERITY_WIDTH + width + len(message)) <= terminal_width():
+                lines += _with_aside(f"{start}  {message}", length, own, colour, 4)
+            else:
+                lines += [start.rstrip(), *_with_aside(f"    {wrapped(message, 4)}", len(message) + 4, own, colour, 4)]
         lines.append("")
     if lifted:
         width = max(map(len, lifted))
         lines.append(paint("heading", "What to do", colour))
-        lines += [*(f"  {rule:<{width}}  {fix}" for rule, fix in lifted.items()), ""]
-    lines += [*map(one_line, notes), f"{tally(findings)}."]
+        lines += [*(f"  {rule:<{width}}  {wrapped(fix, width + 4)}" for rule, fix in lifted.items()), ""]
+    lines += [*(wrapped(note, 0) for note in notes), f"{closing or tally(findings)}."]
     return "\n".join(lines) + "\n"
 
 
+def _with_aside(line: str, length: int, aside: str, colour: bool, indent: int) -> list[str]:
+    """Put an aside after a line of this many visible characters, or below it if there is no room."""
+    if not aside or length + len(aside) + 2 <= terminal_width():
+        return [f"{line}  {paint('aside', aside, colour)}".rstrip()]
+    return [line, " " * indent + paint("aside", wrapped(aside, indent), colour)]
+
+
 def _aside(finding: Finding) -> str:
-    apps = f"{'apps' if len(finding.apps) > 1 else 'app'}: {', '.join(finding.apps)}" if finding.apps else ""
+    names = listing(finding.apps, _MOST_NAMED) if len(finding.apps) > _MOST_NAMED + 1 else ", ".join(finding.apps)
+    apps = f"{'apps' if len(finding.apps) > 1 else 'app'}: {names}" if finding.apps else ""
     details = "; ".join(filter(None, (apps, place(finding))))
-    return f"  ({one_line(details)})" if details else ""
+    return f"({one_line(details)})" if details else ""

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from cmp.argocd import sync
 from cmp.kube.resource import Resource
 from cmp.output.escape import one_line
-from cmp.output.text import findings_text, paint
+from cmp.output.text import findings_text, paint, terminal_width, wrapped
 from cmp.rewrite.draft import DROP
 from cmp.rewrite.order.arrange import Placement
 from cmp.rewrite.result import Rewrite
 
 # Past this many objects with one reason, their kinds are counted.
 _MOST_NAMED = 4
+_NARROWEST_REASON = 44
 
 
 def timeline_text(rewrite: Rewrite, colour: bool = False) -> str:
@@ -22,8 +23,13 @@ def timeline_text(rewrite: Rewrite, colour: bool = False) -> str:
         width = max((len(objects) for objects, reason in rows if reason), default=0)
         lines.append(paint("heading", title, colour))
         for objects, reason in rows:
-            why = paint("aside", one_line(reason), colour)
-            lines.append(f"  {one_line(objects):<{width}}  {why}" if reason else f"  {one_line(objects)}")
+            name = f"  {one_line(objects)}"
+            if not reason:
+                lines.append(name)
+            elif width + _NARROWEST_REASON <= terminal_width():
+                lines.append(f"{name:<{width + 2}}  {paint('aside', wrapped(reason, width + 4), colour)}")
+            else:
+                lines += [name, f"      {paint('aside', wrapped(reason, 6), colour)}"]
         lines.append("")
     return "".join(f"{line}\n" for line in lines) + findings_text(
         [f._replace(apps=()) for f in rewrite.findings], colour=colour

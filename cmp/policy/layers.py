@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cmp.clients.files import read_bytes
 from cmp.errors import StewardError
 from cmp.limits import MAX_POLICY_BYTES
-from cmp.policy.model import Policy
+from cmp.policy.model import AuditSettings, Policy
 
 FILE_NAME = ".cmp.yaml"
 ADMINISTRATOR_VARIABLE = "CMP_POLICY"
@@ -75,7 +75,8 @@ def repository_files(directory: Path | None, root: Path | None) -> Iterator[Path
 
 def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
     policy = administrator._replace(
-        owners=tuple(rule._replace(from_administrator=True) for rule in administrator.owners)
+        owners=tuple(rule._replace(from_administrator=True) for rule in administrator.owners),
+        audit=AuditSettings(),  # its paths are those of some repository
     )
     if os.environ.get(CONTROLLER_VARIABLE, "").lower() == "false":
         policy = policy._replace(has_controller=False)
@@ -94,6 +95,7 @@ def join(administrator: Policy, layers: Sequence[Policy]) -> Policy:
             severities=policy.severities + layer.severities,
             waivers=policy.waivers + layer.waivers,
             releases=policy.releases + layer.releases,
+            audit=layer.audit if "audit" in layer.given else policy.audit,
             licence_header=layer.licence_header or policy.licence_header,
             given=policy.given | layer.given,
             has_own_layer=policy.has_own_layer or bool(layer.given),

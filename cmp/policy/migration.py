@@ -13,7 +13,7 @@ from cmp.yamltext.patches import pointer
 # They set up the gate's Job, its rights and its timers.
 _APP_KEYS = {"gate": ("clusterRoles", "image", "networkPolicy", "pythonImage", "roles"), "order": ("wakeUps",)}
 _AWAITED_KIND_KEYS = ("plural", "scope")
-_RULES = ("gate-cannot-start", "project-unknown")
+_RULES = ("gate-cannot-start", "pre-delete-hook", "project-unknown")
 # Each rule that was merged into another.
 _MERGED_RULES = {
     "healthy-before-synced": "app-waves-do-not-wait",

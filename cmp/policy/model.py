@@ -90,6 +90,23 @@ class ProxySettings(NamedTuple):
         return self.mode if is_selected else ""
 
 
+class AuditSettings(NamedTuple):
+    """The key `audit`. Its paths start at `base`."""
+
+    base: str = ""
+    place: str = ""
+    roots: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    clusters: str = ""
+    repo_map: tuple[tuple[str, str], ...] = ()
+    renderers: tuple[tuple[str, str], ...] = ()
+    allow_incomplete: tuple[str, ...] = ()
+    proxy: ProxySettings = ProxySettings()
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+    report_dir: str = ""
+
+
 class OwnerTie(StewardError):
     """Two rules are equally specific and name different owners."""
 
@@ -105,6 +122,7 @@ class Policy(NamedTuple):
     # False where the install says that no controller runs, so that nothing would open a gate. No file gives this.
     has_controller: bool = True
     proxy: ProxySettings = ProxySettings()
+    audit: AuditSettings = AuditSettings()
     apps: tuple[AppEntry, ...] = ()
     # None where no file has the key, so that nobody means them to be up to date.
     waits: tuple[Wait, ...] | None = None
@@ -117,6 +135,11 @@ class Policy(NamedTuple):
     given: frozenset[str] = frozenset()
     # Whether there is more than the administrator's file, which reaches every app and so proves nothing.
     has_own_layer: bool = False
+
+    @property
+    def proxied_apps(self) -> ProxySettings:
+        """What a local command takes the proxy to cover. The proxy itself obeys only `proxy`."""
+        return self.proxy if self.proxy.apps else self.audit.proxy
 
     def owner_of_crd(self, name: str) -> OwnerRule | None:
         return _most_specific(name, _by_crd(self.owners).matching(name))

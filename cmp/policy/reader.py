@@ -10,7 +10,7 @@ from cmp.kube.paths import path_text
 from cmp.limits import MAX_POLICY_BYTES, MIB
 from cmp.policy import patterns
 from cmp.policy.migration import migration
-from cmp.policy.model import OwnerKind, OwnerRule, Policy, ProxySettings, Release, Waiver, tie
+from cmp.policy.model import AuditSettings, OwnerKind, OwnerRule, Policy, ProxySettings, Release, Waiver, tie
 from cmp.policy.schema import Place, Violation, problems
 from cmp.policy.settings import AppEntry, CrdSource, UserPatch
 from cmp.policy.waits import Wait
@@ -63,6 +63,7 @@ def read_policy(data: bytes, origin: str, base: Path | None = None, root: Path |
         owners=owners,
         apps=tuple(_app(name, entry or {}, file, base or Path(origin).parent, root) for name, entry in apps),
         proxy=_proxy(values.get("proxy", {})),
+        audit=_audit(values["audit"], file, base or Path(origin).parent) if "audit" in values else AuditSettings(),
         waits=tuple(map(Wait.from_entry, values["waits"] or ())) if "waits" in values else None,
         kinds=tuple(values.get("kinds") or ()),
         # YAML reads a bare `off` as false.
@@ -122,6 +123,23 @@ def _owner(item: dict[str, Any], file: _File, index: int) -> OwnerRule:
 
 def _proxy(item: dict[str, Any]) -> ProxySettings:
     return ProxySettings(tuple(item.get("apps", ())), tuple(item.get("except", ())), item.get("mode", "rewrite"))
+
+
+def _audit(item: dict[str, Any], file: _File, base: Path) -> AuditSettings:
+    return AuditSettings(
+        str(base),
+        file.at("audit"),
+        roots=tuple(item.get("roots", ())),
+        exclude=tuple(item.get("exclude", ())),
+        clusters=item.get("clusters", ""),
+        repo_map=tuple(item.get("repoMap", {}).items()),
+        renderers=tuple(item.get("renderers", {}).items()),
+        allow_incomplete=tuple(item.get("allowIncomplete", ())),
+        proxy=_proxy(item.get("proxy", {})),
+        kube_version=item.get("kubeVersion", ""),
+        api_versions=tuple(item.get("apiVersions", ())),
+        report_dir=item.get("reportDir", ""),
+    )
 
 
 def _refuse_repeated_patterns(owners: tuple[OwnerRule, ...]) -> None:

@@ -16,7 +16,7 @@ from cmp.argocd.tracking import DEFAULT_CONTROL_NAMESPACE
 from cmp.digest import sha256
 from cmp.kube.fields import dig, mapping, mappings, string
 from cmp.kube.resource import Resource
-from cmp.repository.model import AppSource, ArgoSettings, RenderSummary
+from cmp.repository.model import AppSource, ArgoSettings, Cure, RenderSummary
 
 GROUP = "argoproj.io"
 
@@ -124,3 +124,5 @@ class RenderResult(NamedTuple):
     policy: str = ""  # its digest in the store, as many apps share one
     reads: frozenset[str] = frozenset()  # files and directories of this repository
     failures: tuple[str, ...] = ()
+    cause: str = ""  # as for a RenderFailure
+    cures: tuple[Cure, ...] = ()

@@ -4,6 +4,7 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from cmp.argocd.application import Application
@@ -72,7 +73,8 @@ def load_base(root: Path, commit: str, options: RepositoryOptions, progress: Pro
             return moved(path) if path and moved(path).exists() else path
 
         then = options._replace(
-            roots=tuple(map(moved, options.roots)),
+            roots=tuple(path for path in map(moved, options.roots) if options.is_partial or path.exists()),
+            excluded=tuple(map(moved, options.excluded)),
             policy_file=moved_if_committed(options.policy_file),
             clusters_file=moved_if_committed(options.clusters_file),
             # Manifests rendered from today's commit say nothing of the base.
@@ -80,6 +82,7 @@ def load_base(root: Path, commit: str, options: RepositoryOptions, progress: Pro
             repo_map={**dict.fromkeys(remotes(root), old), **{u: moved(p) for u, p in options.repo_map.items()}},
         )
         try:
+            then = then._replace(proxy=load_policy(old, old, explicit=then.policy_file).proxied_apps)
             return load_repository(old, then, progress, "Rendering the base")
         except StewardError as error:
             raise StewardError(f"at the base revision, {str(error).replace(f'{old}/', '')}") from None
@@ -89,7 +92,11 @@ def _assemble(context: RenderContext, discovery: Discovery, policy: Policy) -> R
     by_cluster: dict[str, list[PlacedApp]] = {}
     for placed in discovery.tree.apps:
         by_cluster.setdefault(placed.cluster.name, []).append(placed)
-    failures = tuple(sorted(set(discovery.tree.failures)))
+    accepted = context.options.allow_incomplete
+    failures = tuple(
+        failure._replace(is_accepted=any(fnmatchcase(failure.app, name) for name in accepted))
+        for failure in sorted(set(discovery.tree.failures))
+    )
     settings = discovery.found.settings
     projects = {project.name: project for project in reversed(discovery.found.projects)}
     global_projects = next((each.global_projects for each in settings if each.global_projects), ())
@@ -106,7 +113,7 @@ def _assemble(context: RenderContext, discovery: Discovery, policy: Policy) -> R
         argo=max(settings, key=lambda found: found.has_application_health, default=ArgoSettings()),
         resource=lambda shipped: load_resource(context.store, shipped.digest, shipped.name),
         compare=functools.partial(compare_copies, context),
-        is_partial=bool(context.options.roots),
+        is_partial=context.options.is_partial,
     )
 
 

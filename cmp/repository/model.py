@@ -23,7 +23,7 @@ from cmp.kube.admission import Webhook
 from cmp.kube.fields import mapping, string, strings
 from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
 from cmp.output.timeline import Section
-from cmp.policy.model import OwnerRule, Policy, ProxyMode
+from cmp.policy.model import OwnerRule, Policy, ProxyMode, ProxySettings
 from cmp.policy.patterns import PatternIndex
 from cmp.review.copies import Loss
 from cmp.rewrite.ownership import Action
@@ -157,6 +157,7 @@ class AppliedObject(NamedTuple):
     """What a comparison of two revisions, or of two apps, needs to know of an object that is no hook."""
 
     version: str
+    wave: int = 0
     # By field, a digest of each value that cannot change. It is empty if Argo CD deletes and makes the object anew.
     immutable: Mapping[str, str] = {}
     # Whether stored data goes when its app is deleted, and when it is pruned.
@@ -179,6 +180,7 @@ class RenderSummary(NamedTuple):
     applied: Mapping[ResourceKey, AppliedObject] = {}
     steps: Sequence[Section] = ()  # for people to read
     finalizes: frozenset[str] = frozenset()  # the API groups whose finalizers its workloads may remove
+    gate_namespace: str = ""  # the one that its policy chooses
 
 
 class TreeNode(NamedTuple):
@@ -253,6 +255,14 @@ class Copy(NamedTuple):
     shipped: ShippedResource
 
 
+class Cure(NamedTuple):
+    """An entry of the policy's `audit` that may let an app render. The value is empty if it cannot be guessed."""
+
+    setting: str
+    key: str
+    value: str
+
+
 class RenderFailure(NamedTuple):
     """An app, ApplicationSet or entry point that could not be expanded or rendered."""
 
@@ -261,6 +271,13 @@ class RenderFailure(NamedTuple):
     cluster: str = ""  # empty where it is unknown, or where the failure may hide apps for any cluster
     file: str = ""
     line: int = 0
+    cause: str = ""  # with its cure, in words that hold for every app that fails so; empty if it is not a known one
+    cures: tuple[Cure, ...] = ()
+    is_accepted: bool = False
+
+    @property
+    def explanation(self) -> str:
+        return self.reason if self.cause in ("", self.reason) else f"{self.reason}. {self.cause}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -373,6 +390,10 @@ class Repository:
     def apps(self) -> Iterator[App]:
         return (app for cluster in self.clusters for app in cluster.apps)
 
+    @property
+    def unaccepted_failures(self) -> list[RenderFailure]:
+        return [failure for failure in self.failures if not failure.is_accepted]
+
 
 class RepositoryOptions(NamedTuple):
     """How to find and render a repository's apps."""
@@ -387,3 +408,9 @@ class RepositoryOptions(NamedTuple):
     use_cache: bool = True
     kube_version: str = ""
     api_versions: tuple[str, ...] = ()
+    is_partial: bool = False  # the roots are only some of the repository's
+    excluded: tuple[Path, ...] = ()
+    allow_incomplete: tuple[str, ...] = ()  # names or globs
+    renderers: tuple[tuple[str, str], ...] = ()  # by another plugin's name or glob
+    proxy: ProxySettings = ProxySettings()
+    report_dir: Path | None = None

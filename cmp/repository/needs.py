@@ -205,7 +205,8 @@ class _Cluster:
                 lines = Requirement("webhooks", group, kind=kind), Requirement("webhook", name=webhook.address)
                 gate = next(filter(None, map(gates.get, lines)), None)
                 needed = Needed(lines[1]._replace(group=group, kind=kind), Effect.REFUSED, step, gate)
-                yield Link(app, needed, (Offer(provider, None, needs_pods=True),), is_shown=not is_builtin(group))
+                is_foreign = not is_builtin(group) and all((crd.group, crd.kind) != (group, kind) for crd in app.crds)
+                yield Link(app, needed, (Offer(provider, None, needs_pods=True),), is_shown=is_foreign)
 
     def injectors_of(self, app: App) -> Iterator[Link]:
         """Yield the injectors that an app's pods ask for, and the objects that they name as settings."""

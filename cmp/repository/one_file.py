@@ -46,9 +46,12 @@ def read_application(
     failures = "".join(f". In its ApplicationSet, {reason}" for _, reasons in results for reason in reasons)
     if not found:
         raise StewardError(f"{origin} holds no Application, and generates none{failures}")
-    wanted = AppRef.parse(name or "")
-    chosen = [app for app in found if name is None or wanted in (AppRef(app.name), AppRef(app.name, app.namespace))]
+    chosen = [app for app in found if name is None or is_called(app, name)]
     if len(chosen) != 1:
         names = listing((app.ref.instance for app in found), _NAMES_TO_CHOOSE_FROM)
         raise StewardError(f"{origin} holds {names}. Choose one with --app NAME{failures}")
     return chosen[0]
+
+
+def is_called(app: Application, name: str) -> bool:
+    return AppRef.parse(name) in (AppRef(app.name), AppRef(app.name, app.namespace))

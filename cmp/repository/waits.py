@@ -42,7 +42,7 @@ def plan_waits(repository: Repository, clusters: Sequence[tuple[ClusterCrds, Clu
                 of_cluster |= waits
                 apps |= dict.fromkeys([need.consumer] if waits else [])
         wanted.update(of_cluster)
-        for app, namespace in _gate_namespaces(found, repository).items():
+        for app, namespace in _gate_namespaces(table, found, repository).items():
             namespaces.setdefault(names[app], set()).add(namespace)
             apps[app] = None
     # A name has the same waits on every cluster, and an injector that one of them lacks would be awaited in vain.
@@ -121,20 +121,31 @@ def _provides_to(app: App, other: App, table: ClusterCrds) -> bool:
     return any(app.contents.sync.webhooks or not entry.applied for entry in entries)
 
 
-def _gate_namespaces(found: ClusterNeeds, repository: Repository) -> dict[App, str]:
+def _gate_namespaces(table: ClusterCrds, found: ClusterNeeds, repository: Repository) -> dict[App, str]:
     """Find a namespace, or "", for each app whose gate has none, or would go in one that another app creates."""
     wanted: dict[App, str] = {}
+    for app in table.cluster.apps:
+        if app.contents.sync.own_namespace is None and any(crd.action == "kept" for crd in app.crds):
+            wanted[app] = _default_namespace(app, repository)  # for the guard of its CRDs
     for need in found.needs:
         app = need.consumer
-        if not app.manifest or need.provider.mode == "release" or app.policy.settings_for(app.ref).gate.namespace:
+        if need.provider.mode == "release":
             continue
         own = app.contents.sync.own_namespace
         if own is None and app.creates_namespace(app.namespace) and need.links:
             wanted[app] = app.namespace
         elif any(_takes_a_place(link, own) for link in need.links) and not need.is_ordered:
-            is_known = app.project in (*repository.projects, _DEFAULT)
-            wanted[app] = _DEFAULT if is_known and _permits_a_gate(app, _DEFAULT, repository) else ""
-    return wanted
+            wanted[app] = _default_namespace(app, repository)
+    return {
+        app: namespace
+        for app, namespace in wanted.items()
+        if app.manifest and not (app.contents.gate_namespace or repository.policy.settings_for(app.ref).gate.namespace)
+    }
+
+
+def _default_namespace(app: App, repository: Repository) -> str:
+    is_known = app.project in (*repository.projects, _DEFAULT)
+    return _DEFAULT if is_known and _permits_a_gate(app, _DEFAULT, repository) else ""
 
 
 def _takes_a_place(link: Link, own_namespace: str | None) -> bool:

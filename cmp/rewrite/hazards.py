@@ -9,7 +9,6 @@ from cmp.findings import Checks, Finding, Problem
 from cmp.kube.rbac import CRDS, CREATE
 from cmp.kube.resource import Resource
 from cmp.kube.selectors import selects
-from cmp.kube.workloads import WORKLOADS
 from cmp.policy.kinds import KindTable
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.arrange import Placement
@@ -85,17 +84,6 @@ def hook_deletes_state(app: RenderedApp) -> Iterator[Problem]:
             )
 
 
-@HAZARDS.rule("pre-delete-hook", "warning", "Argo CD 3.3 and later run this hook when the app is deleted.")
-def pre_delete_hook(app: RenderedApp) -> Iterator[Problem]:
-    for resource in app.resources:
-        if resource.group_kind in WORKLOADS and sync.is_pre_delete_hook(resource):
-            yield Problem(
-                resource.subject,
-                "Argo CD 3.3 and later run it when the Application is deleted, and it may tear down what the release "
-                "manages. Turn it off in the chart's values, or remove its helm.sh/hook annotation and mark it Skip.",
-            )
-
-
 @HAZARDS.rule(
     "webhook-ca-late", "warning", "A fail-closed webhook gets its CA at PostSync, so no wave can wait for it."
 )
@@ -118,7 +106,11 @@ def webhook_ca_late(app: RenderedApp) -> Iterator[Problem]:
 
 
 @HAZARDS.rule(
-    "wave-blocked", "warning", "A load balancer, Ingress or autoscaler must turn healthy before the sync can go on."
+    "wave-blocked",
+    "info",
+    "A load balancer, Ingress or autoscaler must turn healthy before the sync can go on.",
+    joins=True,
+    joins_apps=True,
 )
 def wave_blocked(app: RenderedApp) -> Iterator[Problem]:
     ordinary = list(filter(sync.in_sync_phase, app.index.resources))
@@ -127,14 +119,17 @@ def wave_blocked(app: RenderedApp) -> Iterator[Problem]:
     for resource in ordinary:
         is_early = sync.wave(resource) < last
         if (is_early or has_post_sync) and (what := app.waits_for(resource)):
-            waiting, fix = (
-                ("a later wave", "move it to the last wave") if is_early else ("PostSync", "turn the hooks off")
-            )
-            fix = next((f"run {each.key} in its wave" for each in app.approvers(resource)), fix)
+            approvers = app.approvers(resource)
+            if any(sync.step(each) <= sync.step(resource) for each in approvers):
+                continue
+            waiting = "a later wave" if is_early else "PostSync"
+            fix = "move it to the last wave" if is_early else "expect the sync to stay open until it does"
+            fix = next((f"run {each.key} in its wave" for each in approvers), fix)
             yield Problem(
                 resource.subject,
                 f"It is healthy only once it has {what}, and {waiting} waits for that. If it cannot get one on a cold "
                 f"cluster, {fix}.",
+                severity="warning" if approvers else None,
             )
 
 
@@ -152,7 +147,10 @@ def blocked_across_sources(sources: Sequence[Sequence[Placement]], kinds: KindTa
 
 
 @HAZARDS.rule(
-    "claim-before-consumer", "warning", "A claim is in an earlier wave than its first pod, and may wait for that pod."
+    "claim-before-consumer",
+    "warning",
+    "A claim is in an earlier wave than its first pod, and may wait for that pod.",
+    joins=True,
 )
 def claim_before_consumer(app: RenderedApp) -> Iterator[Problem]:
     index = app.index

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -21,9 +22,19 @@ from cmp.source.repositories import FULL_COMMIT, Checkout, Repositories
 from cmp.source.request import RenderRequest
 from cmp.source.workspace import NO_WORKSPACE, Workspace
 
+# By the name or glob of another plugin, the renderer that it runs.
+Renderers = Sequence[tuple[str, str]]
+
 
 class ForeignPlugin(StewardError):
     """The source is rendered by another plugin, whose output cannot be known here."""
+
+    def __init__(self, plugin: str) -> None:
+        self.plugin, self.which = plugin, f"the plugin {plugin}" if plugin else "a plugin that Argo CD discovers"
+        super().__init__(
+            f"the source is rendered by {self.which}, which cannot run here. Name the renderer that it runs under "
+            "`audit.renderers` in .cmp.yaml, or pipe its output to `cmp render -`"
+        )
 
 
 def render_application(
@@ -35,13 +46,19 @@ def render_application(
     parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
     proxied: bool = False,
+    renderers: Renderers = (),
 ) -> Rendered:
     """All the app's sources as one render. `parameters` and `flags` override each source's own.
 
     `proxied` says that the administrator's policy selects the app for the proxy.
     """
     render = partial(
-        render_source, kube_version=kube_version, api_versions=api_versions, parameters=parameters, flags=flags
+        render_source,
+        kube_version=kube_version,
+        api_versions=api_versions,
+        parameters=parameters,
+        flags=flags,
+        renderers=renderers,
     )
     sources = (source for source in app.sources if source.renders or len(app.sources) == 1)
     try:
@@ -61,6 +78,7 @@ def render_source(
     parameters: ParameterValues | None = None,
     flags: HelmFlags | None = None,
     as_sidecar: bool = False,
+    renderers: Renderers = (),
 ) -> Rendered:
     """Render one source. `parameters` and `flags` override its own. `as_sidecar` refuses what the sidecar would."""
     build = BuildEnvironment(
@@ -77,15 +95,15 @@ def render_source(
         NO_WORKSPACE, build, {}, flags=flags, offline=repositories.offline, mapped=repositories.local
     )
     request.has_sidecar_rules = as_sidecar and source.uses_steward
-    _check_plugin(source)
+    renderer = _check_plugin(source, renderers)
     render = _prepare(request, source, repositories)
     if files := find_override_files(request):
         source = source._replace(spec=native.apply_overrides(source.spec, files))
-        _check_plugin(source)
+        renderer = _check_plugin(source, renderers)
     if source.uses_steward:
         request.parameters = overlay(from_plugin_parameters(dig(source.spec, "plugin", "parameters")), parameters or {})
     else:
-        request.parameters = overlay(native.from_native(source.spec), parameters or {})
+        request.parameters = overlay({**native.from_native(source.spec), **renderer}, parameters or {})
         request.references = {
             f"${other.ref}": partial(_ref_root, request, other, repositories) for other in app.sources if other.ref
         }
@@ -171,7 +189,7 @@ def _workspace(request: RenderRequest, source: ApplicationSource, repositories: 
         raise StewardError(f"the source's path {source.path} is absolute. Give it from the repository's root")
     directory = Workspace(root, root).resolve(source.path, "the source's path")
     if not directory.is_dir():
-        where = root if checkout.local else f"{redact(source.repo_url)} at {source.revision or 'HEAD'}"
+        where = root.name if checkout.local else f"{redact(source.repo_url)} at {source.revision or 'HEAD'}"
         raise StewardError(f"the source's path {source.path} is not a directory in {where}")
     return Workspace(directory, root)
 
@@ -191,14 +209,17 @@ def _locate(request: RenderRequest, source: ApplicationSource, repositories: Rep
     return checkout
 
 
-def _check_plugin(source: ApplicationSource) -> None:
-    """Refuse a source that another plugin renders, or that has both a plugin and a native block."""
+def _check_plugin(source: ApplicationSource, renderers: Renderers) -> ParameterValues:
+    """Return the parameter that stands in for another plugin. Refuse an unknown one, or one beside a native block."""
     plugin = source.spec.get("plugin")
     if plugin and not source.uses_steward:
-        which = f"the plugin {source.plugin_name}" if source.plugin_name else "a plugin that Argo CD discovers"
-        raise ForeignPlugin(f"the source is rendered by {which}, which cannot run here. Render it with that plugin")
+        matching = [each for each in renderers if fnmatchcase(source.plugin_name, each[0])]
+        if not matching:
+            raise ForeignPlugin(source.plugin_name)
+        return {"type": max(matching, key=lambda each: each[0] == source.plugin_name)[1]}
     if plugin and (blocks := native.native_blocks(source.spec)):
         raise StewardError(
             f"the source has both plugin and {blocks[0]}, which Argo CD refuses. Move the {blocks[0]} settings, "
             "those of any .argocd-source.yaml too, into the plugin's parameters"
         )
+    return {}

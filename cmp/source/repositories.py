@@ -20,7 +20,7 @@ from cmp.clients.deadline import Deadline
 from cmp.clients.files import scratch_directory
 from cmp.clients.urls import redact
 from cmp.digest import sha256
-from cmp.errors import StewardError
+from cmp.errors import NotFetched, StewardError
 from cmp.source.workspace import find_root, real_path
 
 FULL_COMMIT = r"[0-9a-f]{40}|[0-9a-f]{64}"
@@ -115,9 +115,9 @@ class Repositories:
             commit = self._commits[url, revision, tag_prefix]
             return Checkout(self._tree(url, commit), commit, False)
         except git.GitError as error:
-            raise StewardError(
-                f"cannot fetch {redact(url)} at {revision or 'HEAD'}: {error}\n"
-                "If you have a checkout of it, name that with --repo-map URL=PATH"
+            raise NotFetched(
+                f"cannot fetch {redact(url)} at {revision or 'HEAD'}: {error}",
+                "If you have a checkout of it, name that with --repo-map URL=PATH",
             ) from error
 
     def _resolve(self, url: str, revision: str, tag_prefix: str) -> str:
@@ -174,7 +174,7 @@ class Repositories:
 
     def _not_cached(self, url: str, revision: str) -> bytes:
         raise NotCached(
-            f"{redact(url)} at {revision} is not in the cache. Run once without --offline, or use --repo-map URL=PATH"
+            f"{redact(url)} at {revision} is not in the cache", "Run once without --offline, or use --repo-map URL=PATH"
         )
 
 

@@ -37,7 +37,8 @@ class Result:
 def run(*args, stdin: str | bytes = b"", env=None, cwd=None, timeout: float = TIMEOUT) -> Result:
     """`env` is laid over the test's environment; a value of None removes the variable."""
     command = tuple(str(arg) for arg in args)
-    merged = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    wide = {"COLUMNS": 4000}  # so that a sentence can be looked for on one line
+    merged = {name: str(value) for name, value in (os.environ | wide | (env or {})).items() if value is not None}
     data = stdin.encode() if isinstance(stdin, str) else stdin
     done = subprocess.run(command, input=data, env=merged, cwd=cwd, timeout=timeout, capture_output=True, check=False)
     return Result(command, done.returncode, done.stdout, done.stderr.decode(errors="replace"))

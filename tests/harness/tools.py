@@ -24,9 +24,7 @@ def isolate_environment() -> None:
     others = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder not in preferred]
     os.environ["PATH"] = os.pathsep.join([*preferred, *others, str(TOOLS / "go" / "bin")])
     for name in list(os.environ):
-        # readline gives pytest's workers a COLUMNS, which would fold tables.
-        is_setting = name in ("CMP_POLICY", "COLUMNS", "LINES")
-        if is_setting or name.startswith(("ARGOCD_", "KUBERNETES_SERVICE_", "KUBE_", "HELM_KUBE", "PARAM_")):
+        if name == "CMP_POLICY" or name.startswith(("ARGOCD_", "KUBERNETES_SERVICE_", "KUBE_", "HELM_KUBE", "PARAM_")):
             del os.environ[name]
     os.environ["KUBECONFIG"] = str(TOOLS / "no-cluster.kubeconfig")
 

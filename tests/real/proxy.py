@@ -53,7 +53,14 @@ class ProxiedArgoCd:
         """Leave Argo CD as the tests of the plugin expect it."""
         if CONTAINER in str(self.deployment()["spec"]["template"]["spec"]["containers"]):
             self.switch_off()
-        chart = ("crd-steward", ROOT / "charts/crd-steward", "--namespace", NAMESPACE, "--reset-values")
+        chart = (
+            "crd-steward",
+            ROOT / "charts/crd-steward",
+            "--namespace",
+            NAMESPACE,
+            "--reset-values",
+            "--force-conflicts",
+        )
         self.cluster.run("helm", "upgrade", "--install", *chart).ok()
         if "installed" in self.deployment()["metadata"]["annotations"]:  # the plugin's image is there
             self.kubectl("rollout", "status", READY, install.CONTROLLER)

@@ -87,7 +87,7 @@ def test_an_ordinary_upgrade_is_not_refused(operator, new_app, cold):
         for item in objects:
             for version in item["spec"]["versions"] if item["kind"] == "CustomResourceDefinition" else ():
                 added = text_fields(*(f"added{count}" for count in range(number)))["properties"]
-                version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"] |= added
+                version["schema"]["openAPIV3Schema"]["properties"] |= added
             if item["kind"] == "Deployment":
                 item["spec"]["template"]["metadata"]["labels"]["upgrade"] = str(number)
         return objects
@@ -105,7 +105,7 @@ def test_an_ordinary_upgrade_is_not_refused(operator, new_app, cold):
 
 
 @sweep
-def test_both_cures_for_a_new_field_under_server_side_diff(new_app):
+def test_both_cures_for_a_new_field_under_server_side_diff(new_app, cold):
     def is_unknown(objects: list[dict]) -> bool:
         try:
             app.commit(objects, patience=20)

@@ -49,6 +49,14 @@ class CrdChange(NamedTuple):
     new: Copy | None
 
 
+class OrderChange(NamedTuple):
+    """One way in which an app's waves or gates differ from those at the base revision."""
+
+    cluster: str
+    app: str
+    change: str
+
+
 class Baseline(NamedTuple):
     """How the findings compare with those of the base revision."""
 
@@ -64,6 +72,7 @@ class AuditResult(NamedTuple):
     findings: list[Finding]
     changes: list[CrdChange] | None = None  # None without a base
     baseline: Baseline | None = None
+    order_changes: tuple[OrderChange, ...] = ()
 
     @property
     def new_findings(self) -> list[Finding]:

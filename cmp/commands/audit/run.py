@@ -9,6 +9,7 @@ from cmp.commands.audit.checks.regressions import REGRESSION_CHECKS
 from cmp.commands.audit.checks.removal import deletion_can_hang
 from cmp.commands.audit.checks.upgrades import UPGRADE_CHECKS
 from cmp.commands.audit.checks.waits import WAIT_CHECKS
+from cmp.commands.audit.order_changes import order_changes
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.commands.audit.since_base import baseline
 from cmp.repository.cold_start import cold_start
@@ -51,7 +52,9 @@ def audit_change(audit: AuditResult, base: Repository) -> AuditResult:
     """Add to an audit what has changed since `base`, and what that change risks."""
     head, before = audit.repository, audit_repository(base)
     changes = list(crd_changes(before.tables, audit.tables, [*base.failures, *head.failures]))
-    audit = audit._replace(changes=changes, baseline=baseline(audit, before))
+    audit = audit._replace(
+        changes=changes, baseline=baseline(audit, before), order_changes=tuple(order_changes(base, head))
+    )
     revisions = Revisions(base, head, changes)
     return audit.with_findings(
         [

@@ -46,7 +46,7 @@ class BundleReport(NamedTuple):
             "directory": str(self.directory),
             "changed": list(self.changes),
             "updatedPolicy": str(self.updated_policy) if self.updated_policy else None,
-            "coverage": {"missed": [{"app": failure.app, "reason": failure.reason} for failure in self.failures]},
+            "coverage": {"missed": [{"app": failure.app, "reason": failure.explanation} for failure in self.failures]},
             "findings": [finding.to_json() for finding in self.findings],
         }
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from cmp.commands.init.proposal import NonOwner, Proposal, noun_of
 from cmp.findings import Checks, Finding, Problem, join_by_cause, sort_findings
+from cmp.output.failures import failure_groups
+from cmp.output.wording import first_of, listing
 from cmp.policy.model import Policy
 
 PROPOSAL_CHECKS: Checks[[Proposal], Problem] = Checks()
@@ -61,7 +63,9 @@ def needs_migration(proposal: Proposal) -> Iterator[Problem]:
                 non_owner, "and Helm knows no policy. Run `cmp handover`, then turn that off in the release's values."
             )
         elif non_owner.needs_migration:
-            yield _still_ships(non_owner, "and only plugin apps obey the policy. Run `cmp migrate` on it.")
+            yield _still_ships(
+                non_owner, "and only the proxy and the plugin obey the policy. Put it behind one of them."
+            )
         elif non_owner.is_only_observed:
             yield _still_ships(
                 non_owner, "and the proxy only observes it. Set `proxy.mode: rewrite` when you are ready."
@@ -102,14 +106,28 @@ def policy_out_of_reach(proposal: Proposal) -> Iterator[Problem]:
     "proposal-incomplete",
     "warning",
     "An app could not be rendered, so the proposal does not know what it ships. Fix the cause, and run `cmp audit`.",
+    joins_apps=True,
 )
 def proposal_incomplete(proposal: Proposal) -> Iterator[Problem]:
-    for failure in proposal.failures:
+    for apps, cause, example in failure_groups(proposal.failures):
+        message = f"Not rendered, so the policy knows nothing of the CRDs there. {cause} {example}"
+        yield from (Problem(app, " ".join(message.split()), [app]) for app in apps)
+
+
+@PROPOSAL_CHECKS.rule(
+    "app-has-no-parent",
+    "warning",
+    "Other apps have a parent, and this Application has none. If it is retired, list it under `audit.exclude`, or the "
+    "audit counts on CRDs that no cluster gets.",
+)
+def app_has_no_parent(proposal: Proposal) -> Iterator[Problem]:
+    if apps := [app for group in proposal.with_no_parent.values() for app in group]:
+        names = sorted(app.name for app in apps)
         message = (
-            f"Not rendered: {failure.reason}. "
-            "Before it uses the plugin, check that its cluster has an owner for its CRDs."
+            f"No parent deploys {listing(names)}. List those that nobody applies by hand under `audit.exclude` in "
+            f".cmp.yaml, by a path such as {min(proposal.with_no_parent)}."
         )
-        yield Problem(failure.app, message, [failure.app], failure.file, failure.line)
+        yield Problem(first_of(names), message, names)
 
 
 def _still_ships(non_owner: NonOwner, why: str) -> Problem:

@@ -18,7 +18,17 @@ _WAITS = (
     "Apps wait for kinds, stores and well-known injectors by themselves. These are the waits that no render can know. "
     "`cmp init --update` keeps them up to date. Waits of your own go under `apps`."
 )
-_GATE_NAMESPACES = "No object of these apps shows a namespace that is there in time, so their gates need one."
+_GATE_NAMESPACES = (
+    "No object of these apps shows a namespace that is there in time, so their gates and guards need one."
+)
+_SETTINGS = {
+    "repoMap": "The local folder that stands for each of these repositories.",
+    "renderers": "What each of these plugins is taken to run, going by the files of its apps.",
+    "allowIncomplete": "These could not be rendered, so what they ship is unknown.",
+    "exclude": "No Application here is applied.",
+}
+_NO_PARENT = "No parent deploys the Applications here. Exclude those that nobody applies by hand."
+_NO_PROXY = "Name the apps that the proxy rewrites, and the audit sees what Argo CD will."
 _HEADER = """\
 # The policy that the crd-steward proxy and plugin obey.
 # Proposed by `cmp init`; review it, and check it with `cmp audit`.
@@ -35,9 +45,7 @@ unowned: keep
 
 def policy_text(proposal: Proposal) -> str:
     lines = [_HEADER]
-    if proposal.failures:
-        names = ", ".join(sorted({failure.app for failure in proposal.failures}))
-        lines += [*_comment(f"Not rendered, so what they ship is unknown: {names}."), ""]
+    lines += [*_audit_lines(proposal), ""]
     if not proposal.decisions:
         lines += [*_comment("No CRD is shipped twice. `cmp init --all` names an owner for every one."), "owners: []"]
     else:
@@ -47,7 +55,7 @@ def policy_text(proposal: Proposal) -> str:
         )
         lines += ["owners:", *(line and f"  {line}" for line in owner_lines(proposal))]
     if names := ", ".join(dict.fromkeys(non_owner.app.name for non_owner in proposal.migrations)):
-        lines += ["", *_comment(f"These apps go on applying their copies until `cmp migrate` is run on them: {names}.")]
+        lines += ["", *_comment(f"These apps apply their copies until they use the proxy or the plugin: {names}.")]
     if places := proposal.waits.gate_namespaces:
         lines += ["", *_comment(_GATE_NAMESPACES), "apps:"]
         lines += (f"  {block_scalar(app)}: {_flow({'gate': {'namespace': place}})}" for app, place in places.items())
@@ -55,6 +63,26 @@ def policy_text(proposal: Proposal) -> str:
     waits = wait_lines(proposal.waits.waits)
     lines += ["waits:", *(f"  {line}" for line in waits)] if waits else ["waits: []"]
     return "\n".join(lines) + "\n"
+
+
+def _audit_lines(proposal: Proposal) -> list[str]:
+    """The settings in force, and as comments those that a person must decide."""
+    settings, lines = proposal.settings, _comment("What local commands need to know of this repository.")
+    lines += ["audit:"] if settings else ["# audit:"]
+    for key, value in settings.items():
+        lines += [*_comment(_SETTINGS.get(key, ""), "  "), f"  {key}:"]
+        if isinstance(value, dict):
+            lines += (f"    {block_scalar(name)}: {_flow(item)}" for name, item in value.items())
+        elif isinstance(value, list):
+            lines += (f"    - {block_scalar(item)}" for item in value)
+        else:
+            lines[-1] += f" {block_scalar(value)}"
+    if proposal.with_no_parent and "exclude" not in settings:
+        lines += [*_comment(_NO_PARENT, "  "), "  # exclude:"]
+        lines += (f"  #   - {one_line(block_scalar(path))}" for path in sorted(proposal.with_no_parent))
+    if "proxy" not in settings:
+        lines += [*_comment(_NO_PROXY, "  "), '  # proxy: {apps: ["*"]}']
+    return lines
 
 
 def owner_lines(proposal: Proposal) -> list[str]:

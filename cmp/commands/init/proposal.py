@@ -5,10 +5,12 @@ its owner does not ship it.
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from cmp.commands.init.cover import cover
 from cmp.commands.init.ranking import Candidate, Ranker
+from cmp.commands.init.settings import by_file, with_no_parent
 from cmp.kube.resource import CRD_KIND, ResourceKey
 from cmp.policy.model import OwnerRule
 from cmp.repository.crds import crd_tables
@@ -31,6 +33,8 @@ class ClusterChoice(NamedTuple):
             return "whichever app syncs first must be able to create it, so each keeps it and none may delete it"
         if not self.others:
             return "it is the only app that ships this"
+        if alone := [other.app.name for other in self.others if other.has_no_parent and not owner.has_no_parent]:
+            return f"no parent deploys {alone[0]}, so a cold cluster might not get its copy"
         covering = [other.app.name for other in self.others if not other.lost]
         if not owner.lost:
             loss = "its copy loses nothing" + (", and nor does any other" if len(covering) == len(self.others) else "")
@@ -97,6 +101,10 @@ class Proposal(NamedTuple):
     non_owners: tuple[NonOwner, ...]
     failures: tuple[RenderFailure, ...]
     waits: WaitPlan
+    # By the path that would exclude them, the Applications that no parent deploys.
+    with_no_parent: Mapping[str, list[App]]
+    # For the key `audit` of a new policy.
+    settings: Mapping[str, Any] = {}
 
     @property
     def migrations(self) -> list[NonOwner]:
@@ -108,7 +116,8 @@ def propose(repository: Repository, *, everything: bool = False) -> Proposal:
 
     `everything` adds the CRDs that only one app ships.
     """
-    ranker = Ranker(repository.resource)
+    alone = [] if repository.is_partial or repository.policy.audit.roots else with_no_parent(repository)
+    ranker = Ranker(repository.resource, alone)
     rankings: dict[ResourceKey, dict[str, list[Candidate]]] = defaultdict(dict)
     for cluster in repository.clusters:
         for key, candidates in ranker.rank(cluster).items():
@@ -121,7 +130,7 @@ def propose(repository: Repository, *, everything: bool = False) -> Proposal:
         if not any(_has_owner(cluster, key) for cluster in repository.clusters)
     )
     waits = plan_waits(repository, [(table, find_needs(table)) for table in crd_tables(repository)])
-    return Proposal(decisions, _non_owners(decisions), repository.failures, waits)
+    return Proposal(decisions, _non_owners(decisions), repository.failures, waits, by_file(alone, repository))
 
 
 def _decide(

@@ -1,11 +1,12 @@
 """Orders the apps that ship one object on one cluster, best owner first.
 
-An app that exists to ship such objects comes first, then the copy that loses least. Ties go the same way for a whole
-API group, because CRDs that were released together should stay together.
+An app that may be retired comes last. One that exists to ship such objects comes first, then the copy
+that loses least. Ties go the same way for a whole API group, because CRDs that were released together should stay
+together.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cmp.argocd import sync
@@ -31,6 +32,7 @@ class Candidate(NamedTuple):
     is_dedicated: bool
     lost: tuple[CopyLoss, ...]
     newer_copies: int
+    has_no_parent: bool
 
     @property
     def cost(self) -> tuple[int, int]:
@@ -47,8 +49,8 @@ class _CopyComparison(NamedTuple):
 class Ranker:
     """Ranks the candidates. It remembers each comparison, as many clusters ship the same few copies."""
 
-    def __init__(self, resource: Callable[[ShippedResource], Resource]) -> None:
-        self._load = resource
+    def __init__(self, resource: Callable[[ShippedResource], Resource], with_no_parent: Iterable[App] = ()) -> None:
+        self._load, self._alone = resource, set(with_no_parent)
         self._applied: dict[str, bool] = {}
         self._compared: dict[tuple[str, str], _CopyComparison] = {}
 
@@ -70,6 +72,7 @@ class Ranker:
         def order(candidate: Candidate) -> tuple[object, ...]:
             app, group = candidate.app, _app_and_group(candidate)
             return (
+                candidate.has_no_parent,
                 not candidate.is_dedicated,
                 candidate.cost,
                 candidate.shipped.is_hook,
@@ -92,7 +95,12 @@ class Ranker:
         compared = [(other.app.name, self._compare(other.shipped, copy.shipped)) for other in copies]
         lost = tuple(CopyLoss(name, *result[:3]) for name, result in compared if result.description)
         return Candidate(
-            copy.app, copy.shipped, copy.app.is_crd_only, lost, sum(result.is_older for _, result in compared)
+            copy.app,
+            copy.shipped,
+            copy.app.is_crd_only,
+            lost,
+            sum(result.is_older for _, result in compared),
+            copy.app in self._alone,
         )
 
     def _compare(self, current: ShippedResource, replacement: ShippedResource) -> _CopyComparison:

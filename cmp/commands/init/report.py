@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cmp.commands.init.checks import needs_migration
+from cmp.commands.init.checks import needs_migration, proposal_incomplete
 from cmp.commands.init.policy_text import EXPLAINED_CLUSTERS, explanation, grouped, policy_key
 from cmp.commands.init.proposal import NonOwner, OwnerDecision, Proposal
 from cmp.findings import SCHEMA_VERSION, Finding
 from cmp.kube.fields import string
 from cmp.output.escape import one_line
-from cmp.output.text import findings_text
+from cmp.output.text import findings_text, indented
 from cmp.output.wording import columns, listing
+
+_ALREADY_SAID = proposal_incomplete.name  # on stderr
 
 
 def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: Path) -> dict[str, Any]:
@@ -21,6 +23,7 @@ def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: P
         "owners": [_rule_json(decisions) for decisions in grouped(proposal.decisions)],
         "waits": [wait.to_entry() for wait in proposal.waits.waits],
         "gateNamespaces": dict(proposal.waits.gate_namespaces),
+        "audit": dict(proposal.settings),
         "migrate": [
             {
                 "app": non_owner.app.name,
@@ -31,7 +34,7 @@ def proposal_json(proposal: Proposal, findings: Sequence[Finding], repository: P
             }
             for non_owner in proposal.migrations
         ],
-        "coverage": {"missed": [{"app": failure.app, "reason": failure.reason} for failure in proposal.failures]},
+        "coverage": {"missed": [{"app": failure.app, "reason": failure.explanation} for failure in proposal.failures]},
         "findings": [finding.to_json() for finding in findings],
     }
 
@@ -44,12 +47,15 @@ def proposal_text(proposal: Proposal, findings: Sequence[Finding], repository: P
         for choice in first.choices[:EXPLAINED_CLUSTERS]:
             lines.append(f"  {f'on {choice.cluster}, ' if first.choices[1:] else ''}{explanation(choice)}")
     lines += _waits(proposal)
+    if proposal.settings:
+        lines += ["", f"Check the key `audit`, which sets {listing(proposal.settings, 9)} for later commands."]
     if proposal.migrations:
-        lines += ["", "Native apps go on applying their copies. Migrate these:"]
+        lines += ["", "These apps apply their copies until the proxy covers them. To use the plugin instead, run:"]
         lines += dict.fromkeys(f"  {_migrate_command(non_owner, repository)}" for non_owner in proposal.migrations)
     listed = {(needs_migration.name, non_owner.app.name) for non_owner in proposal.migrations}
-    others = [finding for finding in findings if (finding.rule, finding.subject) not in listed]
-    return "\n".join(map(one_line, lines)) + "\n" + ("\n" + findings_text(others, colour=colour) if others else "")
+    others = [each for each in findings if (each.rule, each.subject) not in listed and each.rule != _ALREADY_SAID]
+    fitted = (line if line.startswith("  cmp ") else indented(line) for line in map(one_line, lines))
+    return "\n".join(fitted) + "\n" + ("\n" + findings_text(others, colour=colour) if others else "")
 
 
 def _waits(proposal: Proposal) -> list[str]:

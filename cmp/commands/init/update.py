@@ -2,16 +2,56 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from cmp.commands.init.policy_text import owner_lines, wait_lines
+from cmp.clients.files import read_bytes, write_atomic
+from cmp.commands.init.policy_text import owner_lines, policy_text, wait_lines
 from cmp.commands.init.proposal import Proposal
 from cmp.errors import StewardError
 from cmp.kube.fields import mappings
+from cmp.limits import MAX_POLICY_BYTES
 from cmp.policy.editing import PolicyText
 from cmp.policy.migration import migration
 from cmp.policy.waits import Wait
 from cmp.repository.waits import one_app_each
+
+
+class PolicyFile(NamedTuple):
+    """A policy's file, with the text that it has, if any, and the text that it should have."""
+
+    path: Path
+    old: bytes | None
+    new: bytes
+
+    @classmethod
+    def updated(cls, path: Path, proposal: Proposal) -> "PolicyFile":
+        if path.is_symlink():
+            raise StewardError(f"{path} is a link; name the file that it points to with --policy")
+        if not path.exists():
+            return cls.proposed(path, proposal)
+        old = read_bytes(path, MAX_POLICY_BYTES)
+        return cls(path, old, updated_policy(old, str(path), proposal))
+
+    @classmethod
+    def proposed(cls, path: Path, proposal: Proposal) -> "PolicyFile":
+        return cls(path, None, policy_text(proposal).encode())
+
+    def write(self) -> bool:
+        """Write the file if it is to change, and say whether it was."""
+        if self.old is None:
+            refuse_existing(self.path)  # rendering may have taken minutes
+        if self.new != self.old:
+            write_atomic(self.path, self.new)
+        return self.new != self.old
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise StewardError(
+            f"{path} exists, and is never overwritten. `cmp init --update` adds what it lacks, and "
+            "`cmp init --dry-run` prints that"
+        )
 
 
 def updated_policy(data: bytes, origin: str, proposal: Proposal) -> bytes:

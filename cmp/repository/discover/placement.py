@@ -62,9 +62,9 @@ def place_apps(
         is_app = definition.kind not in ("ApplicationSet", "Directory")
         if result.failures:
             where = cluster.name if is_app else ""
-            tree.failures.append(
-                RenderFailure(definition.name, "; ".join(result.failures), where, definition.file, definition.line)
-            )
+            place = (where, definition.file, definition.line)
+            reason = "; ".join(result.failures)
+            tree.failures.append(RenderFailure(definition.name, reason, *place, result.cause, result.cures))
         elif is_app:
             tree.apps.append(PlacedApp(definition, result, cluster, lineage))
         ancestors = (*above, definition) if cluster == home else ()

@@ -90,9 +90,10 @@ def _read_file(
         found = find_argo_objects(_objects(text, name), lambda resource: (name, resource.line))
     except StewardError as error:
         if has_apps and GROUP.encode() in text:
-            result.failures.append(
-                RenderFailure(name, f"it mentions an Application but cannot be read: {error}", file=name)
+            reason = (
+                f"it mentions an Application but cannot be read: {error}. Mend it, or list it under `audit.exclude`"
             )
+            result.failures.append(RenderFailure(name, reason, file=name))
         return None
     if name in users:
         for definition in found.definitions:

@@ -49,6 +49,8 @@ class AppSearch:
         self._secrets: tuple[ArgoCluster, ...] = ()
 
     def run(self, files: Sequence[str], policy: Policy) -> Discovery:
+        excluded = tuple(f"{os.path.relpath(os.path.realpath(path), self._root)}/" for path in self._options.excluded)
+        files = [name for name in files if not f"{name}/".startswith(excluded)]
         scanned = self._scan(files)
         plain = [*self._releases(files, policy), *scanned.found.definitions]
         self._secrets = _distinct(scanned.found.clusters)
@@ -145,7 +147,9 @@ class AppSearch:
             if self._options.policy_file or not name.endswith(f"/{FILE_NAME}"):
                 continue
             folder = (self._root / name).parent
-            if any(folder.is_relative_to(path) or path.is_relative_to(folder) for path in roots):
+            if not self._options.is_partial or any(
+                folder.is_relative_to(path) or path.is_relative_to(folder) for path in roots
+            ):
                 try:
                     releases += load_policy(None, None, explicit=self._root / name).releases
                 except StewardError as error:
@@ -172,7 +176,7 @@ class AppSearch:
     def _unread(self, scanned: ScanResult, roots: Sequence[AppDefinition]) -> list[RenderFailure]:
         """A failure for each place that looks as if it holds apps, and gave none."""
         reads = self._graph.reads(self._graph.reach(roots).values())
-        fix = "list its release under `releases` in .cmp.yaml, or name the entry points with --root"
+        fix = "list its release under `releases` in .cmp.yaml, or its path under `audit.exclude`"
         failures = [failure for failure in scanned.failures if failure.file not in reads]
         for name in scanned.values:
             if name not in reads:

@@ -13,7 +13,7 @@ from cmp.clients.files import read_bytes
 from cmp.kube.fields import dig, strings
 from cmp.kube.manifests import read_manifests
 from cmp.kube.resource import Resource
-from cmp.policy.layers import FILE_NAME, administrators_policy, load_policy
+from cmp.policy.layers import FILE_NAME, load_policy
 from cmp.policy.model import Policy, ProxyMode
 from cmp.repository.application_sets import helm_template, open_tree
 from cmp.repository.definitions import (
@@ -33,7 +33,7 @@ from cmp.source.parameters import from_plugin_parameters, rewrite_parameters
 from cmp.source.rendered import Rendered
 
 # The rewrite sees only one app. The audit sees who provides a kind, and whether the lack of a gate matters.
-_ANSWERED_BY_THE_AUDIT = frozenset({"unknown-kind", "no-gate"})
+_ANSWERED_BY_THE_AUDIT = frozenset({"unknown-kind", "installer-assumed", "no-gate"})
 
 
 def render_application(context: RenderContext, task: RenderTask) -> tuple[RenderResult, set[str]]:
@@ -42,7 +42,7 @@ def render_application(context: RenderContext, task: RenderTask) -> tuple[Render
     application = Application.from_object(definition.manifest, definition.file or definition.name, definition.line)
     renders = _from_files(context, application, task.manifests) if task.manifests else _render(context, application)
     sources, found, inputs = [], [], set[str]()
-    proxy_mode = administrators_policy().proxy.mode_for(application.ref) if definition.kind == "Application" else ""
+    proxy_mode = context.options.proxy.mode_for(application.ref) if definition.kind == "Application" else ""
     for source, plain in renders:
         rendered = as_proxied(plain, application, source, context.repositories) if proxy_mode == "rewrite" else plain
         sources.append(done := _rewrite(context, source, rendered, "" if rendered.plugin else proxy_mode))
@@ -101,10 +101,11 @@ def local_directories(context: RenderContext, application: Application) -> set[s
 
 
 def _render(context: RenderContext, application: Application) -> Iterator[tuple[ApplicationSource, Rendered]]:
-    capabilities = {"kube_version": context.options.kube_version, "api_versions": context.options.api_versions}
-    for source in application.sources:
-        if source.renders:
-            yield source, render_source(application, source, context.repositories, **capabilities)  # type: ignore[arg-type]
+    options = context.options
+    render = partial(
+        render_source, kube_version=options.kube_version, api_versions=options.api_versions, renderers=options.renderers
+    )
+    return ((each, render(application, each, context.repositories)) for each in application.sources if each.renders)
 
 
 def _from_files(

@@ -80,9 +80,8 @@ def _pickler(root: Path) -> Callable[[Policy], tuple[str, bytes]]:
     def pickled(policy: Policy) -> tuple[str, bytes]:
         owners = tuple(rule._replace(file=rule.file.removeprefix(f"{root}/")) for rule in policy.owners)
         files = tuple(file.removeprefix(f"{root}/") for file in policy.files)
-        data = pickle.dumps(
-            policy._replace(files=files, owners=owners, apps=(), waits=None, releases=(), given=frozenset())
-        )
+        unread = {name: Policy._field_defaults[name] for name in ("apps", "waits", "releases", "given", "audit")}
+        data = pickle.dumps(policy._replace(files=files, owners=owners, **unread))
         return sha256(data), data
 
     return pickled
@@ -98,6 +97,8 @@ def _settings_digest(root: Path, files: Sequence[str], options: RepositoryOption
     settings = [
         options.kube_version,
         options.api_versions,
+        options.renderers,
+        options.proxy,
         [path and (os.path.realpath(path), read_bytes(Path(path))) for path in policies],
         # Which repositories are local, and so are read as they are on disk.
         sorted({**dict.fromkeys(remotes(root), "."), **mapped}.items()),

@@ -31,6 +31,7 @@ def applied_objects(
         has_data = app.kinds.of(resource.group_kind).holds_data or _deletes_its_claims(resource)
         applied = AppliedObject(
             resource.version,
+            sync.wave(resource),
             {} if options >= _RECREATED else dict(_immutable(resource, app)),
             loses_data_with_its_app=has_data and not survives_app_deletion(resource) and "Delete=false" not in options,
             loses_data_if_pruned=has_data and options.isdisjoint(("Prune=false", "Prune=confirm")),

@@ -7,18 +7,16 @@ import os
 import pickle
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
-from cmp.argocd.application import Application
 from cmp.errors import StewardError
 from cmp.output.progress import Progress
 from cmp.repository.definitions import RenderResult, RenderTask
-from cmp.repository.render.application import local_directories, render_application, render_application_set
+from cmp.repository.render.application import render_application, render_application_set
 from cmp.repository.render.cache import unpickle
 from cmp.repository.render.context import RenderContext
+from cmp.repository.render.failure import failure
 from cmp.repository.render.pool import Pool
 
-_LONGEST_REASON = 600
 _KILLED = RenderResult(failures=("a worker process was killed, perhaps for lack of memory; lower --jobs",))
 
 
@@ -71,22 +69,10 @@ def _render(context: RenderContext, task: RenderTask) -> RenderResult:
             context.store.put(context.task_key(task), pickle.dumps((digests, result)))
         return result
     except (StewardError, OSError) as error:
-        return _failure(context, task, str(error))
+        return failure(context, task, error)
     except Exception as error:
         if os.environ.get("CMP_DEBUG"):
             raise
         # The exception's own text could quote a Secret.
         reason = f"internal error ({type(error).__name__}); check the fields of this {task.definition.kind}"
-        return _failure(context, task, f"{reason}, and run with CMP_DEBUG=1 for a traceback to report")
-
-
-def _failure(context: RenderContext, task: RenderTask, message: str) -> RenderResult:
-    reason = " ".join(message.replace(f"{context.root}/", "").split())
-    if len(reason) > _LONGEST_REASON:
-        reason = f"{reason[:_LONGEST_REASON]}..."
-    reads: set[str] = set()
-    # A chart that its app cannot render must not be taken for an entry point and rendered with other values.
-    with suppress(StewardError):
-        if task.definition.kind != "ApplicationSet":
-            reads = local_directories(context, Application.from_object(task.definition.manifest))
-    return RenderResult(reads=frozenset(reads), failures=(reason,))
+        return failure(context, task, StewardError(f"{reason}, and run with CMP_DEBUG=1 for a traceback to report"))

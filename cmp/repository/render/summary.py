@@ -63,6 +63,7 @@ def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText)
         applied=dict(applied_objects(objects, app.sync_options, app.diffs_on_the_server)),
         steps=sync_steps(index.resources, {found: why for source in sources for found, why in source.reasons.items()}),
         finalizes=finalized_groups(objects),
+        gate_namespace=objects.settings.gate.namespace,
     )
 
 

@@ -199,7 +199,7 @@ def no_guard(crds: Sequence[Resource], why: str, app: RenderedApp) -> Iterator[P
     yield Problem(app.ref.name or crds[0].name, f"No guard checks its CRDs before an upgrade, as {why}.")
 
 
-@rule("needs-retries", "info", "An operator may register a webhook after its gate has opened.")
+@rule("needs-retries", "info", "An operator may register a webhook after its gate has opened.", joins=True)
 def needs_retries(dependency: Dependency, app: RenderedApp) -> Iterator[Problem]:
     operators = [app.index.workloads[found] for found in dependency.providers if found in app.index.workloads]
     if dependency.effect is Effect.UNSERVED:

@@ -70,7 +70,9 @@ class WavePlanner:
         if held := [resource for resource in dependents if self._written.get(resource) == wave]:
             moving = [provider for provider in providers if self._written[provider] == wave]
             if obstacle := self._obstacle_to(dependency, moving):
-                self.findings += not_moved(dependency, obstacle)
+                # An author who has put some kinds behind an installer knows which of them it brings.
+                is_known = dependency.evidence is Evidence.POSSIBLE and all(map(self._is_awaited_as_written, moving))
+                self.findings += [] if is_known else not_moved(dependency, obstacle)
                 self._unmet.update(moving if dependency.effect is not Effect.UNDELETABLE else ())
                 return None
             self._put_ahead(moving, held, dependency)

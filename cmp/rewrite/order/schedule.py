@@ -10,6 +10,7 @@ from cmp.dependencies.finder import Finder
 from cmp.dependencies.model import Dependency, Effect, Evidence
 from cmp.findings import Checks, Problem
 from cmp.kube.resource import Resource
+from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.order.waves import Level
 
 
@@ -173,7 +174,9 @@ def webhook_blocks_itself(schedule: Schedule) -> Iterator[Problem]:
     "Deleting the app can remove an operator or a broker before the resources that it finalizes.",
 )
 def operator_deleted_first(schedule: Schedule) -> Iterator[Problem]:
-    for dependency in schedule.dependencies:
+    app = schedule.finder.app
+    cleans_up = isinstance(app, RenderedApp) and any(map(sync.is_pre_delete_hook, app.resources))
+    for dependency in () if cleans_up else schedule.dependencies:
         operator, steps = dependency.providers[0], schedule.steps
         stuck = [resource for resource in dependency.dependents if steps[resource].wave <= steps[operator].wave]
         if stuck and dependency.effect is Effect.UNDELETABLE:

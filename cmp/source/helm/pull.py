@@ -14,7 +14,7 @@ from cmp.clients.cache import Cache, NotCached
 from cmp.clients.deadline import TRANSIENT_STATUSES, with_retries
 from cmp.clients.process import ProcessError
 from cmp.clients.urls import is_under, redact
-from cmp.errors import StewardError
+from cmp.errors import NotFetched, StewardError
 from cmp.kube.fields import mappings, string
 from cmp.source.helm.chart import read_mapping
 from cmp.source.helm.home import HelmHome, configured_file
@@ -66,11 +66,14 @@ class ChartPuller:
         if (exact or request.offline) and (data := self.cache.get(key)):
             return data
         if request.offline:
-            raise NotCached(f"{chart} is not in the cache. Run once without --offline, or use --repo-map URL=PATH")
-        if not exact:
-            return self._pull(chart, key)
-        with self.cache.lock(key, request.deadline, f"fetching {chart}"):
-            return self.cache.get(key) or self._pull(chart, key)
+            raise NotCached(f"{chart} is not in the cache", "Run once without --offline, or use --repo-map URL=PATH")
+        try:
+            if not exact:
+                return self._pull(chart, key)
+            with self.cache.lock(key, request.deadline, f"fetching {chart}"):
+                return self.cache.get(key) or self._pull(chart, key)
+        except ProcessError as error:
+            raise NotFetched(str(error)) from error
 
     def _pull(self, chart: ChartReference, key: str) -> bytes:
         self._pulls += 1

@@ -1,6 +1,7 @@
 """Runs `kustomize build`: in place if nothing would be written, and otherwise in a working copy."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ GIT_CREDENTIALS = (
 )
 # Where the repo server's pod keeps the `argocd` program for its sidecars.
 ARGO_CD_PROGRAMS = "/var/run/argocd"
+# Kustomize tries each resource as a file before it tries it as a folder, and reports both tries at every level.
+_FIRST_TRY = re.compile(r"accumulating resources: accumulation err='[^\n]*? must resolve to a file': recursed ")
 
 
 class WorkingCopy:
@@ -103,7 +106,7 @@ def render_kustomization(request: RenderRequest) -> list[Resource]:
             _add_patches(directory, patches)
             output = run_program(request, [program, "build", ".", *options], directory, env, doing)
         except ProcessError as error:
-            raise StewardError(str(error).replace(str(copy.base), "")) from error
+            raise StewardError(_FIRST_TRY.sub("", str(error).replace(str(copy.base), ""))) from error
     return read_manifests(output, f"the build of {request.describe()}", strict=request.parameters.get("strict", False))
 
 
@@ -183,7 +186,7 @@ def _copy_inputs(copy: WorkingCopy, scan: KustomizationScan, home: HelmHome) -> 
                 copy.path(chart.directory / "values.yaml").touch()
     for chart in scan.charts:
         if request.offline and needs_the_network(copy.path(chart.directory)):
-            raise NotCached(f"the chart {chart.name} has a schema that helm would download. Run without --offline")
+            raise NotCached(f"the chart {chart.name} has a schema that helm would download", "Run without --offline")
 
 
 def _add_patches(directory: Path, patches: list[dict[str, Any]]) -> None:

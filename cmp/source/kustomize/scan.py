@@ -160,7 +160,7 @@ class KustomizationScan:
                 url = ("ssh://" if "@" in url.split("/")[0] else "https://") + url.replace(":", "/", 1)
             require_allowed(url)
         if request.offline:
-            raise NotCached(f"the kustomization needs {redact(name)}, which is never cached. Run without --offline")
+            raise NotCached(f"the kustomization needs {redact(name)}, which is never cached", "Run without --offline")
 
 
 def _join(directory: Path, name: str) -> Path:

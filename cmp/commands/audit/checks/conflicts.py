@@ -165,7 +165,10 @@ def crd_second_writer(audit: ClusterAudit) -> Iterator[Problem]:
     for entry in table.crds:
         for app, writer in entry.writers:
             is_owned_elsewhere = not app.is_named_by(entry.rule) if entry.rule else app not in entry.shippers
-            if is_owned_elsewhere and (entry.rule or entry.shippers):
+            # An operator that may write any CRD is a mere client of most groups that its roles name.
+            is_its_own = entry.name in writer.writable_crds or entry.group in writer.installed_groups
+            is_likely = is_its_own or writer.is_hook or any(copy.app is app for copy in entry.copies)
+            if is_owned_elsewhere and is_likely and (entry.rule or entry.shippers):
                 written.setdefault((app, writer), []).append(entry)
     for (app, writer), entries in written.items():
         owners = listing(table.owner(entry) or "other apps" for entry in entries)

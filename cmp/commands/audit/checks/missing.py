@@ -9,7 +9,7 @@ from difflib import get_close_matches
 
 from cmp.argocd.tracking import AppRef
 from cmp.commands.audit.result import AuditResult
-from cmp.findings import Checks, Problem
+from cmp.findings import Checks, Problem, Severity
 from cmp.kube.crd import plurals
 from cmp.kube.resource import ResourceKey
 from cmp.output.wording import listing
@@ -18,6 +18,8 @@ from cmp.policy.patterns import PatternIndex, is_literal
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import Copy, Repository
 from cmp.repository.waits import policy_name
+
+_MANY_INSTALLERS = 5
 
 MISSING_CHECKS: Checks[[ClusterCrds], Problem] = Checks()
 POLICY_CHECKS: Checks[[AuditResult], Problem] = Checks()
@@ -28,26 +30,46 @@ POLICY_CHECKS: Checks[[AuditResult], Problem] = Checks()
     "error",
     "An app uses or strips a CRD that nothing provides on its cluster. "
     "Add an app that ships it, or declare its owner as `external` or `operator`.",
+    joins_apps=True,
 )
 def crd_missing(table: ClusterCrds) -> Iterator[Problem]:
+    """The kinds of one group have one cause. Those that an app which was not rendered may provide have one too."""
+    groups: dict[tuple[str, OwnerRule | None], list[OwnershipEntry]] = {}
+    unsure: list[OwnershipEntry] = []
     for entry in table.crds:
-        if not entry.consumers or table.providers(entry) or entry.is_external:
-            continue
-        needs = [
-            f"{verb} by {listing(app.name for app in apps)}"
-            for verb, apps in (("used", [app for app, _ in entry.users]), ("stripped", entry.strippers))
-            if apps
-        ]
-        message = f"{entry.kind} is {' and '.join(needs)}, but nothing provides it on {table.cluster.name}. "
+        if entry.consumers and not table.providers(entry) and not entry.is_external:
+            is_certain = table.cluster.is_complete or (entry.rule is not None and bool(table.owners(entry)))
+            (groups.setdefault((entry.group, entry.rule), []) if is_certain else unsure).append(entry)
+    for entries in groups.values():
+        yield from _unprovided(entries, table.cluster.name)
+    if unsure:
+        message = (
+            f"No rendered app provides {listing(sorted({entry.group for entry in unsure}), 12)} on "
+            f"{table.cluster.name}. The apps that could not be audited may: audit them to be sure."
+        )
+        yield from _about(unsure, message, "warning")
+
+
+def _unprovided(entries: list[OwnershipEntry], cluster: str) -> Iterator[Problem]:
+    users, strippers = [app for it in entries for app, _ in it.users], [app for it in entries for app in it.strippers]
+    needs = " and ".join(
+        f"{verb} by {listing(app.name for app in apps)}"
+        for verb, apps in (("used", users), ("stripped", strippers))
+        if apps
+    )
+    kinds, (verb, them) = listing(entry.kind for entry in entries), ("are", "them") if entries[1:] else ("is", "it")
+    message = f"{kinds} {verb} {needs}, but nothing provides {them} on {cluster}. {_how_to_provide(entries[0])}"
+    if not all(entry.possible_installers for entry in entries):
+        return _about(entries, message)
+    apps = list(dict.fromkeys(app.name for entry in entries for app in entry.possible_installers))
+    who = listing(apps) if len(apps) < _MANY_INSTALLERS else f"any of the {len(apps)} apps that install operators"
+    return _about(entries, f"{message} It may come with {who}.", "warning")
+
+
+def _about(entries: list[OwnershipEntry], message: str, severity: Severity | None = None) -> Iterator[Problem]:
+    for entry in entries:
         place = entry.rule or entry.consumers[0]
-        names = [app.name for app in entry.consumers]
-        problem = Problem(entry.name, message + _how_to_provide(entry), names, place.file, place.line)
-        is_certain = table.cluster.is_complete or (entry.rule is not None and bool(table.owners(entry)))
-        if entry.possible_installers:
-            apps = listing(app.name for app in entry.possible_installers)
-            yield problem._replace(severity="warning", message=f"{problem.message} It may come with {apps}.")
-        else:
-            yield problem if is_certain else _as_warning(problem)
+        yield Problem(entry.name, message, [app.name for app in entry.consumers], place.file, place.line, severity)
 
 
 @MISSING_CHECKS.rule(

@@ -69,7 +69,9 @@ def _how_to_order(need: Need) -> str:
     app, provider = need.consumer, need.provider
     if app.mode == "release":
         return "It is installed before Argo CD syncs anything: apply the CRDs ahead of it with `cmp bundle`."
-    if [link.needed.requirement.name for link in need.open_links] == [app.namespace]:
+    if all(link.needed.requirement.is_namespace for link in need.open_links) and {
+        link.needed.requirement.name for link in need.open_links
+    } == {app.namespace}:
         is_skipped = any(item.is_namespace and item.name == app.namespace for item in app.contents.shipped)
         if is_skipped:
             return "Argo CD does not create a namespace that is rendered as Skip: name this app too as its owner."
@@ -189,6 +191,8 @@ def app_in_no_step(audit: AuditResult) -> Iterator[Problem]:
 )
 def app_waves_do_not_wait(audit: AuditResult) -> Iterator[Problem]:
     argo = audit.repository.argo
+    if not argo.is_known and audit.repository.failures:
+        return  # argocd-cm may be in an app that was not rendered
     if not argo.has_application_health:
         yield from _without_a_health_check(audit.repository)
     elif not argo.health_checks_sync:

@@ -19,7 +19,7 @@ def report_json(audit: AuditResult) -> dict[str, Any]:
             "missed": [
                 {
                     "app": failure.app,
-                    "reason": failure.reason,
+                    "reason": failure.explanation,
                     **_present(cluster=failure.cluster, file=failure.file, line=failure.line),
                 }
                 for failure in repository.failures
@@ -34,6 +34,7 @@ def report_json(audit: AuditResult) -> dict[str, Any]:
             for item in audit.changes
         ]
     if baseline := audit.baseline:
+        report["orderChanges"] = [change._asdict() for change in audit.order_changes]
         for entry, finding in zip(report["findings"], audit.findings, strict=True):
             entry["new"] = finding not in baseline.old
         for entry in report["coverage"]["missed"]:
@@ -127,4 +128,4 @@ def _present(**fields: Any) -> dict[str, Any]:
 )
 def app_not_audited(audit: AuditResult) -> Iterator[Problem]:
     for failure in audit.repository.failures:
-        yield Problem(failure.app, failure.reason, file=failure.file, line=failure.line)
+        yield Problem(failure.app, failure.explanation, file=failure.file, line=failure.line)

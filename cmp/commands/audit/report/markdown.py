@@ -7,9 +7,9 @@ from cmp.commands.audit.report.table import (
     TableRow,
     change_line,
     coverage_line,
-    failure_groups,
     grouped_rows,
     has_news,
+    headline,
     row,
     verdict_line,
     verdict_rows,
@@ -17,6 +17,7 @@ from cmp.commands.audit.report.table import (
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import sort_findings
 from cmp.output.escape import markdown_code, markdown_message, markdown_text
+from cmp.output.failures import failure_groups
 from cmp.output.markdown import findings_markdown, markdown_table
 from cmp.output.wording import listing
 
@@ -36,7 +37,7 @@ def report_markdown(audit: AuditResult) -> str:
         return f"**CRD audit.** {change_line(audit, baseline)}\n"
     blocks = ["# CRD audit", change_line(audit, baseline) if baseline else coverage_line(audit.repository)]
     if failures := audit.new_failures:
-        rows = [(_names(apps), markdown_message(why, in_table=True)) for why, apps in failure_groups(failures).items()]
+        rows = [(_names(each.apps), markdown_message(each.text, in_table=True)) for each in failure_groups(failures)]
         blocks += ["## Not audited", markdown_table(("App", "Reason"), rows)]
     if audit.changes:
         changes = [
@@ -44,8 +45,11 @@ def report_markdown(audit: AuditResult) -> str:
             for item in audit.changes
         ]
         blocks += ["## Changes", markdown_table(("CRD", "Cluster", "Change", "Before", "After"), changes)]
+    if moves := [tuple(map(markdown_text, change)) for change in audit.order_changes]:
+        blocks += ["## Waves and gates", markdown_table(("Cluster", "App", "Change"), moves)]
     if baseline is None:
-        blocks.append(findings_markdown(audit.findings))
+        has_gaps_only = not audit.findings and audit.repository.failures
+        blocks.append(f"{headline(audit)}." if has_gaps_only else findings_markdown(audit.findings))
         for cluster in audit.clusters:
             blocks += (*_cluster(cluster), *_verdicts(cluster))
         return _join(blocks)

@@ -6,9 +6,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cmp.commands.audit.report.table import coverage_line, failure_groups, headline, row, verdict_line
+from cmp.commands.audit.report.table import coverage_line, headline, row, verdict_line
 from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import sort_findings
+from cmp.output.failures import failure_groups
 from cmp.output.wording import listing
 from cmp.repository.crds import OwnershipEntry
 from cmp.repository.model import App
@@ -41,9 +42,7 @@ def report_html(audit: AuditResult) -> str:
         "tone": "bad" if "error" in severities or not audit.clusters else "warning" if is_doubtful else "good",
         "verdict": headline(audit),
         "summary": [coverage_line(audit.repository), *_cold_starts(audit)],
-        "missed": [
-            {"apps": apps, "reason": reason} for reason, apps in failure_groups(audit.repository.failures).items()
-        ],
+        "missed": [{"apps": each.apps, "reason": each.text} for each in failure_groups(audit.repository.failures)],
         "findings": [finding.to_json() for finding in sort_findings(audit.findings)],
         "clusters": list(map(_cluster, largest_first)),
     }

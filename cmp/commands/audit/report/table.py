@@ -1,7 +1,7 @@
 """The ownership table, before it is drawn for a terminal or for Markdown."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cmp.commands.audit.result import AuditResult, Baseline
@@ -9,7 +9,7 @@ from cmp.output.grouping import tally
 from cmp.output.wording import counted
 from cmp.repository.cold_start import ColdStart
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
-from cmp.repository.model import RenderFailure, Repository
+from cmp.repository.model import Repository
 
 # For one app, and for several.
 _OUTCOMES = {
@@ -95,22 +95,16 @@ def headline(audit: AuditResult) -> str:
     return "Every CRD has one owner, and nothing needs attention"
 
 
-def failure_groups(failures: Iterable[RenderFailure]) -> dict[str, list[str]]:
-    """Map each reason to the apps that it kept from being audited, the commonest first."""
-    groups: dict[str, list[str]] = {}
-    for failure in failures:
-        groups.setdefault(failure.reason, []).append(failure.app)
-    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
-
-
 def has_news(audit: AuditResult, baseline: Baseline) -> bool:
-    return bool(audit.changes or audit.new_findings or audit.new_failures or baseline.fixed)
+    return bool(audit.changes or audit.order_changes or audit.new_findings or audit.new_failures or baseline.fixed)
 
 
 def change_line(audit: AuditResult, baseline: Baseline) -> str:
     """One line on what a change does, and on what was there before it, which still sets the exit status."""
     counts = ((len(audit.changes or ()), "CRD change"), (len(audit.new_findings), "new finding"))
-    news = ", ".join(counted(number, noun) for number, noun in counts) + f", {len(baseline.fixed):,} fixed"
+    reordered = len({change[:2] for change in audit.order_changes})
+    news = f"{counted(reordered, 'app')} with other waves or gates, " * bool(reordered)
+    news += ", ".join(counted(number, noun) for number, noun in counts) + f", {len(baseline.fixed):,} fixed"
     missed = len(audit.repository.failures) - len(audit.new_failures)
     old = [tally(list(baseline.old))] * bool(baseline.old) + [f"{counted(missed, 'app')} not audited"] * bool(missed)
     before = f" As at the base: {', '.join(old)}." if old else ""

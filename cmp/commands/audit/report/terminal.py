@@ -1,117 +1,70 @@
 """The report for a terminal. The findings come last, where the eye lands."""
 
-import io
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Table
-from rich.text import Text
+from collections.abc import Iterator, Sequence
 
 from cmp.commands.audit.report.table import (
     TableRow,
     change_line,
     coverage_line,
     grouped_rows,
+    headline,
     verdict_line,
     verdict_rows,
 )
 from cmp.commands.audit.result import AuditResult, ClusterAudit
-from cmp.findings import Finding, sort_findings
-from cmp.output.escape import one_line
-from cmp.output.text import findings_text
+from cmp.findings import sort_findings
+from cmp.output.failures import failures_text
+from cmp.output.table import table_lines
+from cmp.output.text import findings_text, indented, paint, wrapped
 from cmp.output.wording import counted, listing
 
-_STATE_STYLES = {"conflict": "bold red", "missing": "bold yellow"}
-_PIPED_WIDTH = 160
 _NAMES_IN_A_CELL = 3
 _NAMES_IN_A_STEP = 12
+
+# A heading, and the lines below it.
+_Section = tuple[str, Sequence[str]]
 
 
 def report_text(audit: AuditResult, colour: bool, live: str = "") -> str:
     """With a base, only what the change adds or fixes."""
     baseline, live = audit.baseline, live.rstrip("\n") + "\n\n" if live else ""
-    if baseline is None:
-        tables = _printed([*(part for each in audit.clusters for part in _cluster(each)), *_failures(audit)], colour)
-        return tables + live + findings_text(audit.findings, colour=colour, notes=[coverage_line(audit.repository)])
-    tables = _printed([*_changes(audit), *_failures(audit), *_fixed(baseline.fixed)], colour)
-    if audit.new_findings:
-        return tables + live + findings_text(audit.new_findings, colour=colour, notes=[change_line(audit, baseline)])
-    return f"{tables}{live}{change_line(audit, baseline)}\n"
-
-
-def _printed(parts: Iterable[RenderableType], colour: bool) -> str:
-    width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
-    buffer = io.StringIO()
-    console = Console(file=buffer, width=width, force_terminal=colour, color_system="standard" if colour else None)
-    for part in parts:
-        console.print(part, soft_wrap=isinstance(part, Text))
-    return "".join(f"{line.rstrip()}\n" for line in buffer.getvalue().splitlines())
-
-
-def _cluster(each: ClusterAudit) -> Iterator[RenderableType]:
-    cluster = each.table.cluster
-    yield _text(
-        f"Cluster {cluster.name}: {counted(len(cluster.apps), 'app')}, {counted(len(cluster.crds), 'CRD')}", "bold"
+    sections = [*_changes(audit)] if baseline else [part for each in audit.clusters for part in _cluster(each)]
+    if failures := audit.new_failures:
+        sections.append(("Not audited", [failures_text(failures)]))
+    if baseline and baseline.fixed:
+        sections.append(("Fixed", [indented(f"  {it.subject}: {it.rule}") for it in sort_findings(baseline.fixed)]))
+    text = "".join(
+        "\n".join([paint("heading", wrapped(heading, 0), colour), *lines, "", ""]) for heading, lines in sections
     )
-    if rows := grouped_rows(each.table):
-        yield _table(("CRD", "Owner", "Applied by", "Stripped from", "Used by"), map(_cells, rows))
+    if baseline is None:
+        closing = headline(audit) if audit.repository.failures and not audit.findings else ""
+        notes = [coverage_line(audit.repository)]
+        return text + live + findings_text(audit.findings, colour=colour, notes=notes, closing=closing)
+    if audit.new_findings:
+        return text + live + findings_text(audit.new_findings, colour=colour, notes=[change_line(audit, baseline)])
+    return f"{text}{live}{wrapped(change_line(audit, baseline), 0)}\n"
+
+
+def _cluster(each: ClusterAudit) -> Iterator[_Section]:
+    cluster, rows = each.table.cluster, grouped_rows(each.table)
+    table = table_lines(("CRD", "Owner", "Applied by", "Stripped from", "Used by"), map(_cells, rows)) if rows else []
+    yield f"Cluster {cluster.name}: {counted(len(cluster.apps), 'app')}, {counted(len(cluster.crds), 'CRD')}", table
     steps = [f"outside Argo CD: {listing(each.start.outside, _NAMES_IN_A_STEP)}"] if each.start.outside else []
     steps += [listing(step, _NAMES_IN_A_STEP) for step in each.start.steps]
     if len(steps) > 1:
-        yield _text("Order for a cold cluster", "bold")
-        yield from (_text(f"  {number}. {step}") for number, step in enumerate(steps, 1))
+        yield "Order for a cold cluster", [f"  {at}. {wrapped(step, 5)}" for at, step in enumerate(steps, 1)]
     if each.start.verdicts:
-        yield _text(verdict_line(each.start), "bold")
-    for names, outcome, why in verdict_rows(each.start):
-        yield _text(f"  {listing(names, _NAMES_IN_A_CELL)} {outcome}: {why}")
-    yield Text()
+        causes = (f"{listing(apps, _NAMES_IN_A_CELL)} {end}: {why}" for apps, end, why in verdict_rows(each.start))
+        yield verdict_line(each.start), [f"  {wrapped(cause, 4)}" for cause in causes]
 
 
-def _cells(row: TableRow) -> list[Text]:
-    owner = _text(row.owner)
-    if row.state != "owned":
-        owner.append(f"{' ' if row.owner else ''}{row.state.upper()}", _STATE_STYLES[row.state])
-    names = (row.shippers, row.strippers, row.users)
-    return [_text(row.name), owner, *(_text(listing(apps, _NAMES_IN_A_CELL)) for apps in names)]
+def _cells(row: TableRow) -> list[str]:
+    owner = row.owner if row.state == "owned" else f"{row.owner} {row.state.upper()}".lstrip()
+    return [row.name, owner, *(listing(apps, _NAMES_IN_A_CELL) for apps in (row.shippers, row.strippers, row.users))]
 
 
-def _changes(audit: AuditResult) -> Iterator[RenderableType]:
-    if not audit.changes:
-        return
-    yield _text("CRD changes", "bold")
-    rows = [(item.crd, item.cluster, item.kind, listing(item.before), listing(item.after)) for item in audit.changes]
-    header = ("CRD", "Cluster", "Change", "Before", "After")
-    yield _table(header, ([_text(cell) for cell in row] for row in rows))
-
-
-def _fixed(findings: Sequence[Finding]) -> Iterator[RenderableType]:
-    if findings:
-        yield _text("Fixed", "bold green")
-        yield from (_text(f"  {finding.subject}: {finding.rule}") for finding in sort_findings(findings))
-        yield Text()
-
-
-def _failures(audit: AuditResult) -> Iterator[RenderableType]:
-    if failures := audit.new_failures:
-        yield _text("Not audited", "bold yellow")
-        for failure in failures:
-            place = f"  ({failure.file})" if failure.file and failure.file != failure.app else ""
-            yield _text(f"  {failure.app}: {failure.reason}{place}")
-        yield Text()
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> Table:
-    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for column in columns:
-        table.add_column(column[0], overflow="fold")
-    for cells in zip(*(column[1:] for column in columns), strict=True):
-        table.add_row(*cells)
-    return table
-
-
-def _text(text: str, style: str = "") -> Text:
-    """Text that is printed as it is. In a plain string, rich would read square brackets as markup."""
-    return Text(one_line(text), style)
+def _changes(audit: AuditResult) -> Iterator[_Section]:
+    if rows := [(it.crd, it.cluster, it.kind, listing(it.before), listing(it.after)) for it in audit.changes or ()]:
+        yield "CRD changes", table_lines(("CRD", "Cluster", "Change", "Before", "After"), rows)
+    if rows_of_order := [(it.app, it.cluster, it.change) for it in audit.order_changes]:
+        yield "Waves and gates", table_lines(("App", "Cluster", "Change"), rows_of_order)
