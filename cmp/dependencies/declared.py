@@ -39,7 +39,7 @@ def declared(app: AppObjects, producers: Producers, with_needs: WithNeeds) -> It
 def _for_kinds(wait: Wait, spared: Collection[Resource], app: AppObjects) -> Iterator[Dependency]:
     """Hold back the objects that meet a webhook, and the workloads that may watch a stripped CRD.
 
-    A custom kind itself needs no word here, since `resources.foreign_kinds` waits for it anyway.
+    A foreign kind itself needs no word here, since `resources.foreign_kinds` waits for it anyway.
     """
     for kind in wait.kinds:
         objects = app.index.by_kind.get(kind, [])
@@ -47,7 +47,7 @@ def _for_kinds(wait: Wait, spared: Collection[Resource], app: AppObjects) -> Ite
             needed = Requirement("webhook", name=wait.webhook, provider=wait.provider)
             is_foreign = kind in app.providers and not app.providers[kind].is_this_app
             yield from _holding(objects, () if is_foreign else spared, Effect.REFUSED, needed)
-        elif kind not in app.providers:
+        elif kind not in app.providers or app.providers[kind].source == "rendered":
             yield from _holding(objects, spared, Effect.REFUSED, Requirement("webhooks", provider=wait.provider))
         if not objects and kind in app.crds.left_out:
             needed = Requirement("kind", kind[0], kind=kind[1], provider=wait.provider)

@@ -45,3 +45,18 @@ def test_a_cache_that_takes_no_write_costs_only_time(tmp_path, cmp):
         entry.unlink()
         write_files(entry, {"in-the-way": ""})
     assert "loses 1 field" in expected and cmp("audit", cwd=repo.root, env=env).stdout == expected
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[64:], lambda data: data[:-1]], ids=["older-format", "cut-off"])
+def test_a_stale_or_damaged_text_is_only_a_miss(damage, tmp_path, cmp):
+    repo, env = Repository(tmp_path / "repo"), {"CMP_CACHE_DIR": tmp_path / "cache"}
+    for name, fields in (("red", ["size"]), ("blue", ["size", "colour"])):
+        repo.add(name, [crd("example.com", "Widget", spec_schema=text_fields(*fields))])
+    time.sleep(0.1)
+    whole = cmp("audit", repo.root, env=env).stdout
+    for path in (tmp_path / "cache/audit").iterdir():
+        if path.name.startswith("losses-"):
+            path.unlink()
+        elif not path.name.startswith("render-"):
+            path.write_bytes(damage(path.read_bytes()))
+    assert "colour" in whole and cmp("audit", repo.root, env=env).stdout == whole

@@ -18,7 +18,7 @@ DIRECTORIES = {"git": {**GIT, "directories": [{"path": "apps/*"}, {"path": "apps
 def repo(tmp_path):
     repo = Repository(tmp_path / "repo")
     for name in "abc":
-        repo.write(f"apps/{name}/all.yaml", SETTINGS)
+        repo.write(f"apps/{name}/all.yaml", SETTINGS.replace("settings", name))
     repo.write("teams/a.json", json.dumps({"team": {"name": "red"}, "folder": "a"}))
     return repo
 

@@ -95,7 +95,7 @@ def test_an_unrendered_app_may_be_its_clusters_only_supplier(repository):
     repository.add("eu-broken", None, "eu").add("us-broken", None, "us")
     policy, _, findings = proposed(repository)
     assert policy.owner_of_crd(WIDGETS).names == ("eu-crds", "us-broken")
-    assert ("proposal-incomplete", "us-broken") in findings
+    assert ("proposal-incomplete", "eu-broken, us-broken") in findings
 
 
 def test_a_copy_that_is_never_applied_cannot_own(repository):

@@ -64,7 +64,11 @@ def test_a_policy_is_never_overwritten_but_can_be_added_to(cmp, repository):
 
 def test_an_app_that_cannot_be_rendered_stops_it_unless_allowed(cmp, repository):
     refused = cmp("init", repository.add("broken", None).root)
-    assert (refused.status, "broken:" in refused.stderr, (repository.root / ".cmp.yaml").exists()) == (2, True, False)
+    assert (refused.status, "apps/broken" in refused.stderr, (repository.root / ".cmp.yaml").exists()) == (
+        2,
+        True,
+        False,
+    )
     report = cmp("init", repository.root, "--allow-incomplete", "--format", "json").ok().json()
     assert report["policy"] == repository.read(".cmp.yaml")
     assert [each["app"] for each in report["coverage"]["missed"]] == ["broken"]

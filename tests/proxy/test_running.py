@@ -1,13 +1,18 @@
 """The proxy as an operator meets it: its policy, its failures, its probes and log, and its end."""
 
+import contextlib
+import json
 import os
 import signal
+import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 import pytest
 
+from cmp.commands.proxy.messages import GitFilesRequest
 from tests.harness.parts import crd, resource
 from tests.harness.processes import wait_for
 from tests.harness.proxy import EVERY_APP
@@ -236,3 +241,37 @@ def test_bad_options_are_explained(cmp, scripted):
 
     assert "is not HOST:PORT" in error("--listen=8091")
     assert "cannot listen on" in error(f"--listen=127.0.0.1:{scripted.port}")
+
+
+def test_an_edit_to_the_administrators_crd_source_is_seen_at_once(scripted, start_proxy, tmp_path):
+    source = tmp_path / "extra.yaml"
+    proxy = start_proxy(scripted, f"{EVERY_APP}apps: {{shop: {{crdSources: [{{path: {source}}}]}}}}")
+    for kind in ("Gadget", "Gizmo"):
+        source.write_text(json.dumps(crd("extra.test", kind)))
+        assert f"{kind.lower()}s.extra.test" in [item["metadata"]["name"] for item in objects_of(proxy.call(request()))]
+
+
+def test_a_value_that_argo_cd_would_ignore_does_not_stop_it(scripted, start_proxy):
+    env = {"ARGOCD_GRPC_MAX_SIZE_MB": "200Mi", "ARGOCD_REPO_SERVER_DISABLE_TLS": "maybe"}
+    assert "ConfigMap" in kinds(start_proxy(scripted, env=env))
+
+
+def test_a_stalled_download_holds_up_no_other_app(scripted, start_proxy):
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        source = f"{{url: '{url}crds.yaml', sha256: {'a' * 64}}}"
+        scripted.serve_files({".cmp.yaml": f"apps: {{'slow-*': {{crdSources: [{source}]}}}}"})
+        proxy = start_proxy(scripted, env={"CMP_ALLOWED_URLS": url})
+        stalled = [pool.submit(proxy.refusal, request(f"slow-{number}")) for number in range(3)]
+        silent.settimeout(TIMEOUT)
+        with contextlib.ExitStack() as stack:
+            for _ in stalled:
+                stack.enter_context(silent.accept()[0])
+            assert "ConfigMap" in kinds(proxy) and not any(each.done() for each in stalled)
+            silent.close()
+
+
+def test_it_never_asks_for_files_in_the_way_that_follows_links(scripted, start_proxy):
+    asked = scripted.serve_files({".cmp.yaml": "apps: {shop: {crdSources: [{path: crds}]}}"})
+    start_proxy(scripted).refusal(request())
+    assert len(asked) > 1 and all(GitFilesRequest.FromString(each).NewGitFileGlobbingEnabled for each in asked)

@@ -105,7 +105,7 @@ def test_an_ordinary_upgrade_is_not_refused(operator, new_app, cold):
 
 
 @sweep
-def test_both_cures_for_a_new_field_under_server_side_diff(new_app, cold):
+def test_the_cure_for_a_new_field_under_server_side_diff(new_app):
     def is_unknown(objects: list[dict]) -> bool:
         try:
             app.commit(objects, patience=20)
@@ -120,9 +120,4 @@ def test_both_cures_for_a_new_field_under_server_side_diff(new_app, cold):
 
     app.commit([*together[:-1], toy(size="3")]).sync().ok()
     app.commit(together).sync().ok()
-
-    together = [*release(3, "size", "colour", "shape"), toy(size="3", shape="round")]
-    assert is_unknown(together)
-    app.manifest["metadata"]["annotations"] = {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}
-    app.commit(together).sync(retry={"limit": 3}).ok()
     app.settled()

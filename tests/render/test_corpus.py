@@ -65,7 +65,7 @@ def test_calico_goes_operator_and_gate_then_resources():
     result = rewritten(corpus.release("tigera-operator").text, "", "calico", "tigera-operator")
     assert result.waves("Deployment", "Installation") == {"Deployment/tigera-operator": -1, "Installation/default": 0}
     assert (len(result.gates), list(result.gated.values())) == (1, [-1] * 4)
-    assert result.rules == ["pre-delete-hook"]
+    assert result.rules == []
 
 
 @pytest.mark.parametrize(

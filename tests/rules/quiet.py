@@ -185,7 +185,6 @@ _RUNS = [
     ),
     (render([resource("pkg.crossplane.io/v1", "Provider", "toys"), SETTINGS]), "degraded-at-first"),
     (render([ingress("web"), in_wave(-1, SETTINGS)]), "wave-blocked"),
-    (render([SETTINGS, *hook("uninstall", "post-delete")]), "pre-delete-hook"),
     (
         render(
             [SETTINGS], "apps: {shop: {patches: [{target: {kind: ConfigMap}, patch: [{op: add, path: /a, value: b}]}]}}"

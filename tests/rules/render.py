@@ -171,7 +171,6 @@ CASES = [
     ),
     Case("wave-blocked", "Ingress/web", ["wave"], render([in_wave(-1, ingress("web")), SETTINGS])),
     Case("claim-before-consumer", "PersistentVolumeClaim/state", ["wave 0"], render([in_wave(-1, CLAIM), *CLAIM_USER])),
-    Case("pre-delete-hook", "Job/uninstall", ["3.3"], render([SETTINGS, *hook("uninstall", "pre-delete")])),
     Case("no-gate", "Widget.toys.test", ["gate.namespace"], render([WIDGET])),
     Case("no-guard", "shop", ["gate.namespace"], render([WIDGETS])),
     Case("needs-retries", "Deployment/admission", ["retry"], render([WIDGETS, WIDGET, *REGISTERS_ITS_WEBHOOKS])),

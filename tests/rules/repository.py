@@ -277,7 +277,7 @@ CASES = [
         init(platform=[SIZED], shop=[COLOURED, *OPERATOR]),
     ),
     Case("owners-overlap", NAME, ["blue", "green", "west"], names_repeat_across_clusters),
-    Case("needs-migration", "shop", [NAME, "cmp migrate"], init(platform=[WIDGETS], shop=[WIDGETS, *OPERATOR])),
+    Case("needs-migration", "shop", [NAME, "proxy"], init(platform=[WIDGETS], shop=[WIDGETS, *OPERATOR])),
     Case("policy-out-of-reach", "shop", [NAME, "CMP_POLICY"], plugin_app_in_another_repository),
     Case("proposal-incomplete", "lost", ["apps/lost"], init(lost=None, shop=[WIDGETS])),
     Case("bundle-choice-needed", NAME, ["red", "blue", "--choose"], bundle(red=[SIZED], blue=[COLOURED])),

@@ -8,7 +8,7 @@ import pytest
 
 from tests.harness import manifests
 from tests.harness.command import run
-from tests.harness.parts import application, secret
+from tests.harness.parts import application, chart, config_map, secret
 from tests.harness.repository import Repository, snapshot, write_files
 from tests.harness.servers import STALL, oci_registry, package
 
@@ -136,3 +136,11 @@ def test_another_git_repository_is_fetched_at_its_revision_and_cached(cmp, tmp_p
         return result.objects()[0]["metadata"]["name"]
 
     assert [rendered(commit), rendered("HEAD"), rendered("HEAD", "--offline")] == ["old", "new", "new"]
+
+
+def test_offline_no_schema_is_downloaded(helm4, cmp, web, tmp_path):
+    (web.root / "shared.json").write_text('{"type": "object"}')
+    files = chart([config_map("a")], values="{}") | {"values.schema.json": f'{{"$ref": "{web.url}/shared.json"}}'}
+    folder = write_files(tmp_path / "chart", files)
+    assert cmp("render", folder, "--offline").ok().objects() and not web.requests
+    assert cmp("render", folder).ok().objects() and web.requests

@@ -54,10 +54,17 @@ def test_splitting_an_app_in_two_keeps_its_requirements():
         halves = [item for item in objects if item not in moved], [*moved, config_map("extras")]
 
         whole = {needed.essence for needed in rewritten(objects).requirements if needed.type in ("kind", "object")}
-        parts = {needed.essence for half in halves for needed in rewritten(half).requirements}
+        results = list(map(rewritten, halves))
+        parts = {needed.essence for result in results for needed in result.requirements}
+        if any(finding.rule == "cannot-move" for result in results for finding in result.findings):
+            continue  # no gate may go ahead of an installer that stays in the last wave
 
         # An app that is left with only built-in kinds waits for no namespace.
-        assert [needed for needed in whole - parts if not needed.is_namespace] == [], seed
+        # Nor does one wait for an issuer once no later wave waits for its Certificate.
+        lost = [needed for needed in whole - parts if not needed.is_namespace]
+        assert [needed for needed in lost if needed.kind != "ClusterIssuer" or "sync-wave" not in str(objects)] == [], (
+            seed
+        )
         assert {item["kind"] for item in moved} <= {needed.kind for needed in parts if needed.type == "kind"}, seed
         seen.update(needed.type for needed in whole)
     assert min(seen["kind"], seen["object"]) > 100

@@ -105,7 +105,7 @@ def object_multiple_owners(audit: ClusterAudit) -> Iterator[Problem]:
         names, copies = [app.name for app in apps], table.cluster.copies.get(key)
         fix = "Switch it off, or rename it, in all but one."
         if copies and (crds := copies[0].shipped.companion_of):
-            then = "" if _are_covered(apps) else ", and `cmp migrate` the others"
+            then = "" if _are_covered(apps) else ", and put the others behind the proxy or the plugin"
             fix = f"It follows the owner of {listing(crds, 1)}: name one{then}."
         message = f"Applied to {table.cluster.name} by {listing(names)}, which take it from each other. {fix}"
         yield Problem(str(key), message, names, apps[-1].file, apps[-1].line)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from cmp.argocd import sync
 from cmp.commands.audit.checks.changes import Revisions
 from cmp.findings import Checks, Problem
 from cmp.kube.fields import dig
@@ -101,8 +100,7 @@ def new_field_blocks_diff(revisions: Revisions) -> Iterator[Problem]:
             app, fields = change.new.app, sorted({field for names in found.values() for field in names})
             message = (
                 f"{listing(map(str, found), 2)} sets {listing(fields)}, which the live {change.crd} does not have yet. "
-                "Server-side diff fails on that, so no sync starts. Merge the CRD in a commit of its own, or annotate "
-                f"the Application with `{sync.COMPARE_OPTIONS}: {sync.NO_SERVER_SIDE_DIFF}`."
+                "Server-side diff fails on that, so no sync starts. Merge the CRD first, in a commit of its own."
             )
             yield Problem(app.name, message, [app.name], app.file, app.line)
 

@@ -16,7 +16,7 @@ WAIT_CHECKS: Checks[[AuditResult], Problem] = Checks()
     "waits-stale",
     "error",
     "The policy's waits lack one that an app needs, or have one for something that is gone. "
-    "Run `cmp init --update` and commit.",
+    "Run `cmp update` and commit.",
 )
 def waits_stale(audit: AuditResult) -> Iterator[Problem]:
     """A wait for what a render shows anyway does no harm, so it is not stale."""
@@ -34,7 +34,7 @@ def waits_stale(audit: AuditResult) -> Iterator[Problem]:
     ]
     states = {"lacks the wait of": lacking, "has an outdated wait of": outdated}
     if found := [f"{state} {_listed(waits)}" for state, waits in states.items() if waits]:
-        message = f"The policy {', and '.join(found)}. Run `cmp init --update`. Waits of your own belong under `apps`."
+        message = f"The policy {', and '.join(found)}. Run `cmp update`. Waits of your own belong under `apps`."
         yield Problem("waits", message, file=policy.files[-1] if policy.files else FILE_NAME)
 
 
