@@ -41,7 +41,7 @@ def parameters() -> Iterator[str]:
 
 def rules() -> Iterator[str]:
     yield "# Rules"
-    yield "A rule's name is its key under `rules` and `waivers` in the [policy](../policy.md#severities-and-waivers)."
+    yield "A rule's name is its key under `rules` and `waivers` in the [policy](policy.md#severities-and-waivers)."
     for command, own in rules_by_command().items():
         yield f"## cmp {command}"
         for rule in own:

@@ -27,7 +27,7 @@ jobs:
       - uses: helm/kind-action@v1
         with:
           cluster_name: crd-steward
-      - run: scripts/test tests/real --numprocesses=0
+      - run: scripts/test --all tests/real --numprocesses=0
         env:
           CMP_REAL_CLUSTER: kind:crd-steward
           CMP_REQUIRE_TOOLS: "1"

@@ -1,4 +1,5 @@
-# Publishes the image and the chart to ghcr.io, and the wheel as a GitHub release.
+# Publishes the image and the chart to ghcr.io, and the wheel as a GitHub release. Sigstore signs them all,
+# with this workflow as the identity.
 # actionlint accepts this workflow, but it has never run.
 name: Release
 on:
@@ -57,6 +58,7 @@ jobs:
     permissions:
       contents: read
       packages: write
+      id-token: write
     steps:
       - uses: actions/checkout@v4
         with:
@@ -68,16 +70,23 @@ jobs:
           registry: ghcr.io
           username: ${{ github.actor }}
           password: ${{ github.token }}
-      # With no ARGOCD_IMAGE, so it serves as the proxy of any Argo CD.
-      - uses: docker/build-push-action@v6
+      - uses: sigstore/cosign-installer@v3
+      # It is the proxy and the controller for any Argo CD. As the plugin, it renders as this release does.
+      - id: push
+        uses: docker/build-push-action@v6
         with:
           context: .
+          build-args: ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.6.7
           platforms: linux/amd64,linux/arm64
           tags: ${{ needs.build.outputs.registry }}/crd-steward:${{ needs.build.outputs.version }}
           labels: org.opencontainers.image.source=${{ github.server_url }}/${{ github.repository }}
           provenance: true
           sbom: true
           push: true
+      - name: Sign the image
+        env:
+          IMAGE: ${{ needs.build.outputs.registry }}/crd-steward@${{ steps.push.outputs.digest }}
+        run: cosign sign --yes "$IMAGE"
 
   # Last, so that nothing names an image that is not there.
   publish:
@@ -87,6 +96,7 @@ jobs:
     permissions:
       contents: write
       packages: write
+      id-token: write
     env:
       GH_TOKEN: ${{ github.token }}
       REGISTRY: ${{ needs.build.outputs.registry }}
@@ -96,9 +106,18 @@ jobs:
           name: dist
           path: dist
       - uses: azure/setup-helm@v4
-      - name: Push the chart
+      - uses: sigstore/cosign-installer@v3
+      - name: Push the chart, and sign it
+        shell: bash
         run: |
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          helm push dist/crd-steward-*.tgz "oci://$REGISTRY/charts"
+          cosign login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          digest=$(helm push dist/crd-steward-*.tgz "oci://$REGISTRY/charts" 2>&1 | sed -n 's/^Digest: //p')
+          cosign sign --yes "$REGISTRY/charts/crd-steward@$digest"
+      - name: Sign the files
+        run: |
+          for file in dist/*; do
+            cosign sign-blob --yes --bundle "$file.sigstore.json" "$file"
+          done
       - name: Create the release
         run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes

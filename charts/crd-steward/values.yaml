@@ -103,10 +103,10 @@ sidecar:
     requests:
       cpu: 100m
       memory: 256Mi
-  # runAsUser must be the repo server's, because the two share a socket. Set it to null on OpenShift.
+  # The image runs as uid 999, as Argo CD's does. If you set another for the repo server, set it here for the plugin too,
+  # because the two share a socket.
   securityContext:
     runAsNonRoot: true
-    runAsUser: 999
     readOnlyRootFilesystem: true
     allowPrivilegeEscalation: false
     capabilities:

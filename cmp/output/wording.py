@@ -7,12 +7,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(items: Iterable[str], limit: int = 4) -> str:
+def listing(items: Iterable[str], limit: int = 4, word: str = "and") -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
     names = list(dict.fromkeys(items))
     if len(names) > limit + 1:
         names = [*names[:limit], f"{len(names) - limit:,} more"]
-    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+    return f" {word} ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
 
 
 def first_of(names: Sequence[str]) -> str:

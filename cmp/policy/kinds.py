@@ -27,7 +27,7 @@ _FIELDS = {
 
 
 class KindFacts(NamedTuple):
-    """All that the entries say of one kind. docs/kinds.md explains each."""
+    """All that the entries say of one kind. policy.schema.json explains each."""
 
     installs: tuple[str, ...] = ()
     defines: tuple[Mapping[str, str], ...] = ()

@@ -1,4 +1,4 @@
-# What is known about kinds. This is a policy, and your own extends it under the same key: see docs/kinds.md.
+# What is known about kinds. This is a policy, and your own extends it under the same key: see docs/reference/kinds.md.
 version: 1
 kinds:
   # Installers that may bring any CRD. One can install those below it, and not those above.

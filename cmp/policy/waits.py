@@ -17,7 +17,7 @@ class AwaitedObject(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """One entry of `waits`. docs/waits.md explains each field. A Service is written `NAME.NAMESPACE.svc:PORT`."""
+    """One entry of `waits`. policy.schema.json explains each field. A Service is `NAME.NAMESPACE.svc:PORT`."""
 
     provider: str = ""
     apps: tuple[str, ...] = ()

@@ -126,7 +126,8 @@ def _gate_namespaces(table: ClusterCrds, found: ClusterNeeds, repository: Reposi
     wanted: dict[App, str] = {}
     for app in table.cluster.apps:
         if app.contents.sync.own_namespace is None and any(crd.action == "kept" for crd in app.crds):
-            wanted[app] = _default_namespace(app, repository)  # for the guard of its CRDs
+            # For the guard of its CRDs.
+            wanted[app] = app.namespace if app.creates_namespace(app.namespace) else _default_namespace(app, repository)
     for need in found.needs:
         app = need.consumer
         if need.provider.mode == "release":

@@ -36,7 +36,6 @@ spec:
               - ALL
             readOnlyRootFilesystem: true
             runAsNonRoot: true
-            runAsUser: 999
             seccompProfile:
               type: RuntimeDefault
           volumeMounts:
@@ -77,7 +76,6 @@ spec:
               - ALL
             readOnlyRootFilesystem: true
             runAsNonRoot: true
-            runAsUser: 999
             seccompProfile:
               type: RuntimeDefault
           volumeMounts:

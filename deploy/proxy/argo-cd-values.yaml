@@ -108,7 +108,6 @@ repoServer:
           - ALL
         readOnlyRootFilesystem: true
         runAsNonRoot: true
-        runAsUser: 999
         seccompProfile:
           type: RuntimeDefault
       volumeMounts:

@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import click
 import pytest
@@ -18,7 +19,7 @@ from tests.harness.repository import Repository
 from tests.harness.tools import ROOT
 
 PAGES = {
-    str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    str(path.relative_to(ROOT)): path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 
 
@@ -40,15 +41,24 @@ def assert_parses(words):
 
 @pages_with("console")
 def test_a_session_prints_what_the_page_shows(page, cmp, tmp_path):
+    """Every other page starts where the walk-through's second step ends."""
     repo = Repository(shutil.copytree(ROOT / "examples/platform", tmp_path / "platform"))
-    for command, shown in re.findall(r"(?m)^\$ cmp (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(PAGES[page], "console"))):
-        result = cmp(*shlex.split(command), cwd=repo.root)
+    session = "".join(blocks(PAGES[page], "console"))
+    session = session if page == "docs/walk-through.md" else f"$ cmp init\n...\n{session}"
+    for command, shown in re.findall(r"(?m)^\$ cmp (.*)\n((?:(?!\$ ).*\n)*)", session):
+        result = cmp(*shlex.split(command), cwd=repo.root, env={"COLUMNS": "120"})
         assert result.status in (0, 1), result.stderr
         assert doctest.OutputChecker().check_output(shown, result.stdout, doctest.ELLIPSIS), result.stdout
+        if command == "init":
+            repo.write(".cmp.yaml", repo.read(".cmp.yaml").replace("# audit:", "audit:"))
 
 
-def test_the_readmes_first_command_prints_its_example():
-    assert run(ROOT / "scripts/demo").ok().stdout in PAGES["README.md"]
+def test_the_demo_shows_the_order_the_strip_and_the_owners():
+    before, rewritten, after = run(ROOT / "scripts/demo").ok().stdout.split("== After")
+    assert "crd-multiple-owners" in before and "network never syncs" in before
+    assert "installs the CRD of Fabric" in rewritten and "Skipped" in rewritten
+    assert "every app syncs at the first attempt" in after and "No findings" in after
+    assert "monitoring-crds" in Path(after.rpartition(": ")[2].strip()).read_text()
 
 
 def test_every_command_that_needs_a_cluster_or_a_chart_at_least_parses():
@@ -83,7 +93,7 @@ def test_links_lead_somewhere(page):
 
 def test_troubleshooting_quotes_real_messages():
     source = re.sub(r'"\n\s*f?"', "", "".join(path.read_text() for path in ROOT.glob("cmp/**/*.py")))
-    ours = PAGES["docs/troubleshooting.md"].partition("## From Argo CD")[0]
+    ours = PAGES["docs/guides/troubleshooting.md"].partition("## From Argo CD")[0]
     assert [message for message in re.findall(r"(?m)^\| `(.*?)` \|", ours) if message not in source] == []
 
 

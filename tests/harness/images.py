@@ -58,7 +58,7 @@ def argocd(binary: Path | None = None) -> str:
 
     def fill(root: Path) -> None:
         _copy_programs(root, programs)
-        for name in ("application-controller", "applicationset-controller", "repo-server"):
+        for name in ("application-controller", "applicationset-controller", "repo-server", "server"):
             (root / f"usr/local/bin/argocd-{name}").symlink_to("argocd")
         for name in ("git", "git-upload-pack", "git-receive-pack"):
             (root / helpers.relative_to("/") / name).symlink_to("/usr/bin/git")

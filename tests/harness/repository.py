@@ -6,6 +6,9 @@ from pathlib import Path
 from tests.harness import manifests
 from tests.harness.parts import REPO_URL, application
 
+# For examples/platform.
+EXAMPLE_POLICY = 'version: 1\nowners:\n  - crds: ["*.monitoring.example.com"]\n    app: monitoring-crds\n'
+
 
 class Repository:
     def __init__(self, root: Path):

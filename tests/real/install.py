@@ -39,7 +39,7 @@ def argo_cd(cluster) -> None:
 
     cluster.provide(image, lambda: images.argocd(program))
     cluster.provide(pods["argocd-redis"]["containers"][0]["image"], lambda: images.program("redis-server"))
-    cluster.provide(PYTHON_IMAGE, lambda: images.configured(images.python(), "--user=65532"))
+    cluster.provide(PYTHON_IMAGE, python_image)
     if cluster.api.get("argoproj.io/v1alpha1", "AppProject", "default", NAMESPACE):
         return
 
@@ -50,6 +50,10 @@ def argo_cd(cluster) -> None:
     for item in filter(_is_workload, objects):
         cluster.kubectl("rollout", "status", "-n", NAMESPACE, READY, f"{item['kind']}/{item['metadata']['name']}")
     cluster.api.apply(project("default"))
+
+
+def python_image() -> str:
+    return images.configured(images.python(), "--user=65532")
 
 
 def application_set_controller() -> list[dict]:
@@ -76,13 +80,15 @@ def plugin(cluster, source: Path = ROOT) -> None:
     tag = yaml.safe_load((source / "charts/crd-steward/Chart.yaml").read_text())["appVersion"]
     cluster.build(source, f"{REPOSITORY}:{tag}", containers[0]["image"])
 
-    chart = _guide(source, "helm install crd-steward").replace("helm install", "helm upgrade --install")
-    steps = [chart, _guide(source, "--patch-file repo-server-patch.yaml")]
+    chart = guide(" crd-steward charts/crd-steward", source=source).replace("helm install", "helm upgrade --install")
+    steps = [chart, guide("--patch-file repo-server-patch.yaml", source=source)]
     if len(containers) > 1:
-        steps.append(_guide(source, "rollout restart deployment argocd-repo-server"))
+        steps.append(guide("rollout restart deployment argocd-repo-server", source=source))
     had_controller = has_controller(cluster)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(source / "charts", Path(folder, "charts"))
+        write_values(Path(folder), ["plugin"], REPOSITORY)
+        # The last release's guide takes the image from a variable.
         cluster.run("bash", "-euc", "\n".join(steps), env={"image": REPOSITORY}, cwd=folder, timeout=600).ok()
     if has_controller(cluster):
         if had_controller:  # the image has changed under its tag
@@ -91,6 +97,18 @@ def plugin(cluster, source: Path = ROOT) -> None:
     cluster.kubectl("rollout", "status", "-n", NAMESPACE, READY, "deployment/argocd-repo-server")
     wait_for(lambda: len(cluster.api.list("v1", "Pod", NAMESPACE, labelSelector=REPO_SERVER)) == 1, "the old pod to go")
     cluster.api.patch(deployment, {"metadata": {"annotations": {"installed": version}}})
+
+
+def guide(words: str, page: str = "install.md", source: Path = ROOT) -> str:
+    """The first block of commands on a page of the manual that has these words."""
+    blocks = re.findall(r"```sh\n(.*?)```", (source / "docs" / page).read_text(), re.DOTALL)
+    return next(block for block in blocks if words in block)
+
+
+def write_values(folder: Path, sidecars: list[str], image: str, **others) -> None:
+    """Write the guide's crd-steward.yaml."""
+    values = {"sidecars": sidecars, "image": {"repository": image}, **others}
+    (folder / "crd-steward.yaml").write_text(yaml.safe_dump(values))
 
 
 def has_controller(cluster) -> bool:
@@ -145,11 +163,6 @@ def _release() -> tuple[Path | None, str]:
     if folder := os.environ.get("CMP_REAL_ARGOCD"):
         return Path(folder, "argocd"), Path(folder, "core-install.yaml").read_text()
     return None, (driver.argo_cd_source() / "manifests/core-install.yaml").read_text()
-
-
-def _guide(source: Path, words: str) -> str:
-    blocks = re.findall(r"```sh\n(.*?)```", (source / "docs/install.md").read_text(), re.DOTALL)
-    return next(block for block in blocks if words in block)
 
 
 def _is_workload(item: dict) -> bool:

@@ -29,24 +29,24 @@ class ProxiedArgoCd:
 
     def follow(self, page: str, words: str, **env: str) -> None:
         """Run the block of a page that has these words."""
-        blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-        [block] = [each for each in blocks if words in each]
-        self.cluster.run("bash", "-euc", block, env={"image": IMAGE, **env}, cwd=self.scratch, timeout=600).ok()
+        self.cluster.run("bash", "-euc", install.guide(words, page), env=env, cwd=self.scratch, timeout=600).ok()
 
     def switch_on(self, policy: str) -> None:
         self.set_policy(policy)
-        self.follow("install.md", "--patch-file proxy-patch.yaml")
+        self.follow("install.md", "--patch-file repo-server-patch.yaml")
+        self.follow("install.md", "crd-steward-proxy:8091")
         self.kubectl("rollout", "status", READY, install.CONTROLLER)
         self.await_rollouts()
 
     def set_policy(self, policy: str) -> None:
         self.policy.write_text(f"version: 1\n{policy}")
-        self.follow("install.md", "sidecars={proxy}")
+        install.write_values(self.scratch, ["proxy"], IMAGE, policy=self.policy.read_text())
+        self.follow("install.md", "helm upgrade --install crd-steward")
         for pod in self.pods():  # a changed pod has its volumes updated at once
             self.api.patch(pod, {"metadata": {"annotations": {"policy-changed": str(time.time())}}})
 
     def switch_off(self) -> None:
-        self.follow("proxy.md", '"$patch": "delete"')
+        self.follow("guides/proxy.md", '"$patch": "delete"')
         self.await_rollouts()
 
     def remove(self) -> None:

@@ -40,7 +40,7 @@ def cert_manager(new_app, cold):
 @pytest.fixture(params=[False, True], ids=["with-retries", "with-the-manuals-health-check"])
 def has_health_check(request, cold):
     """Argo CD's own calls a Provider Degraded while it starts."""
-    [block] = re.findall(r"```text\n(.*?)```", (ROOT / "docs/kinds.md").read_text(), re.DOTALL)
+    [block] = re.findall(r"```text\n(.*?)```", (ROOT / "docs/reference/kinds.md").read_text(), re.DOTALL)
     settings, check = resource("v1", "ConfigMap", "argocd-cm", namespace="argocd"), yaml.safe_load(block)
     cold.api.patch(settings, {"data": check if request.param else {}})
     yield request.param

@@ -351,9 +351,9 @@ def test_an_argo_cd_that_manages_itself_takes_the_component_and_finds_the_way_ou
     argo.await_apps([itself, shop], fails_with("Unavailable"), "the outage to show")
 
     revision = commit()
-    argo.follow("proxy.md", "skip-reconcile=true", app="argocd")
+    argo.follow("guides/proxy.md", "skip-reconcile=true", app="argocd")
     argo.switch_off()
-    argo.follow("proxy.md", "skip-reconcile- ", app="argocd")
+    argo.follow("guides/proxy.md", "skip-reconcile- ", app="argocd")
 
     argo.await_apps([itself, shop], is_synced_to(revision), "Argo CD to follow Git again")
     argo.await_rollouts()

@@ -188,7 +188,7 @@ CASES = [
         change({"shop": with_selector("a")}, {"shop": with_selector("b")}),
     ),
     Case("change-deletes-data", "shop", ["uploads", "Delete=false"], app_is_removed(CLAIM)),
-    Case("new-field-blocks-diff", "shop", ["spec.colour", "ServerSideDiff=false"], field_is_added_and_used({})),
+    Case("new-field-blocks-diff", "shop", ["spec.colour", "commit of its own"], field_is_added_and_used({})),
     Case("deletion-can-hang", "all", ["toys", "shop", "preserveResourcesOnDeletion"], operator_and_consumer_in_a_set()),
     Case("conversion-service-missing", f"Service/{NAMESPACE}/converter", [NAME], audit(shop=[CONVERTED])),
     Case(

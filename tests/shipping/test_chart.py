@@ -12,7 +12,7 @@ from tests.harness import driver, manifests, tools
 from tests.harness.command import run
 from tests.harness.parts import crd, deployment, secret, with_metadata
 from tests.harness.proxy import COMPONENT, component_usage
-from tests.harness.repository import Repository
+from tests.harness.repository import EXAMPLE_POLICY, Repository
 from tests.harness.rewriting import rewritten
 from tests.harness.tools import ROOT, require
 
@@ -59,10 +59,10 @@ def test_deploy_shows_what_the_chart_renders(helm4):
     assert {path: path.read_text() for path in generated} == generated, "run scripts/deploy.py"
 
 
-@pytest.mark.parametrize(
-    "flags", [[], [f"--set-file=policy={ROOT}/examples/platform/.cmp.yaml"]], ids=["none", "given"]
-)
-def test_the_mounted_policy_is_one_that_the_plugin_reads(flags, helm4, cmp, tmp_path):
+@pytest.mark.parametrize("is_given", [False, True])
+def test_the_mounted_policy_is_one_that_the_plugin_reads(is_given, helm4, cmp, tmp_path):
+    (tmp_path / "given.yaml").write_text(EXAMPLE_POLICY)
+    flags = [f"--set-file=policy={tmp_path}/given.yaml"] * is_given
     (tmp_path / "policy.yaml").write_text(chart(*flags)["ConfigMap/crd-steward-policy"]["data"]["policy.yaml"])
     text = "".join(f"---\n{path.read_text()}" for path in sorted((ROOT / "examples/platform/apps/network").iterdir()))
     cmp(

@@ -36,7 +36,7 @@ def test_it_installs_and_runs_the_main_job(form, tmp_path):
     result = run(
         tmp_path / "site/bin/crd-steward", "render", "apps/network", "--app", "network", "--explain", **options
     )
-    assert "Skipped" in result.ok().stdout
+    assert "installs the CRD of Fabric" in result.ok().stdout
 
 
 def test_the_version_names_helm_and_kustomize(helm, cmp):

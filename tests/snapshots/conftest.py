@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.command import run_cmp
-from tests.harness.repository import Repository
+from tests.harness.repository import EXAMPLE_POLICY, Repository
 from tests.harness.tools import ROOT
 
 EXPECTED = Path(__file__).with_name("expected")
@@ -73,8 +73,12 @@ def transcript(request, tmp_path):
 
 @pytest.fixture
 def example(transcript):
-    """A transcript in a copy of examples/platform."""
-    shutil.copytree(ROOT / "examples/platform", transcript.repo.root, dirs_exist_ok=True)
+    """A transcript in a copy of examples/platform that has a policy, and has two of its apps on the plugin."""
+    root = shutil.copytree(ROOT / "examples/platform", transcript.repo.root, dirs_exist_ok=True)
+    (root / ".cmp.yaml").write_text(EXAMPLE_POLICY)
+    for name in ("monitoring-crds", "network"):
+        path, line = root / f"argocd/{name}.yaml", f"    path: apps/{name}\n"
+        path.write_text(path.read_text().replace(line, f"{line}    plugin:\n      name: crd-steward\n"))
     return transcript
 
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.harness import manifests
+from tests.harness import manifests, parts
 from tests.harness.command import run
-from tests.harness.parts import application, chart, config_map, secret
+from tests.harness.parts import application, secret
 from tests.harness.repository import Repository, snapshot, write_files
 from tests.harness.servers import STALL, oci_registry, package
 
@@ -140,7 +140,9 @@ def test_another_git_repository_is_fetched_at_its_revision_and_cached(cmp, tmp_p
 
 def test_offline_no_schema_is_downloaded(helm4, cmp, web, tmp_path):
     (web.root / "shared.json").write_text('{"type": "object"}')
-    files = chart([config_map("a")], values="{}") | {"values.schema.json": f'{{"$ref": "{web.url}/shared.json"}}'}
+    files = parts.chart([parts.config_map("a")], values="{}") | {
+        "values.schema.json": f'{{"$ref": "{web.url}/shared.json"}}'
+    }
     folder = write_files(tmp_path / "chart", files)
     assert cmp("render", folder, "--offline").ok().objects() and not web.requests
     assert cmp("render", folder).ok().objects() and web.requests

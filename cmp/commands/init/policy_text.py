@@ -68,6 +68,8 @@ def policy_text(proposal: Proposal) -> str:
 def _audit_lines(proposal: Proposal) -> list[str]:
     """The settings in force, and as comments those that a person must decide."""
     settings, lines = proposal.settings, _comment("What local commands need to know of this repository.")
+    if not settings and not proposal.with_no_parent:
+        return [*_comment(_NO_PROXY), '# audit: {proxy: {apps: ["*"]}}']
     lines += ["audit:"] if settings else ["# audit:"]
     for key, value in settings.items():
         lines += [*_comment(_SETTINGS.get(key, ""), "  "), f"  {key}:"]

@@ -27,7 +27,7 @@ from cmp.source.rendered import Rendered
 from cmp.source.repositories import Repositories
 
 _KINDS = {("argoproj.io", "Application"): ("spec",), ("argoproj.io", "ApplicationSet"): ("spec", "template", "spec")}
-_PROXY = "`cmp proxy` rewrites an app as it is, with no migration: see docs/proxy.md"
+_PROXY = "`cmp proxy` rewrites an app as it is, with no migration: see docs/guides/proxy.md"
 
 
 class CheckOptions(NamedTuple):

@@ -14,6 +14,7 @@
 #             proxy: {apps: ["*"], mode: rewrite}
 #
 # Without that patch it only observes. A generator cannot replace the policy, as it runs before the component.
+# It patches the objects of install.yaml. If Argo CD comes from `helmCharts`, give that ../argo-cd-values.yaml instead.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

@@ -55,7 +55,6 @@ spec:
               - ALL
             readOnlyRootFilesystem: true
             runAsNonRoot: true
-            runAsUser: 999
             seccompProfile:
               type: RuntimeDefault
           volumeMounts:

@@ -9,8 +9,6 @@ spec:
     repoURL: https://git.example.com/platform.git
     targetRevision: main
     path: apps/network
-    plugin:
-      name: crd-steward
   destination:
     name: in-cluster
     namespace: network

@@ -65,7 +65,9 @@ def _what_each_loses(entry: OwnershipEntry, losses: Losses) -> str:
         )
     if list(apps_by_loss) == ["nothing"]:
         return "No version or field is lost whichever copy wins."
-    return " ".join(f"If {listing(apps, 2)} wins, the cluster loses {lost}." for lost, apps in apps_by_loss.items())
+    return " ".join(
+        f"If {listing(apps, 2, 'or')} wins, the cluster loses {lost}." for lost, apps in apps_by_loss.items()
+    )
 
 
 def _are_covered(apps: Iterable[App]) -> bool:
@@ -76,7 +78,7 @@ def _are_covered(apps: Iterable[App]) -> bool:
 
 def _how_to_get_one_owner(entry: OwnershipEntry) -> str:
     if entry.rule is None:
-        then = "" if _are_covered(entry.shippers) else ", then `cmp migrate` the other apps"
+        then = "" if _are_covered(entry.shippers) else ", and put the other apps behind the proxy or the plugin"
         return f"Name one owner in .cmp.yaml (`cmp init` proposes one){then}."
     others = [app.name for app in entry.shippers if not app.is_named_by(entry.rule)]
     if not others:
@@ -139,7 +141,10 @@ def _how_to_stop_applying(copy: Copy) -> str:
     if shipped.origin.proxy_mode == "observe":
         return "The proxy only observes the app: set `proxy.mode: rewrite` in the administrator's policy."
     if not shipped.origin.is_rewritten:
-        return f"The app is native, so no policy reaches it: run `cmp migrate {quote(app.file)}`."
+        return (
+            "No policy reaches the app: put it behind the proxy and list it under `audit.proxy`, "
+            f"or run `cmp migrate {quote(app.file)}` for the plugin."
+        )
     if shipped.is_hook:
         return "It is a hook, which the plugin leaves alone: switch it off in the chart."
     if shipped.origin.proxy_mode:

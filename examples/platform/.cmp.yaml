@@ -1,4 +1,0 @@
-version: 1
-owners:
-  - crds: ["*.monitoring.example.com"]
-    app: monitoring-crds
