@@ -235,7 +235,8 @@ spec:
       expression: >-
         !variables.isApp || size(variables.states[1]) == 0 || [variables.results.map(results, results.map(r, [
           dyn(r.?group), dyn(r.?version), dyn(r.?kind), dyn(r.?namespace), dyn(r.?name), dyn(r.?syncPhase),
-          dyn(r.?hookType), dyn(r.?images), dyn(r.?status.orValue('') == 'PruneSkipped' ? 'Pruned' : r.?status.orValue(''))
+          dyn(r.?hookType), dyn(r.?images),
+          dyn(has(r.hookType) ? '' : r.?status.orValue('') == 'PruneSkipped' ? 'Pruned' : r.?status.orValue(''))
         ]))].all(fixed, fixed[0] == fixed[1])
 ---
 apiVersion: admissionregistration.k8s.io/v1

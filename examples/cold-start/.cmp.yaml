@@ -9,10 +9,19 @@ strip: skip
 # A CRD that no rule names is kept. `fail` makes it an error.
 unowned: keep
 
+# What local commands need to know of this repository.
+audit:
+  # The local folder that stands for each of these repositories.
+  repoMap:
+    "https://git.example.com/cold-start.git": "."
+  # Name the apps that the proxy rewrites, and the audit sees what Argo CD will.
+  # proxy: {apps: ["*"]}
+
 # No CRD is shipped twice. `cmp init --all` names an owner for every one.
 owners: []
 
-# No object of these apps shows a namespace that is there in time, so their gates need one.
+# No object of these apps shows a namespace that is there in time, so their gates and guards need
+# one.
 apps:
   address-pools: {gate: {namespace: default}}
   issuers: {gate: {namespace: default}}

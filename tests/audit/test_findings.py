@@ -168,7 +168,7 @@ def test_a_suggested_command_survives_a_shell(repo, audit):
     repo.add("platform", [WIDGETS]).add("shop", [WIDGETS])
     (repo.root / "argocd/shop.yaml").rename(repo.root / "argocd/Bob's $shop.yaml")
     audit(policy=OWNED)
-    command = audit.findings["shipped-by-non-owner"]["message"].split("`")[1]
+    command = audit.findings["shipped-by-non-owner"]["message"].split("`")[-2]
     assert shlex.split(command) == ["cmp", "migrate", "argocd/Bob's $shop.yaml"]
 
 

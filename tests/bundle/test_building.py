@@ -100,7 +100,8 @@ def test_copies_that_differ_need_a_choice_which_is_then_remembered(repository):
 
 def test_the_policys_owner_is_a_choice_that_outlives_its_rule(repository):
     plugin = {"name": "crd-steward"}
-    repository.add("a", [widgets(), APP], plugin=plugin).add("b", [widgets("colour"), APP], plugin=plugin)
+    repository.add("a", [widgets(), APP], namespace="other", plugin=plugin)
+    repository.add("b", [widgets("colour"), APP], plugin=plugin)
     repository.write(".cmp.yaml", f"# Ours.\nversion: 1\nowners:\n  - {{crds: [{WIDGETS}], app: b}}\n")
     assert "bundle-policy-pending" in repository.build()[1]
     assert repository.build("--update-policy") == (0, {})

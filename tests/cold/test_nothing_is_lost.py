@@ -6,6 +6,7 @@ from tests.harness.api import CRD
 from tests.harness.argocd import App
 from tests.harness.manifests import dig
 from tests.harness.parts import crd, resource
+from tests.harness.standin import StandIn
 
 GROUP = "example.com"
 POLICY = f"""\
@@ -34,8 +35,9 @@ each_tracking = pytest.mark.parametrize("tracking", ["annotation", "label"])
 
 
 @pytest.fixture
-def argo(tracking, argo_with):
-    return argo_with(tracking)
+def argo(tracking, argo_with, cluster):
+    with StandIn(cluster):
+        yield argo_with(tracking)
 
 
 @pytest.fixture

@@ -46,6 +46,7 @@ def test_it_opens_and_the_update_changes_no_more_of_a_render_than_the_providers_
     assert [item["data"]["timeout"] for item in before if is_gate(item)] == ["123"]
     assert str(render()[:-1]) == str(before[:-1]).replace(", from toys", "")
     updated = yaml.safe_load(repo.read(".cmp.yaml"))
-    assert (updated["apps"], updated["rules"]) == ({"shop": {"gate": {"waitTimeout": 123}}}, {"cannot-move": "error"})
+    assert (updated["apps"]["shop"], updated["rules"]) == ({"gate": {"waitTimeout": 123}}, {"cannot-move": "error"})
+    assert "*" not in updated["apps"]
     assert "waivers" not in updated
     assert "plural" not in repo.read(".cmp.yaml") and "# The provider is slow." in repo.read(".cmp.yaml")

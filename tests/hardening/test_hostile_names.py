@@ -15,6 +15,7 @@ NAME = 'a|b"`c\n<img src=x>[d](e)\x1b[31m'
 def audit(cmp, tmp_path):
     shared = crd("example.com", "Widget")
     repo = Repository(tmp_path).add("one", [shared]).add("two", [shared, resource("example.com/v1", "Widget", "first")])
+    repo.add("three", [resource("example.com/v1", "Widget", "second")])
     repo.write(
         "argocd/two.yaml",
         repo.read("argocd/two.yaml").replace("name: two", 'name: "a|b\\"`c\\n<img src=x>[d](e)\\e[31m"'),

@@ -21,9 +21,11 @@ from tests.harness.tools import ROOT
 __all__ = ["PLUGIN", "REPO_URL", "REVISION", "App", "ArgoCD", "ArgoError", "Status", "Sync", "application", "generate"]
 
 REVISION = "0123456789abcdef0123456789abcdef01234567"
-GATE_HEALTH = {
-    "resource.customizations.health.ConfigMap": (ROOT / "charts/crd-steward/files/gate-health.lua").read_text(),
-}
+# No controller runs here. The stand-in opens gates, and a guard passes at once.
+_GUARD_PASSES = """\
+if (obj.metadata.labels or {})["app.kubernetes.io/component"] == "guard" then return {status = "Healthy"} end"""
+_GATE_CHECK = (ROOT / "charts/crd-steward/files/gate-health.lua").read_text()
+GATE_HEALTH = {"resource.customizations.health.ConfigMap": f"{_GUARD_PASSES}\n{_GATE_CHECK}"}
 
 
 @dataclass

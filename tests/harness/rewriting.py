@@ -19,7 +19,10 @@ class Rewritten:
     report: dict
 
     def __post_init__(self):
-        self.objects = {f"{item['kind']}/{item['metadata']['name']}": item for item in manifests.load(self.text)}
+        """Guards are kept apart from `objects`, as they come before the sync and take no part in its order."""
+        items = manifests.load(self.text)
+        self.objects = {f"{item['kind']}/{item['metadata']['name']}": item for item in items if not is_guard(item)}
+        self.guards = list(filter(is_guard, items))
 
     def annotations(self, name: str) -> dict:
         return self.objects[name]["metadata"].get("annotations") or {}
@@ -46,10 +49,6 @@ class Rewritten:
     @property
     def gates(self) -> list[dict]:
         return list(filter(is_gate, self.objects.values()))
-
-    @property
-    def guards(self) -> list[dict]:
-        return list(filter(is_guard, self.objects.values()))
 
     @property
     def gate(self) -> str:

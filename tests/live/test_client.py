@@ -57,7 +57,7 @@ def test_the_kubeconfigs_impersonation_is_sent(shared_cluster, tmp_path, monkeyp
     (tmp_path / "kubeconfig").write_text(json.dumps(config))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
     cluster = connect(None)
-    review = cluster._client.send("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body={})
+    review = cluster.client.send("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body={})
     groups = ["red", "blue", "system:authenticated"]
     assert review["status"]["userInfo"] == {"username": "zoë", "uid": "7", "groups": groups, "extra": extra}
     with pytest.raises(ForbiddenError):

@@ -135,8 +135,7 @@ def test_it_names_what_the_project_must_allow(migrate, repo):
     operator = deployment("operator", WRITES_CRDS, rule("example.com", "widgets"))
     repo.add("operator", [*operator, resource("example.com/v1", "Widget", "first")], namespace=NAMESPACE)
     said = migrate(repo.read("argocd/operator.yaml")).ok().stderr
-    assert "batch/Job" in said and "rbac.authorization.k8s.io/ClusterRoleBinding" in said
-    assert "distroless/python3" in said
+    assert "The plugin adds ConfigMap. AppProject default must allow" in said
 
 
 def test_each_source_of_an_app_names_its_own_objects(migrate):

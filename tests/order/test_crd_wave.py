@@ -51,7 +51,8 @@ def test_a_crd_shares_the_wave_of_the_first_workload_or_resource(others, policy)
 
 
 def test_the_summary_goes_ahead_of_a_crd_and_its_resource_so_that_argo_cd_reads_discovery_again():
-    result = rewritten([CRD, *APPS["no-workload"]])
+    """A guard is such an earlier step too."""
+    result = rewritten([CRD, *APPS["no-workload"]], "apps: {shop: {gate: {enabled: false}}}")
     assert {name: result.wave(name) for name in result.objects if result.wave(name)} == {
         "ConfigMap/crd-steward-shop": -1
     }

@@ -45,9 +45,9 @@ def test_the_audit_takes_a_covered_app_for_rewritten(repo, ask):
 
 @pytest.mark.parametrize("command", [("audit",), ("init", "--dry-run")])
 @pytest.mark.parametrize("mode", ["rewrite", "observe"])
-def test_with_no_owner_yet_only_an_uncovered_app_is_told_to_migrate(command, mode, ask):
-    assert "cmp migrate" not in ask(f'{{apps: ["*"], mode: {mode}}}', *command).stdout
-    assert "cmp migrate" in ask(f"{{apps: [platform], mode: {mode}}}", *command).stdout
+def test_with_no_owner_yet_only_an_uncovered_app_is_told_to_come_in(command, mode, ask):
+    assert "the proxy or the plugin" not in ask(f'{{apps: ["*"], mode: {mode}}}', *command).stdout
+    assert "the proxy or the plugin" in ask(f"{{apps: [platform], mode: {mode}}}", *command).stdout
 
 
 @pytest.mark.parametrize("has_ref", [True, False])

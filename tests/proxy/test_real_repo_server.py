@@ -131,7 +131,7 @@ def test_sources_that_differ_only_in_values_get_names_of_their_own_which_last(re
         sources = [{"path": "chart", "helm": {"values": f"a: {name}\n{more}"}} for name in ("one", "two")]
         return [name for name in same_as_render(app_of(repo, *sources)) if name.startswith("ConfigMap/crd-steward")]
 
-    assert len(before := summaries("")) == 2
+    assert len(before := summaries("")) == 4  # a summary and a guard for each
     assert summaries("replicas: 3") == before
 
 

@@ -118,7 +118,8 @@ def test_observing_changes_nothing_and_reports_each_result_once(scripted, start_
     [line] = proxy.logged("would rewrite")
     assert (line["app"], line["revision"]) == ("shop", COMMIT)
     assert {"name": "widgets.example.com", "owner": "platform", "action": "stripped"} in line["crds"]
-    assert [each["object"] for each in line["added"]] == ["ConfigMap/operator-system/crd-steward-shop"]
+    summary = "ConfigMap/operator-system/crd-steward-shop"
+    assert [each["object"] for each in line["added"]] == [f"{summary}.gate", summary]
     assert proxy.metric("findings_total", rule="unknown-kind") == 2
 
     proxy.write_policy(OBSERVES + "unowned: fail")

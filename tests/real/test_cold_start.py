@@ -203,7 +203,8 @@ def test_the_example(number, way, argo, cmp, tmp_path, record_property):
     files = example(argo.cluster)
     if way == "waits":
         [policy] = manifests.load(with_policy(files, cmp, tmp_path / "init")[".cmp.yaml"])
-        assert [policy] == manifests.load((EXAMPLE / ".cmp.yaml").read_text())
+        [shipped] = manifests.load((EXAMPLE / ".cmp.yaml").read_text())
+        assert policy | {"audit": None} == shipped | {"audit": None}
         # Where the install names the gates' namespaces, the repository names only its own injector.
         argo.switch_on(f"{EVERY_APP}apps: {json.dumps(policy['apps'])}")
         files[".cmp.yaml"] = manifests.dump([{"version": 1, "waits": policy["waits"]}])

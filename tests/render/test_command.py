@@ -83,7 +83,7 @@ def test_values_and_capabilities_reach_a_chart(helm, cmp, tmp_path):
     files = chart("# chart\n" + template) | {"more.yaml": "a: file"}
     write_files(tmp_path, files | {"crds/a.yaml": manifests.dump(APP[:1])})
     flags = ("-f", "more.yaml", "--set", "b=set", "--kube-version", "1.31.2+", "--api-versions", "x/v1")
-    definition, settings, _ = cmp("render", *ARGUMENTS, *flags, cwd=tmp_path).ok().objects()
+    definition, settings, *_ = cmp("render", *ARGUMENTS, *flags, cwd=tmp_path).ok().objects()
     assert (definition["kind"], settings["data"]) == ("CustomResourceDefinition", {"all": "file set v1.31.2 true"})
 
 

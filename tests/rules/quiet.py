@@ -217,7 +217,7 @@ _RUNS = [
     ),
     (
         init(platform=[SIZED], shop=[WIDGET]),
-        "owner-copy-loses owners-overlap needs-migration policy-out-of-reach proposal-incomplete",
+        "owner-copy-loses owners-overlap needs-migration policy-out-of-reach proposal-incomplete app-has-no-parent",
     ),
     (
         bundle(red=[released("Widget", "1.0.0")], blue=[released("Widget", "1.0.0"), released("Ball", "1.0.0")]),

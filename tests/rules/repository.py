@@ -42,6 +42,13 @@ def change(before, after):
     return run
 
 
+def one_app_stands_alone(repo):
+    repo.add("root", [application("shop", NAMESPACE, path="shop")], namespace="argocd").write(
+        "shop/all.yaml", [SETTINGS]
+    )
+    return repo.add("parked", [WIDGETS]).findings("init --dry-run")
+
+
 def overlay_sets_helm_values(repo):
     patch = "{target: {kind: Application}, patch: '[{op: add, path: /spec/source/helm, value: {}}]'}"
     repo.add("shop", [SETTINGS]).write("argocd/kustomization.yaml", "resources: [shop.yaml]")
@@ -277,6 +284,7 @@ CASES = [
         init(platform=[SIZED], shop=[COLOURED, *OPERATOR]),
     ),
     Case("owners-overlap", NAME, ["blue", "green", "west"], names_repeat_across_clusters),
+    Case("app-has-no-parent", "parked", ["audit.exclude"], one_app_stands_alone),
     Case("needs-migration", "shop", [NAME, "proxy"], init(platform=[WIDGETS], shop=[WIDGETS, *OPERATOR])),
     Case("policy-out-of-reach", "shop", [NAME, "CMP_POLICY"], plugin_app_in_another_repository),
     Case("proposal-incomplete", "lost", ["apps/lost"], init(lost=None, shop=[WIDGETS])),
@@ -315,7 +323,7 @@ CASES = [
         ["terraform", "--crd"],
         bundle(policy="owners: [{crds: ['*.toys.test'], external: terraform}]", shop=[WIDGETS, GADGETS]),
     ),
-    Case("waits-stale", "waits", ["shop for mesh", "--update"], audit("waits: []", mesh=MESH, shop=WEB)),
+    Case("waits-stale", "waits", ["shop for mesh", "cmp update"], audit("waits: []", mesh=MESH, shop=WEB)),
     Case("app-in-no-step", "shop", ["RollingSync", "all"], step_selects_nothing),
     Case("app-never-syncs", "shop", ["Widget/first", "dry run"], audit(shop=[*OPERATOR, WIDGET])),
 ]

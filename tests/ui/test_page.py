@@ -93,7 +93,8 @@ def test_a_repository_with_no_crd_and_one_with_nothing_that_renders(tmp_path, sh
     show(Repository(tmp_path / "broken").add("shop", None).add("blog", None))
     shot("page-nothing")
     assert page.get_by_role("heading", level=1).inner_text() == "Nothing could be audited"
-    assert "apps/shop" in section(page, "Needs attention").inner_text()
+    said = section(page, "Needs attention").inner_text()
+    assert "blog, shop" in said and said.count("is not a directory") == 1
 
 
 def test_500_apps_and_1000_crds_make_a_page_of_bounded_size(tmp_path, show, page, shot):

@@ -14,6 +14,7 @@ from tests.harness import corpus, manifests
 from tests.harness.parts import (
     HOOK,
     TEXT,
+    WAVE,
     config_map,
     crd,
     hook,
@@ -40,9 +41,9 @@ ODD = object_schema(
 def test_it_comes_before_the_authors_first_hook_and_is_deleted_with_the_sync():
     result = rewritten([TOYS, *hook("migrate", "pre-install")])
     [guard] = result.guards
-    name = f"ConfigMap/{guard['metadata']['name']}"
-    assert (result.annotations(name)[HOOK], result.wave(name), list(guard["data"])) == ("PreSync", -1, ["app", NAME])
-    assert "HookFailed" in result.annotations(name)["argocd.argoproj.io/hook-delete-policy"]
+    annotations = guard["metadata"]["annotations"]
+    assert (annotations[HOOK], annotations[WAVE], list(guard["data"])) == ("PreSync", "-1", ["app", NAME])
+    assert "HookFailed" in annotations["argocd.argoproj.io/hook-delete-policy"]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,6 @@ def test_300_large_crds_take_several_guards_that_each_fit_in_an_annotation():
         return crd("toys.test", f"Toy{number}", spec_schema=text_fields(*names))
 
     result = rewritten([*map(large, range(300)), SETTINGS])
-    added = [item for item in result.objects.values() if item["kind"] == "ConfigMap"]
+    added = [item for item in (*result.objects.values(), *result.guards) if item["kind"] == "ConfigMap"]
     assert sum(len(guard["data"]) - 1 for guard in result.guards) == 300 and len(result.guards) > 3
     assert max(len(json.dumps(item)) for item in added) < 200_000

@@ -88,7 +88,7 @@ def test_no_value_of_an_object_goes_into_a_gate():
 
 def test_an_entry_holds_an_app_back_only_for_the_kinds_that_it_has():
     assert "toys" not in str(render([TOOL, *WEB], FOR_WEBHOOK).needs)
-    assert not render([TOYS, TOY], FOR_KIND).gates
+    assert not render([TOYS, TOY], FOR_KIND).gated
     assert not render([config_map("a")], FOR_INJECTOR).gates
 
 

@@ -226,7 +226,7 @@ def test_the_examples_policy_is_what_init_writes(cmp, tmp_path, shared):
         else:
             repo.write(str(name), path.read_text())
 
-    cmp("init", f"--repo-map=https://git.example.com/cold-start.git={tmp_path}", cwd=tmp_path).ok()
+    cmp("init", "--repo-map=https://git.example.com/cold-start.git=.", cwd=tmp_path).ok()
 
     assert repo.read(".cmp.yaml") == (example / ".cmp.yaml").read_text()
 

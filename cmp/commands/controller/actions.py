@@ -39,6 +39,11 @@ class ResultChange(NamedTuple):
     status: str = ""
 
 
+def failure(result: Result, message: str) -> ResultChange:
+    """Fail a gate or a guard. Only with this status does Argo CD copy the message into that of the operation."""
+    return ResultChange(result, "Failed", message, "SyncFailed")
+
+
 class Action(NamedTuple):
     """One thing to do, with the words for its Event. A tenant can read those."""
 

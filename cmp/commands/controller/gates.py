@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.status import AppStatus, Result, seconds, timestamp
-from cmp.commands.controller.actions import Action, ResultChange
+from cmp.commands.controller.actions import Action, ResultChange, failure
 from cmp.dependencies import gate as gate_text
 from cmp.dependencies.gate import GateText, missing_in, with_missing
 from cmp.dependencies.model import THIS_APP, Requirement
@@ -102,7 +102,7 @@ def give_up_unreachable(app: AppStatus) -> list[Action]:
 
 def refuse(result: Result) -> Action:
     message = "crd-steward gave up, since this ConfigMap is another Application's gate."
-    return Action("GateFailed", message, [ResultChange(result, "Failed", message)])
+    return Action("GateFailed", message, [failure(result, message)])
 
 
 def after_a_failure(results: Iterable[Result]) -> Action:
@@ -174,5 +174,5 @@ def _given_up(result: Result, why: str, missing: Sequence[Requirement], is_fatal
     outcome = "The sync fails." if is_fatal else "The sync goes on."
     message = with_missing(f"crd-steward gave up, since {why}. {outcome}", missing)
     if is_fatal:
-        return Action("GateFailed", message, [ResultChange(result, "Failed", message)])
+        return Action("GateFailed", message, [failure(result, message)])
     return Action("GateGaveUp", message, [ResultChange(result, "Succeeded", message)])

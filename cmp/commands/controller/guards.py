@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from cmp.argocd.plugin import ALLOW_LOSS
 from cmp.argocd.status import AppStatus, Result
 from cmp.clients.cluster import CRDS, ApiResource, Cluster, ClusterError, UnreachableError
-from cmp.commands.controller.actions import Action, ResultChange
+from cmp.commands.controller.actions import Action, ResultChange, failure
 from cmp.dependencies.gate import with_missing
 from cmp.dependencies.model import Requirement
 from cmp.digest import sha256
@@ -72,7 +72,7 @@ class Guard:
             override = f'To go on anyway, annotate the CRD in Git with {ALLOW_LOSS}: "true".'
             words = " ".join((REFUSED, *(cause.text for cause in causes[:_MOST_CAUSES]), *more, override))
             message = with_missing(words, (needed for cause in causes for needed in cause.cured_by))
-            return Action("GuardRefused", message, [ResultChange(result, "Failed", message)])
+            return Action("GuardRefused", message, [failure(result, message)])
         message = "crd-steward found nothing that the change to these CRDs would lose."
         if unchecked:
             message = f"crd-steward could not check {listing(unchecked)} or its objects. The sync goes on."

@@ -33,7 +33,7 @@ def lacked(app: AppStatus) -> list[Requirement]:
         return []
     if not app.has_report and not lacks(app):
         return []
-    failed = [result for result in operation.results if result.status == "SyncFailed"]
+    failed = [result for result in operation.results if result.status == "SyncFailed" and not result.may_be_gate]
     # No sync fails for want of an injector, so one that never comes must not keep it from being tried again.
     gated = [needed for needed in lacks(app) if needed.type != "injector"]
     return list(dict.fromkeys([*gated, *(needed for result in failed for needed in _shown_by(result))]))

@@ -29,7 +29,8 @@ def missing(gate: dict, api: Api, answers: Callable[[dict], bool]) -> list[str]:
             return api.serves(f"{group}/{version}", kind)
         if found := re.fullmatch(rf"field (\S+) of {KIND}", line):
             path, kind, group, _ = found.groups()
-            return _has_field(dig(crds.get((group, kind)), "spec", "versions", 0, "schema", "openAPIV3Schema"), path)
+            first, *_ = dig(crds.get((group, kind)), "spec", "versions", default=[{}])
+            return _has_field(dig(first, "schema", "openAPIV3Schema"), path)
         if found := re.fullmatch(rf"webhooks of {KIND}( in \S+)?", line):
             kind, group = found[1], found[2] or ""
             clients = [entry["clientConfig"] for entry in webhooks if _refuses_while_down(entry, group)]

@@ -156,7 +156,8 @@ class StandIn:
         if lines := gate.missing(held, self._api, self._network.answers):
             self.awaited.update(lines)
             raise NotYetError("; ".join(lines))
-        self._api.patch(held, {"metadata": {"annotations": {"crd-steward/state": "open"}}})
+        if "crd-steward/state" not in held["metadata"]["annotations"]:  # Argo CD deletes one that is open
+            self._api.patch(held, {"metadata": {"annotations": {"crd-steward/state": "open"}}})
 
     def _report_autoscalers(self) -> None:
         for scaler in self._api.list("autoscaling/v2", "HorizontalPodAutoscaler"):
