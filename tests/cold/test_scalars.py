@@ -4,6 +4,7 @@ from tests.harness.api import CRD
 from tests.harness.argocd import App, ArgoCD
 from tests.harness.cluster import Cluster
 from tests.harness.parts import crd
+from tests.harness.standin import StandIn
 
 # U+0085 is left out: Argo CD itself turns it into a space in the output of any plugin.
 SCALARS = r"""
@@ -63,7 +64,8 @@ items:
 
 def synced(cluster, sidecar, app):
     cluster.api.apply(crd("example.com", "Sample"))
-    ArgoCD(cluster, sidecar).sync(app).ok()
+    with StandIn(cluster):
+        ArgoCD(cluster, sidecar).sync(app).ok()
     items = [*cluster.api.list("example.com/v1", "Sample"), cluster.api.get(*CRD, "matchers.example.com")]
     return {item["metadata"]["name"]: item for item in items}
 

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from tests.harness.command import run
-from tests.harness.tools import ROOT, TOOLS, require
+from tests.harness.tools import ROOT, TOOLS, require, unavailable
 
 SOURCE = ROOT / "tests" / "driver"
 # Argo CD is large, and compiles faster without debugging data.
@@ -28,6 +28,7 @@ class ArgoError(RuntimeError):
 
 @functools.cache
 def program() -> Path:
+    _skip_if_quick()
     digest = hashlib.sha256(COMPILE_FLAGS.encode())
     for path in sorted([*SOURCE.glob("*.go"), *SOURCE.glob("go.*")]):
         digest.update(path.read_bytes())
@@ -54,7 +55,13 @@ def argo_cd_source() -> Path:
 
 
 def module_source(module: str) -> Path:
+    _skip_if_quick()
     return Path(run(require("go"), "mod", "download", "-json", module, cwd=SOURCE, env=TOOLCHAIN).ok().json()["Dir"])
+
+
+def _skip_if_quick() -> None:
+    if os.environ.get("CMP_QUICK"):
+        unavailable("it needs Argo CD's own code; run scripts/test --all")
 
 
 def _build(binary: Path) -> None:

@@ -22,7 +22,7 @@ def isolate_environment() -> None:
     """Put the project's tools first on PATH, and keep the developer's cluster and settings out of reach."""
     preferred = [str(SCRIPTS), str(TOOLS / "main" / "bin")]
     others = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder not in preferred]
-    os.environ["PATH"] = os.pathsep.join([*preferred, *others, str(TOOLS / "go" / "bin")])
+    os.environ["PATH"] = os.pathsep.join([*preferred, *others, *(str(TOOLS / name / "bin") for name in ("go", "node"))])
     for name in list(os.environ):
         if name == "CMP_POLICY" or name.startswith(("ARGOCD_", "KUBERNETES_SERVICE_", "KUBE_", "HELM_KUBE", "PARAM_")):
             del os.environ[name]

@@ -80,7 +80,8 @@ def plugin(cluster, source: Path = ROOT) -> None:
     tag = yaml.safe_load((source / "charts/crd-steward/Chart.yaml").read_text())["appVersion"]
     cluster.build(source, f"{REPOSITORY}:{tag}", containers[0]["image"])
 
-    chart = guide(" crd-steward charts/crd-steward", source=source).replace("helm install", "helm upgrade --install")
+    verb = "upgrade --install" if source == ROOT else "install"
+    chart = guide(f"helm {verb} crd-steward", source=source).replace("helm install", "helm upgrade --install")
     steps = [chart, guide("--patch-file repo-server-patch.yaml", source=source)]
     if len(containers) > 1:
         steps.append(guide("rollout restart deployment argocd-repo-server", source=source))

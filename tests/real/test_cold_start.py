@@ -101,7 +101,7 @@ def test_an_emptied_cluster_converges_by_self_heal(cold, cmp, tmp_path):
 
 
 @pytest.mark.sweep
-def test_turning_waits_on_stops_no_tenant_of_a_warm_cluster(argo, cmp, tmp_path):
+def test_turning_waits_on_stops_no_tenant_of_a_warm_cluster(argo, tmp_path):
     """Both tenants may apply only namespaced objects, under restricted Pod Security. One has no room for a pod."""
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     tenants = {"roomy": {"pods": 2, "limits.memory": "1Gi"}, "full": {"pods": 0}}
@@ -124,7 +124,8 @@ def test_turning_waits_on_stops_no_tenant_of_a_warm_cluster(argo, cmp, tmp_path)
     assert start(argo.cluster, files, tmp_path / "git", apps=5).unsettled == {}
     argo.switch_on(EVERY_APP)
 
-    revision = git.push(argo.cluster, tmp_path / "git", with_policy(files, cmp, tmp_path / "init"), branch="main")
+    changed = {f"{name}/all.yaml": manifests.dump([WIDGETS.widget(size=2)]) for name in tenants}
+    revision = git.push(argo.cluster, tmp_path / "git", files | changed, branch="main")
 
     live = [App(argo.cluster, tmp_path, name, name) for name in ("widgets", *tenants)]
     argo.await_apps(live, lambda status: is_settled(status) and status["sync"]["revision"] == revision, "the waits")

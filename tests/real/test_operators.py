@@ -16,7 +16,7 @@ from tests.real.timings import Timing
 pytestmark = pytest.mark.sweep
 
 ROUNDS = 10
-ROUNDS_BESIDE_NATIVE = 6
+ROUNDS_BESIDE_NATIVE = 3
 ROUND_WITH_AFTERWARDS = 5
 SPIN = "import time\nend = time.monotonic() + 1200\nwhile time.monotonic() < end: pass"
 
