@@ -75,7 +75,8 @@ def command(paths: tuple[str, ...], only: tuple[str, ...], write: bool, output_f
         print_json(whole.to_json(findings))
     else:
         summaries = [
-            each.summary if is_one_file else one_line(f"{file}: {each.summary}") for file, each in results.items()
+            each.summary(write) if is_one_file else one_line(f"{file}: {each.summary(write)}")
+            for file, each in results.items()
         ]
         click.echo("\n".join([*map(finding_line, findings), *summaries]), err=True)
         write_stdout(whole.text if whole.is_safe and not write else b"")

@@ -60,7 +60,10 @@ def with_summary(result: Rewrite, app: RenderedApp, suffix: str, *, goes_first: 
     has_news = result.edits or result.crds or any(finding.severity != "info" for finding in result.findings)
     if not has_news or not settings.enabled or _has_summary(app):
         return result
-    namespace = settings.namespace or sync.home_namespace(app.index)
+    # Where no object shows a namespace for certain, a gate or a guard has already had to rely on one.
+    relied_on = [addition.resource.namespace for addition in result.additions if is_ours(addition.resource)]
+    places = (settings.namespace or None, sync.home_namespace(app.index), *relied_on)
+    namespace = next((place for place in places if place is not None), None)
     if namespace is None:
         return result
 

@@ -28,7 +28,7 @@ apps:
   mail: {gate: {namespace: mail}}
 
 # Apps wait for kinds, stores and well-known injectors by themselves. These are the waits that no
-# render can know. `cmp init --update` keeps them up to date. Waits of your own go under `apps`.
+# render can know. `cmp update` keeps them up to date. Waits of your own go under `apps`.
 waits:
   - for: injector
     apps: [shop]

@@ -33,6 +33,9 @@ def official(tmp_path):
     if not (chart and folder):
         unavailable("set CMP_ARGO_CD_CHART and CMP_REAL_ARGOCD (see docs/testing.md)")
     chart = shutil.copytree(chart, tmp_path / "argo/argo-cd")
+    # The image has this machine's cp, which may be too old for that flag.
+    template = chart / "templates/argocd-repo-server/deployment.yaml"
+    template.write_text(template.read_text().replace("--update=none", "--no-clobber"))
     rendered = run("helm", "template", "argocd", chart, *WITHOUT_EXTRAS).ok().stdout
     [argocd], [redis] = ({*re.findall(rf"image: (\S+/{name}:\S+)", rendered)} for name in ("argocd", "redis"))
     node = Node(tmp_path / "node")

@@ -16,7 +16,7 @@ EXPLAINED_CLUSTERS = 5
 _PLAIN_ADDRESS = re.compile(r"[a-z][a-z0-9.-]*:[0-9]+")
 _WAITS = (
     "Apps wait for kinds, stores and well-known injectors by themselves. These are the waits that no render can know. "
-    "`cmp init --update` keeps them up to date. Waits of your own go under `apps`."
+    "`cmp update` keeps them up to date. Waits of your own go under `apps`."
 )
 _GATE_NAMESPACES = (
     "No object of these apps shows a namespace that is there in time, so their gates and guards need one."

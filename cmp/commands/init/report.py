@@ -65,7 +65,11 @@ def _waits(proposal: Proposal) -> list[str]:
     rows = [[provider, "<-", listing(sorted(apps), 8)] for provider, apps in waiting.items()]
     lines = ["", "Who waits for whom:", *columns(rows, "  ")] if rows else []
     if places := [[app, "->", namespace] for app, namespace in proposal.waits.gate_namespaces.items()]:
-        lines += ["", "These apps have no namespace of their own for a gate, and get one:", *columns(places, "  ")]
+        lines += [
+            "",
+            "No object of these apps shows a namespace for their gates and guards, so each gets one:",
+            *columns(places, "  "),
+        ]
     if not all(any(origin.is_rewritten for origin in app.origins) for app in proposal.waits.apps):
         lines.append("An app obeys its waits once it is behind the proxy, or names the plugin.")
     return lines

@@ -53,14 +53,13 @@ class Migration(NamedTuple):
         """Whether nothing was refused, and no app's two forms differ. No waiver changes this."""
         return all(finding.rule not in (differs.name, "migrate-refused") for finding in self.findings)
 
-    @property
-    def summary(self) -> str:
+    def summary(self, is_written: bool) -> str:
         if not self.is_safe:
             return "Nothing was migrated."
         if not self.migrated:
             return "Every source uses the plugin already."
         proof = "both forms render the same objects" if self.checked else "not checked"
-        return f"Migrated {', '.join(self.migrated)}: {proof}."
+        return f"{'Migrated' if is_written else 'Would migrate'} {', '.join(self.migrated)}: {proof}."
 
     def to_json(self, findings: Sequence[Finding]) -> dict[str, Any]:
         """`findings` are this migration's, after the policy's severities and waivers."""

@@ -13,7 +13,7 @@ import jsonpatch
 import jsonpointer
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import is_gate, is_guard, is_ours
+from cmp.argocd.plugin import is_gate, is_ours
 from cmp.clients.cluster import Cluster, ClusterError, UnreachableError
 from cmp.commands.plan.drift import Drift, find_drift
 from cmp.commands.plan.receipt import PARITY_SECTION, CheckResult, failed, unanswered
@@ -84,9 +84,7 @@ def check_rewrite(plain: Sequence[Resource], rewrite: Rewrite) -> CheckResult:
 def check_live(cluster: Cluster, renders: Renders, progress: Progress) -> list[CheckResult]:
     """Check each object that a sync applies against its live copy."""
     plain = _by_key(renders.plain)
-    lasting = (
-        found for found in _by_key(renders.rewrite.resources).values() if not (is_gate(found) or is_guard(found))
-    )
+    lasting = (found for found in _by_key(renders.rewrite.resources).values() if not is_gate(found))
     applied = list(filter(sync.is_applied, lasting))
     checks = []
     outage: UnreachableError | None = None

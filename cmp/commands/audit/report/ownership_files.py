@@ -34,7 +34,7 @@ def write_ownership_files(audit: AuditResult, directory: Path) -> list[Path]:
 @rule(
     "ownership-stale",
     "error",
-    "OWNERSHIP.md or ownership.json differs from what the repository renders. Run `cmp audit --write` and commit.",
+    "OWNERSHIP.md or ownership.json differs from what the repository renders. Run `cmp update` and commit.",
 )
 def ownership_stale(audit: AuditResult, directory: Path) -> Iterator[Problem]:
     """Files of another release count as current while they name the same owners, so an upgrade fails nobody's CI."""
@@ -44,7 +44,7 @@ def ownership_stale(audit: AuditResult, directory: Path) -> Iterator[Problem]:
     for path, text in wanted.items():
         if not path.exists() or (_current(path) != text and not is_still_true):
             state = "differs from what the repository renders" if path.exists() else "does not exist"
-            yield Problem(path.name, f"It {state}. Run `cmp audit --write` and commit the result.", file=str(path))
+            yield Problem(path.name, f"It {state}. Run `cmp update` and commit the result.", file=str(path))
 
 
 def _wanted(audit: AuditResult, directory: Path) -> dict[Path, str]:
