@@ -119,12 +119,12 @@ def test_turning_waits_on_stops_no_tenant_of_a_warm_cluster(argo, tmp_path):
         [project, *apps, application("widgets", NAMESPACE), application("limits", "default")],
         widgets=WIDGETS.operator(),
         limits=limits,
-        **{name: [WIDGETS.widget()] for name in tenants},
+        **{name: [WIDGETS.widget(), config_map("settings")] for name in tenants},
     )
     assert start(argo.cluster, files, tmp_path / "git", apps=5).unsettled == {}
     argo.switch_on(EVERY_APP)
 
-    changed = {f"{name}/all.yaml": manifests.dump([WIDGETS.widget(size=2)]) for name in tenants}
+    changed = {f"{name}/all.yaml": manifests.dump([WIDGETS.widget(2), config_map("settings")]) for name in tenants}
     revision = git.push(argo.cluster, tmp_path / "git", files | changed, branch="main")
 
     live = [App(argo.cluster, tmp_path, name, name) for name in ("widgets", *tenants)]

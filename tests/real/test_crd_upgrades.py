@@ -115,6 +115,7 @@ def test_the_cure_for_a_new_field_under_server_side_diff(new_app):
 
     app = new_app("toys", NAMESPACE, plugin=False, sync_options=["ServerSideApply=true"])
     app.commit([*release(1, "size"), toy(size="3")]).sync(retry={"limit": 3}).ok()
+    app.settled()
     together = [*release(2, "size", "colour"), toy(size="3", colour="red")]
     assert is_unknown(together)
 

@@ -22,8 +22,9 @@ from tests.real.widgets import Widgets
 
 pytestmark = pytest.mark.sweep
 
-# Dex has an image of its own, and notifications have nowhere to go.
-WITHOUT_EXTRAS = ("--namespace", NAMESPACE, "--set=dex.enabled=false,notifications.enabled=false")
+# Dex has an image of its own, and the image has this machine's cp, which may be too old for the chart's flag.
+SETTINGS = ("--namespace", NAMESPACE, "--set=dex.enabled=false,notifications.enabled=false")
+SETTINGS += ("--set=repoServer.copyutil.extraArgs=--no-clobber",)
 
 
 @pytest.fixture
@@ -33,10 +34,7 @@ def official(tmp_path):
     if not (chart and folder):
         unavailable("set CMP_ARGO_CD_CHART and CMP_REAL_ARGOCD (see docs/testing.md)")
     chart = shutil.copytree(chart, tmp_path / "argo/argo-cd")
-    # The image has this machine's cp, which may be too old for that flag.
-    template = chart / "templates/argocd-repo-server/deployment.yaml"
-    template.write_text(template.read_text().replace("--update=none", "--no-clobber"))
-    rendered = run("helm", "template", "argocd", chart, *WITHOUT_EXTRAS).ok().stdout
+    rendered = run("helm", "template", "argocd", chart, *SETTINGS).ok().stdout
     [argocd], [redis] = ({*re.findall(rf"image: (\S+/{name}:\S+)", rendered)} for name in ("argocd", "redis"))
     node = Node(tmp_path / "node")
     try:
@@ -45,7 +43,7 @@ def official(tmp_path):
             node.provide(argocd, lambda: images.argocd(Path(folder, "argocd")))
             node.provide(redis, lambda: images.program("redis-server"))
             node.provide(install.PYTHON_IMAGE, install.python_image)
-            node.run("helm", "install", "argocd", chart, *WITHOUT_EXTRAS, "--create-namespace", "--wait").ok()
+            node.run("helm", "install", "argocd", chart, *SETTINGS, "--create-namespace", "--wait").ok()
             node.kubectl("apply", "-n", NAMESPACE, "-f-", stdin=manifests.dump(git.server(argocd)))
             node.kubectl("rollout", "status", "-n", NAMESPACE, READY, "deployment/git")
             yield node, argocd
