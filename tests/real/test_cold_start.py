@@ -214,10 +214,12 @@ def test_the_example(number, way, argo, cmp, tmp_path, record_property):
 
     with install.settings(argo.api, {HEALTH_KEY: HEALTH if way == "waves" else None}), argo.application_sets():
         result = start(argo.cluster, files, tmp_path / "git", EXAMPLE_APPS)
+        # The teams' apps go with the ApplicationSet's CRD.
+        injected = is_injected(argo.api, "shop")
 
     print(result, f"{way}: {result.seconds:.0f} s, failed: {result.failed_attempts}", sep="\n")
     assert result.unsettled == {}
-    timing = ColdStartTiming(way, result.seconds, sum(result.failed_attempts.values()), is_injected(argo.api, "shop"))
+    timing = ColdStartTiming(way, result.seconds, sum(result.failed_attempts.values()), injected)
     record_property("cold start", list(timing))
     if way == "waits":
         assert (timing.failed_attempts, timing.injected, checks.our_pods(result.pods)) == (0, True, [])
