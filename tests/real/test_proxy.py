@@ -307,6 +307,9 @@ def test_an_argo_cd_that_manages_itself_takes_the_component_and_finds_the_way_ou
         as_written("v1", "ConfigMap", "argocd-cmd-params-cm", "data"),
         as_written("v1", "ConfigMap", "argocd-cm", "data"),
     ]
+    # An earlier test's plugin has the same image name, and would get the bad tag too.
+    pod = own[0]["spec"]["template"]["spec"]
+    pod["containers"] = [each for each in pod["containers"] if each["name"] == "argocd-repo-server"]
     component = {f"proxy/{path.name}": path.read_text() for path in COMPONENT.iterdir()}
 
     def commit(tag: str = "") -> str:
