@@ -55,8 +55,9 @@ def _measure(folder: Path, share: int) -> tuple[Cost, Cost]:
     ] * OBJECTS
     objects = [
         controller.application(f"app{n}", *(entry | {"name": f"app{n}-{m}"} for m, entry in enumerate(entries)))
-        for n in range(APPS // share - gates)
+        for n in range(APPS // share - gates - 1)
     ]
+    objects.append(controller.application("toys"))  # with no provider, the gates would give up
     for number in range(gates):
         kind = f"Toy (k{number % kinds}.test/v1)"
         objects += at_a_gate(f"gated{number}", f"kind {kind}, from toys, required", f"webhooks of {kind}, from toys")

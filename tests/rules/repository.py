@@ -273,7 +273,7 @@ CASES = [
     Case(
         "ownership-stale",
         "OWNERSHIP.md",
-        ["--write"],
+        ["cmp update"],
         lambda repo: repo.add("shop", [WIDGETS]).findings("audit --check"),
     ),
     Case("app-not-audited", "lost", ["apps/lost"], gap_in_sarif),
