@@ -195,6 +195,12 @@ def test_the_summary_needs_a_namespace_and_can_be_switched_off():
     assert len(rewritten([widgets(), SETTINGS], "apps: {'*': {report: {enabled: false}}}").objects) == 2
 
 
+def test_where_no_object_shows_a_namespace_the_summary_goes_beside_the_guard():
+    result = rewritten([widgets()], "apps: {shop: {gate: {namespace: tools}}}")
+    added = (*result.guards, result.objects["ConfigMap/crd-steward-shop"])
+    assert [item["metadata"]["namespace"] for item in added] == ["tools", "tools"]
+
+
 def test_the_summary_stays_small():
     crds = [crd("example.com", f"Kind{number}") for number in range(300)]
     kept = rewritten([*crds, SETTINGS]).objects["ConfigMap/crd-steward-shop"]["data"]["kept"].splitlines()
