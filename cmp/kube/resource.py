@@ -192,8 +192,8 @@ class Resource:
 
     def get(self, *path: str) -> Any:
         """The value at `path`, or None. Only that part of the text is parsed."""
-        if self._data is not None or len(self._text) < _SMALL:
-            return fields.dig(self.load(), *path)
+        if self._data is not None:
+            return fields.dig(self._data, *path)
         if path[0] == "metadata":
             return fields.dig(self.metadata, *path[1:])
         self._parts = self._parts or {}
@@ -238,13 +238,14 @@ class Resource:
         edited.before, edited.after = self.before, self.after
         return edited
 
-    def _with_metadata(self, text: bytes, metadata: dict[str, Any]) -> "Resource":
+    def _with_metadata(self, outline: Outline, metadata: dict[str, Any]) -> "Resource":
         """As `with_text`, when only labels and annotations differ, so that nothing is parsed again."""
         edited = object.__new__(Resource)
         for name in self.__slots__:
             setattr(edited, name, getattr(self, name))
-        edited._text, edited.metadata = text, metadata
-        edited._data = edited._outline = edited.parent_list = None
+        edited._text, edited.metadata = outline.text, metadata
+        edited._outline = self._outline and outline
+        edited._data = edited.parent_list = None
         return edited
 
     def _head(self) -> dict[str, Any]:
@@ -256,6 +257,8 @@ class Resource:
         return self.load()
 
     def _parse_part(self, path: tuple[str, ...]) -> Any:
+        if len(self._text) < _SMALL:
+            return fields.dig(self.load(), *path)
         for depth in range(len(path), 0, -1):
             try:
                 return fields.dig(self._get_outline().parse_entry(path[:depth]), *path[depth - 1 :])

@@ -37,10 +37,7 @@ class Outline:
     def __init__(self, text: bytes) -> None:
         self.text = text
         self._mappings: dict[tuple[str, ...], dict[str, Entry]] = {}
-        if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
-            raise Unclear
-        if not text.isascii() and any(mark in text for mark in _OTHER_BREAKS):
-            raise Unclear
+        require_plain_breaks(text)
 
     def entry(self, path: Sequence[str]) -> Entry | None:
         """Where the value at `path` is written, or None when it is certainly absent."""
@@ -61,6 +58,24 @@ class Outline:
         text = b"".join(self.text[at.start : at.end] for name, at in self.entries(()).items() if name in names)
         values = loader.parse(text, "")
         return values[0] if values else {}
+
+    def replaced(self, entry: Entry, window: bytes) -> "Outline":
+        """The outline after a top-level entry is written anew. The others only move, and are not scanned again."""
+        edited = object.__new__(Outline)
+        edited.text = b"".join((self.text[: entry.start], window, memoryview(self.text)[entry.end :]))
+        growth = len(edited.text) - len(self.text)
+
+        def moved(at: Entry) -> Entry:
+            if at.start >= entry.end:
+                return Entry(at.start + growth, at.after_colon + growth, at.end + growth)
+            return at._replace(end=at.end + growth) if at is entry else at
+
+        edited._mappings = {
+            path: {name: moved(at) for name, at in entries.items()}
+            for path, entries in self._mappings.items()
+            if not path or self._mappings[()][path[0]] is not entry
+        }
+        return edited
 
     def entries(self, path: tuple[str, ...]) -> dict[str, Entry]:
         if path not in self._mappings:
@@ -90,7 +105,7 @@ class Outline:
             key = _KEY.match(text, line + indent)
             if key is None or text[line : line + indent].strip(b" "):
                 raise Unclear
-            keys.append((_key_name(key[1].decode()), line, key.end()))
+            keys.append((key_name(key[1].decode()), line, key.end()))
         ends = [line for _, line, _ in keys[1:]] + [end]
         entries = {name: Entry(line, colon, stop) for (name, line, colon), stop in zip(keys, ends, strict=True)}
         if len(entries) < len(keys):
@@ -109,6 +124,15 @@ class Outline:
                 raise Unclear from None
 
 
+def require_plain_breaks(text: bytes) -> None:
+    """Raise unless each line ends with a line feed. YAML also ends one at a few other characters."""
+    if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
+        raise Unclear
+    # A search for one byte is fifty times as fast as one for several.
+    if not text.isascii() and any(mark[-1] in text and mark in text for mark in _OTHER_BREAKS):
+        raise Unclear
+
+
 @functools.cache
 def _shallow(indent: int) -> re.Pattern[bytes]:
     """Matches before each line with content at `indent` or less."""
@@ -120,5 +144,7 @@ def _item_starts(indent: int) -> tuple[bytes, ...]:
     return tuple(b" " * indent + b"-" + after for after in (b" ", b"\n", b"\r"))
 
 
-def _key_name(written: str) -> str:
+@functools.lru_cache(maxsize=4096)
+def key_name(written: str) -> str:
+    """What a key that needs no escapes is called, so that `on` is "true"."""
     return written[1:-1] if written[0] in "\"'" else scalars.as_key(scalars.resolve(written))

@@ -5,6 +5,7 @@ result is parsed and compared with the patched data. Where they differ, as when 
 document is written out afresh from its data.
 """
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -30,8 +31,8 @@ def patch_text(text: bytes, patch: Sequence[Operation], origin: str = "", line: 
 
 def patch_metadata(
     get_outline: Callable[[], Outline], metadata: dict[str, Any], patch: Sequence[Operation]
-) -> tuple[bytes, dict[str, Any]] | None:
-    """The new text and metadata after a patch of labels and annotations, or None if it needs `patch_text`.
+) -> tuple[Outline, dict[str, Any]] | None:
+    """The new outline and metadata after a patch of labels and annotations, or None if it needs `patch_text`.
 
     Nearly every patch is of this kind, and then the rest of the text is not even scanned.
     """
@@ -42,15 +43,24 @@ def patch_metadata(
         entry = outline.entry(("metadata",))
         if entry is None or _ANCHOR.search(window := outline.text[entry.start : entry.end]):
             return None
-        data = {"metadata": metadata}
-        for operation in patch:
-            data = patches.patched(data, operation)
-            window = _edit(window, operation, data) or b""
-            if not window:
-                return None
+        data = functools.reduce(patches.patched, patch, {"metadata": metadata})
+        edited = _edit_at_once(window, {each["path"]: each["op"] for each in patch}, data)
     except (Unclear, loader.Malformed, patches.PatchFailed):
         return None
-    return outline.text[: entry.start] + window + outline.text[entry.end :], data["metadata"]
+    return (outline.replaced(entry, edited), data["metadata"]) if edited else None
+
+
+def _edit_at_once(text: bytes, last_ops: dict[str, str], expected: Any) -> bytes | None:
+    """As `_edit`, given the last operation at each path, with one reading of the text before and one after."""
+    source = text.decode()
+    root, changes = locate(source), []
+    for pointer, op in last_ops.items():
+        if pointer.rpartition("/")[0] not in last_ops:  # or else the parent is written whole
+            path = patches.steps(pointer)
+            changes.append(change_for(source, root, path, op, patches.value_at(expected, path)))
+    if None in changes or not source.endswith("\n"):
+        return None
+    return _spliced(source, sorted(filter(None, changes), key=lambda change: change[:2]), expected)
 
 
 def _edit_entry(text: bytes, operation: Operation) -> bytes | None:
@@ -101,16 +111,21 @@ def _edit(text: bytes, operation: Operation, expected: Any) -> bytes | None:
     for steps, op in attempts:
         value = operation.get("value") if steps is path else patches.value_at(expected, steps)
         change = change_for(source, root, steps, op, value)
-        if change is None:
-            continue
-        start, end, new = change
-        edited = (source[:start] + (new.replace("\n", "\r\n") if "\r\n" in source else new) + source[end:]).encode()
-        try:
-            if _same(loader.parse(edited, ""), [expected]):
-                return edited
-        except loader.Malformed:
-            continue
+        if change and (edited := _spliced(source, [change], expected)):
+            return edited
     return None
+
+
+def _spliced(source: str, changes: Sequence[tuple[int, int, str]], expected: Any) -> bytes | None:
+    """The text with spans replaced, if it means `expected`. They come in the order of the text."""
+    line_end = "\r\n" if "\r\n" in source else "\n"
+    for start, end, new in reversed(changes):
+        source = source[:start] + new.replace("\n", line_end) + source[end:]
+    edited = source.encode()
+    try:
+        return edited if _same(loader.parse(edited, ""), [expected]) else None
+    except loader.Malformed:
+        return None
 
 
 def change_for(source: str, parent: Span, path: Sequence[str], op: str, value: Any) -> tuple[int, int, str] | None:
