@@ -16,7 +16,6 @@ for what is still missing:
 No line holds a value from a user's object: only kinds, field names, namespaces and the names of objects.
 """
 
-import functools
 import re
 from enum import Enum, IntEnum, auto
 from typing import Literal, NamedTuple
@@ -164,13 +163,9 @@ def parse_requirement(line: str) -> Requirement | None:
     >>> parse_requirement("kind Toy (toys.example.com/v1), from toys").api_version
     'toys.example.com/v1'
     """
-    for requirement_type, pattern in _patterns().items():
-        if match := pattern.fullmatch(line):
+    for requirement_type, subject in _SUBJECTS.items():
+        start = f"{requirement_type} "
+        if line.startswith(start) and (match := re.fullmatch(start + subject + _ENDING, line, re.ASCII)):
             parts = match.groupdict("")
             return Requirement(requirement_type, is_required=bool(parts.pop("required")), **parts)
     return None
-
-
-@functools.cache
-def _patterns() -> dict[RequirementType, re.Pattern[str]]:
-    return {word: re.compile(f"{word} {subject}{_ENDING}", re.ASCII) for word, subject in _SUBJECTS.items()}

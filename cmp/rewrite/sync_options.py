@@ -54,10 +54,17 @@ def _may_have_aliases(text: bytes) -> bool:
 
 def _is_large(resource: Resource) -> bool:
     if resource.is_crd and resource.is_text and not _may_have_aliases(resource.text):
+        if len(resource.text) > _ROOM and _visible_size(resource.text) > _ROOM:
+            return True
         least, most = _size_range(resource.text)
         if not least <= _ROOM <= most + len(repr(resource.annotations)):
             return least > _ROOM
     return _stored_size(resource) > _ROOM
+
+
+def _visible_size(text: bytes) -> int:
+    """The bytes that are neither white space nor comments. JSON takes more, and they are quick to count."""
+    return len(text.translate(None, b" \t\r\n")) - sum(map(len, _COMMENT.findall(text)))
 
 
 def _size_range(text: bytes) -> tuple[int, int]:
@@ -67,7 +74,7 @@ def _size_range(text: bytes) -> tuple[int, int]:
     comments = sum(map(len, _COMMENT.findall(text)))
     members = len(lines) + text.count(b",")
     escapes = len(text) - len(text.translate(None, b'<>&"\\'))
-    spaces = max(text.count(b": ") - len(lines), 0)  # of flow style, which has many keys on a line
+    spaces = max(text.count(b":") - len(lines), 0)  # of flow style, which has many keys on a line
     return written - comments - members - spaces, written + _PUNCTUATION * members + 5 * escapes
 
 

@@ -12,7 +12,8 @@ _FORBIDDEN = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]"
 def to_utf8(data: bytes, origin: str) -> bytes:
     """Follow a byte-order mark, as Argo CD does. Bytes that are not UTF-8 are left for `check_characters` to place."""
     try:
-        data = data.decode(json.detect_encoding(data), "surrogateescape").encode(errors="surrogateescape")
+        if (encoding := json.detect_encoding(data)) != "utf-8":
+            data = data.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
     except UnicodeError:
         raise StewardError(f"{origin}: not valid Unicode text; save the file as UTF-8") from None
     # Classic Mac line ends hide the separators from a reader that looks for line feeds.

@@ -4,6 +4,7 @@ The data is built from libyaml's events, without recursion, so that nesting and 
 Errors give a place and never quote the text, which may be a Secret.
 """
 
+import re
 from sys import intern
 from typing import Any
 
@@ -19,6 +20,7 @@ if not yaml.__with_libyaml__:
 
 Parser: Any = yaml.cyaml.CParser  # type: ignore[attr-defined]
 
+_ALIAS = re.compile(rb"\*(?<![^\s\[{,:]\*)[\w-]")
 _NO_KEY = object()
 _MERGE = object()
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
@@ -66,9 +68,8 @@ def _parse(text: bytes, origin: str, first_line: int) -> list[Any]:
 
 def check_syntax(text: bytes, origin: str, first_line: int = 1) -> None:
     """Fail where `parse` would. Text that can neither nest deeply nor use an alias is checked without leaving C."""
-    may_expand = b"*" in text and any(mark + b"*" in text for mark in (b" ", b"[", b"{", b",", b"\n", b"\t"))
     may_nest = text.count(b"[") + text.count(b"{") > 100 or b"- " * 8 in text or b" " * 100 in text
-    if may_expand or may_nest or b"? " in text:
+    if _ALIAS.search(text) or may_nest or b"? " in text:
         parse(text, origin, first_line)
         return
     try:
