@@ -1,11 +1,17 @@
-"""Prints each ratio as a Markdown table. Arguments choose groups of rows."""
+"""Prints each ratio as a Markdown table. Arguments choose groups of rows.
+
+With CMP_BENCHMARK_BASE, each command is compared with itself as it was at that commit.
+"""
 
 import compileall
 import gzip
+import io
 import itertools
 import os
 import shutil
+import subprocess
 import sys
+import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,6 +32,8 @@ def release(folder: Path) -> Iterator[Pair]:
     one, ten = _write(folder / "one.yaml", text), _write(folder / "ten.yaml", inputs.renamed_copies(text, 10))
     chart = inputs.chart(folder / "chart", text)
     yield Pair("Rewrite kube-prometheus-stack (5 MB), beside `yq`", [*RENDER, one], ["yq", ANNOTATE, one])
+    unguarded = _write(folder / "unguarded.yaml", inputs.allowing_loss(text))
+    yield Pair("The same with no guard", [*RENDER, unguarded], ["yq", ANNOTATE, unguarded])
     helm = ["helm", "template", chart, "--include-crds"]
     yield Pair("Render and rewrite it as a chart with no logic, beside `helm template`", [*RENDER, chart], helm)
     if real := os.environ.get("CMP_BENCHMARK_CHART"):
@@ -103,12 +111,26 @@ def main(chosen: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CMP_CACHE_DIR"] = f"{scratch}/cache"
         os.chdir(tempfile.mkdtemp(dir=scratch))  # empty, since `cmp diff` looks for custom resources where it runs
+        base = os.environ.get("CMP_BENCHMARK_BASE")
+        at_base = _checked_out(base, Path(scratch, "base")) if base else []
         for name in chosen or GROUPS:
             if name in ("release", "upgrades", "proxy") and not SHARED.exists():
                 print(f"Skipping {name}: set CMP_SHARED to the folder of real releases.", file=sys.stderr)
                 continue
             for each in GROUPS[name](Path(scratch)):
+                if base and isinstance(each, Pair):
+                    work = each.name.partition(", beside ")[0]
+                    each = each._replace(name=f"{work}, beside {base}", theirs=[*at_base, *each.ours])
                 print(compare(each) if isinstance(each, Pair) else each, flush=True)
+
+
+def _checked_out(commit: str, folder: Path) -> list[str]:
+    """Unpack a commit's package. Returns the words that make a command use it."""
+    archive = subprocess.run(["git", "archive", commit, "cmp"], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    compileall.compile_dir(folder, quiet=1)
+    return ["env", f"PYTHONPATH={folder}", f"CMP_CACHE_DIR={os.environ['CMP_CACHE_DIR']}/base"]
 
 
 def _large_release() -> str:

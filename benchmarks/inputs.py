@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from cmp.argocd.plugin import ALLOW_LOSS
 from tests.harness.parts import (
     PLUGIN,
     WRITES_CRDS,
@@ -82,6 +83,13 @@ def owning_apps(folder: Path, apps: int) -> Path:
 
 def renamed_copies(text: str, copies: int) -> str:
     return "\n".join(re.sub(r"(?m)^  name: \"?", rf"\g<0>c{number}", text) for number in range(copies))
+
+
+def allowing_loss(text: str) -> str:
+    """A render whose CRDs all override the guard, so that it gets none."""
+    head = "kind: CustomResourceDefinition\nmetadata:\n  annotations:\n"
+    assert text.count(head) == text.count("\nkind: CustomResourceDefinition\n")
+    return text.replace(head, f'{head}    {ALLOW_LOSS}: "true"\n')
 
 
 def chart(folder: Path, render: str) -> Path:

@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """`prepare` runs before each run of `ours`. `statuses` are those with which it has done its job."""
+    """`prepare` runs before each run. `statuses` are those with which a command has done its job."""
 
     name: str
     ours: Sequence[object]
@@ -50,6 +50,7 @@ def compare(pair: Pair) -> Row:
     """The median of the rounds' ratios, and each side's median cost."""
     rounds = []
     for _ in range(pair.rounds):
+        pair.prepare()
         theirs = _run(pair.theirs, pair.statuses)
         pair.prepare()
         rounds.append((_run(pair.ours, pair.statuses), theirs))
