@@ -15,7 +15,7 @@ from cmp.limits import MAX_INPUT_BYTES, MIB
 def read_bytes(path: Path, limit: int = MAX_INPUT_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
-            return _read_bounded(stream, str(path), limit)
+            return _read_bounded(stream, str(path), limit, os.fstat(stream.fileno()).st_size)
     except OSError as error:
         raise StewardError(f"cannot read {path}: {error.strerror}") from None
 
@@ -23,7 +23,7 @@ def read_bytes(path: Path, limit: int = MAX_INPUT_BYTES) -> bytes:
 def read_stdin() -> bytes:
     if sys.stdin is None:
         raise StewardError("cannot read stdin: it is closed")
-    return _read_bounded(sys.stdin.buffer, "stdin", MAX_INPUT_BYTES)
+    return _read_bounded(sys.stdin.buffer, "stdin", MAX_INPUT_BYTES, expected=MAX_INPUT_BYTES)
 
 
 def write_atomic(path: Path, data: bytes | str | Iterator[bytes], mode: int | None = None) -> None:
@@ -65,8 +65,11 @@ def scratch_directory() -> Iterator[Path]:
         yield Path(name).resolve()
 
 
-def _read_bounded(stream: BinaryIO, origin: str, limit: int) -> bytes:
-    data = stream.read(limit + 1)
+def _read_bounded(stream: BinaryIO, origin: str, limit: int, expected: int) -> bytes:
+    """`read` allocates all that it is asked for, so it is asked for the limit only if there is more than `expected`."""
+    data = stream.read(min(expected, limit) + 1)
+    if len(data) > expected:
+        data += stream.read(limit + 1 - len(data))
     if len(data) > limit:
         raise StewardError(f"{origin} is larger than the limit of {limit // MIB} MiB; split it")
     return data
