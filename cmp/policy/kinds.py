@@ -3,13 +3,12 @@
 import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmp.kube.fields import string
 from cmp.kube.resource import GroupKind, Resource
-from cmp.policy.patterns import is_literal
+from cmp.policy.patterns import PatternIndex, matches
 from cmp.yamltext import loader
 
 TABLE_FILE = Path(__file__).with_name("kinds.yaml")
@@ -114,8 +113,9 @@ class KindTable:
 
     def _entries(self, group: str, kind: str) -> list[tuple[int, KindEntry]]:
         own = enumerate(self._own, len(_shipped()))
-        found = [*_shipped_for(group), *(each for each in own if _matches(group, each[1]["group"]))]
-        return [each for each in found if any(_matches(kind, pattern) for pattern in each[1]["kinds"])]
+        found = [each for _, each in _shipped_by_group().matching(group)]
+        found += (each for each in own if matches(group, each[1]["group"]))
+        return [each for each in found if any(matches(kind, pattern) for pattern in each[1]["kinds"])]
 
 
 @functools.cache
@@ -124,17 +124,9 @@ def _shipped() -> list[KindEntry]:
     return entries
 
 
-@functools.lru_cache(maxsize=1024)
-def _shipped_for(group: str) -> list[tuple[int, KindEntry]]:
-    return [(number, entry) for number, entry in enumerate(_shipped()) if _matches(group, entry["group"])]
-
-
-def _matches(name: str, pattern: str) -> bool:
-    """As `fnmatchcase`, which compiles each pattern. Nearly all are a name, or a star and an ending."""
-    ending = pattern.removeprefix("*")
-    if not is_literal(ending):
-        return fnmatchcase(name, pattern)
-    return name == pattern or (ending != pattern and name.endswith(ending))
+@functools.cache
+def _shipped_by_group() -> PatternIndex[tuple[int, KindEntry]]:
+    return PatternIndex((entry["group"], (number, entry)) for number, entry in enumerate(_shipped()))
 
 
 def _filled(template: str, resource: Resource) -> str:

@@ -17,6 +17,14 @@ def is_literal(pattern: str) -> bool:
     return not _WILDCARD.search(pattern)
 
 
+def matches(name: str, pattern: str) -> bool:
+    """As `fnmatchcase`, which compiles each pattern. Nearly all are a name, or a star and an ending."""
+    ending = pattern.removeprefix("*")
+    if not is_literal(ending):
+        return fnmatchcase(name, pattern)
+    return name == pattern or (ending != pattern and name.endswith(ending))
+
+
 def specificity(pattern: str) -> tuple[bool, int]:
     """A key to sort patterns by. A full name beats every glob, and a glob that spells out more beats one with less."""
     return is_literal(pattern), len(_WILDCARD.sub("", pattern))
@@ -50,7 +58,7 @@ class PatternIndex(Generic[T]):
             found.update(self._whole.get(name, ()))
             for side, text in ((self._starts, name), (self._ends, name[::-1])):
                 near = (position for length, filed in side.items() for position in filed.get(text[:length], ()))
-                found.update(position for position in near if fnmatchcase(name, self._entries[position][0]))
+                found.update(position for position in near if matches(name, self._entries[position][0]))
         return [self._entries[position] for position in sorted(found)]
 
 
