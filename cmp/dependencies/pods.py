@@ -68,11 +68,10 @@ class Pods:
 
     def _storage(self, workload: Workload) -> Iterator[Dependency]:
         """Yield what a pod's volumes come from. Manifests hide what a provisioner in this render needs."""
-        user, volumes = workload.resource.key, mappings(workload.pod, "volumes")
-        has_claims = any({"persistentVolumeClaim", "ephemeral", "csi"} & volume.keys() for volume in volumes)
-        if not has_claims and not workload.resource.get("spec", "volumeClaimTemplates"):
+        if not workload.has_claims:
             return
-        for volume in volumes:
+        user = workload.resource.key
+        for volume in mappings(workload.pod, "volumes"):
             name = string(volume, "csi", "volumeAttributes", "secretProviderClass")
             if found := self._index.find("secrets-store.csi.x-k8s.io", "SecretProviderClass", workload.namespace, name):
                 yield _needs(workload, [found], Evidence.POSSIBLE, f"is used by {user}")

@@ -88,6 +88,13 @@ class Workload:
         """Whether it mounts one of the node's CNI folders, wherever the distribution keeps them."""
         return self.mounts_host_path("/cni")
 
+    @property
+    def has_claims(self) -> bool:
+        """Whether a volume of its pods needs a provisioner or a CSI driver."""
+        sources = {source for volume in mappings(self.pod, "volumes") for source in volume}
+        has_templates = bool(mappings(self._object, "spec", "volumeClaimTemplates"))
+        return has_templates or not sources.isdisjoint(("persistentVolumeClaim", "ephemeral", "csi"))
+
     def mounts_host_path(self, part: str) -> bool:
         return any(part in string(volume, "hostPath", "path") for volume in mappings(self.pod, "volumes"))
 

@@ -42,8 +42,12 @@ def build_guards(guard: Guard, app: RenderedApp, suffix: str) -> Iterator[Placem
     """Build as many ConfigMaps as the entries need. One CRD that is too large for any is left out."""
     parts: list[dict[str, str]] = []
     room = 0
+    in_use = {
+        kind: sorted({path for resource in app.index.by_kind.get(kind, ()) for path in fields_in_use(resource)})
+        for kind in set(map(defined_kind, guard.crds))
+    }
     for crd in sorted(guard.crds, key=lambda crd: crd.name):
-        entry = _entry(crd, app.index.by_kind.get(defined_kind(crd), ()))
+        entry = _entry(crd, in_use[defined_kind(crd)])
         size = len(json.dumps({crd.name: entry}))
         if size <= _MOST_BYTES and _CRD_NAME.fullmatch(crd.name):
             if size > room:
@@ -76,14 +80,14 @@ def read_entry(name: str, text: str) -> GuardedCrd:
     return GuardedCrd(Resource.from_object(crd | {"spec": spec | {"versions": versions}}), strings(fields, "inUse"))
 
 
-def _entry(crd: Resource, objects: Sequence[Resource]) -> str:
+def _entry(crd: Resource, in_use: Sequence[str]) -> str:
     spec = mapping(parse_skeleton(crd.text, _READ) if crd.is_text else crd.data, "spec")
     versions = {string(version, "name"): version for version in mappings(spec, "versions")}
     fields = {
         "schemas": {name: _names(mapping(version, "schema", "openAPIV3Schema")) for name, version in versions.items()},
-        "inUse": sorted({path for resource in objects for path in fields_in_use(resource)}),
+        "inUse": in_use,
     }
-    packed = zlib.compress(json.dumps(fields, separators=(",", ":"), sort_keys=True).encode())
+    packed = zlib.compress(json.dumps(fields, separators=(",", ":"), sort_keys=True, check_circular=False).encode())
     entry = {
         "scope": string(spec, "scope"),
         "versions": [
