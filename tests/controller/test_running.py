@@ -121,6 +121,7 @@ def test_its_account_may_change_a_result_and_a_gate_and_nothing_else(home):
     annotation = {"metadata": {"annotations": {"crd-steward/state": "open"}}}
     wait_for(lambda: not is_allowed(config_map("settings"), annotation), "the admission policy")
     allowed = [(app, result(hookPhase="Failed", message="a")), (app, state(phase="Terminating")), (gate, annotation)]
+    allowed.append((app, result(hookPhase="Failed", status="SyncFailed")))
     refused = [
         (app, {"spec": {"project": "other"}}),
         (app, {"operation": {"sync": {"prune": True}}}),
@@ -128,6 +129,7 @@ def test_its_account_may_change_a_result_and_a_gate_and_nothing_else(home):
         (app, state(phase="Succeeded")),
         (app, state(syncResult={"revision": "other"})),
         (app, result(name="other")),
+        (app, result(status="Pruned")),
         (app, {"status": {"operationState": None}}),
         (app, {"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}),
         (app, {"metadata": {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}}),

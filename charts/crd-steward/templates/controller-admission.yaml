@@ -29,6 +29,12 @@ spec:
       expression: variables.states.map(s, s.?syncResult.orValue({}))
     - name: results
       expression: variables.outcomes.map(o, o.?resources.orValue([]))
+    - name: hooks
+      expression: >-
+        variables.results.map(results, results.filter(r, has(r.hookType)).map(r, [
+          r.?status.orValue(''), r.?kind.orValue(''), r.?namespace.orValue(''), r.?name.orValue(''),
+          r.?syncPhase.orValue('')
+        ]))
     # Each pair of mappings, with the keys in which the two may differ.
     - name: pairs
       expression: >-
@@ -72,6 +78,9 @@ spec:
           dyn(r.?hookType), dyn(r.?images),
           dyn(has(r.hookType) ? '' : r.?status.orValue('') == 'PruneSkipped' ? 'Pruned' : r.?status.orValue(''))
         ]))].all(fixed, fixed[0] == fixed[1])
+    - message: crd-steward's controller may give a hook no status but SyncFailed
+      reason: Forbidden
+      expression: variables.hooks[1].all(hook, hook[0] == 'SyncFailed' || hook in variables.hooks[0])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
