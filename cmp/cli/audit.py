@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -103,7 +104,9 @@ def _write_or_check(audit: AuditResult, folder: Path, options: dict[str, Any]) -
     if options["write"] and not audit.repository.unaccepted_failures:
         for path in write_ownership_files(audit, folder):
             click.echo(f"wrote {path}", err=True)
-    return audit.with_findings(ownership_stale(audit, folder)) if options["check"] else audit
+    # `cmp update` knows only the folder that the policy names.
+    command = f"cmp audit --write --report-dir {quote(str(folder))}" if options["report_dir"] else "cmp update"
+    return audit.with_findings(ownership_stale(audit, folder, command)) if options["check"] else audit
 
 
 def _audit_live(cluster: "Cluster", repository: Repository, options: dict[str, Any]) -> "LiveAudit":

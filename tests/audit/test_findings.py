@@ -97,6 +97,15 @@ def test_the_kept_files_are_stable_and_checked(repo, audit):
     assert audit("--check") == {"ownership-stale"}
 
 
+def test_the_cure_for_stale_files_writes_to_the_folder_that_was_checked(repo, audit, tmp_path):
+    repo.add("platform", [WIDGETS])
+    folder = str(tmp_path / "kept files")
+    audit("--check", "--report-dir", folder)
+    command = shlex.split(audit.findings["ownership-stale"]["message"].split("`")[1])
+    audit(*command[2:])
+    assert (command[:2], audit("--check", "--report-dir", folder)) == (["cmp", "audit"], set())
+
+
 def test_publishing_sends_the_token_and_retries(repo, audit, web):
     repo.add("platform", [WIDGETS])
     web.faults = [503]

@@ -36,15 +36,18 @@ def write_ownership_files(audit: AuditResult, directory: Path) -> list[Path]:
     "error",
     "OWNERSHIP.md or ownership.json differs from what the repository renders. Run `cmp update` and commit.",
 )
-def ownership_stale(audit: AuditResult, directory: Path) -> Iterator[Problem]:
-    """Files of another release count as current while they name the same owners, so an upgrade fails nobody's CI."""
+def ownership_stale(audit: AuditResult, directory: Path, command: str) -> Iterator[Problem]:
+    """Report the files that `command` would change.
+
+    Files of another release count as current while they name the same owners, so an upgrade fails nobody's CI.
+    """
     wanted = _wanted(audit, directory)
     stored, fresh = _parsed(_current(directory / JSON)), json.loads(wanted[directory / JSON])
     is_still_true = stored.get(_RELEASE) != __version__ and _facts(stored) == _facts(fresh)
     for path, text in wanted.items():
         if not path.exists() or (_current(path) != text and not is_still_true):
             state = "differs from what the repository renders" if path.exists() else "does not exist"
-            yield Problem(path.name, f"It {state}. Run `cmp update` and commit the result.", file=str(path))
+            yield Problem(path.name, f"It {state}. Run `{command}` and commit the result.", file=str(path))
 
 
 def _wanted(audit: AuditResult, directory: Path) -> dict[Path, str]:
