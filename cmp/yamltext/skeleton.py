@@ -31,9 +31,12 @@ def parse_skeleton(text: bytes, kept: tuple[str, ...]) -> Any:
     {'spec': {'size': None, 'name': 'a'}}
     """
     keys = _entries_but(kept).sub(b"", text)
-    with contextlib.suppress(Unclear, loader.Malformed):
-        return parse_by_indentation(keys)
     with contextlib.suppress(loader.Malformed):  # as where an alias has lost its anchor
+        # A line that continues a flow mapping can look like one entry and hold several. So each must end on its line.
+        for line in _lines_with(b"{", keys) | _lines_with(b"[", keys):
+            loader.check_syntax(line, "")
+        with contextlib.suppress(Unclear):
+            return parse_by_indentation(keys)
         return loader.parse(keys, "")[0]
     return loader.parse(text, "")[0]
 
@@ -60,6 +63,11 @@ def parse_by_indentation(text: bytes) -> Any:
         entries.append((column, mapping, key))
         mapping[key] = loader.parse(f"{' ' * column}_:{value}\n".encode(), "")[0]["_"] if value else None
     return document[""]
+
+
+def _lines_with(mark: bytes, text: bytes) -> set[bytes]:
+    ends = re.finditer(re.escape(mark) + b".*", text)
+    return {text[text.rfind(b"\n", 0, end.start()) + 1 : end.end()].strip() for end in ends}
 
 
 def _nested(parent: dict[str, Any], key: str, *, is_item: bool) -> dict[str, Any]:

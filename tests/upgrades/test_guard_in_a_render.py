@@ -82,6 +82,14 @@ def test_the_style_of_the_yaml_changes_nothing(line_end):
     assert rewritten(block.replace("\n", line_end)).guards == rewritten(objects).guards != []
 
 
+def test_a_flow_mapping_over_several_lines_keeps_its_fields():
+    colour = {"description": "A colour", "type": "object", "properties": {"red": TEXT}, "required": ["red"]}
+    objects = [crd("toys.test", "Toy", spec_schema=object_schema(colour=colour)), SETTINGS]
+    block = manifests.dump_block([crd("toys.test", "Toy", spec_schema=object_schema(colour="HERE")), SETTINGS])
+    lines = ("{description: A colour,", "type: object, properties: {red: {type: string}},", "required: [red]}")
+    assert rewritten(block.replace("HERE", f"\n{' ' * 30}".join(lines))).guards == rewritten(objects).guards != []
+
+
 def test_every_crd_of_the_corpus_keeps_exactly_its_fields(shared):
     checked = 0
     for release in corpus.releases():
