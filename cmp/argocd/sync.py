@@ -136,17 +136,22 @@ def sync_options(resource: Resource) -> list[str]:
     return listed(resource, SYNC_OPTIONS)
 
 
-def has_sync_option(resource: Resource, option: str) -> bool:
-    """Whether an option such as `Prune=false` is in force. Of several with one key, Argo CD reads the first."""
-    key = option.partition("=")[0] + "="
-    return next((item for item in sync_options(resource) if item.startswith(key)), "") == option
+def option(key: str, own: Iterable[str], app_wide: Iterable[str] = ()) -> str:
+    """The value of a sync option such as `Prune`, or "". Argo CD reads an object's first, and then its app's."""
+    return next((item.partition("=")[2] for item in (*own, *app_wide) if item.startswith(f"{key}=")), "")
+
+
+def has_sync_option(resource: Resource, wanted: str) -> bool:
+    """Whether an object's own option, such as `Prune=false`, is in force."""
+    key, _, value = wanted.partition("=")
+    return option(key, sync_options(resource)) == value
 
 
 def merge_sync_options(value: str, *options: str) -> str:
     """The annotation `value` with each of `options` in force, in place of any other with the same key."""
-    wanted = {option.partition("=")[0]: option for option in options}
+    wanted = {item.partition("=")[0]: item for item in options}
     present = _items(value)
-    merged = list(dict.fromkeys([*(wanted.get(option.partition("=")[0], option) for option in present), *options]))
+    merged = list(dict.fromkeys([*(wanted.get(item.partition("=")[0], item) for item in present), *options]))
     return value if merged == present else ",".join(merged)
 
 

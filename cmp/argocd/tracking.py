@@ -5,12 +5,13 @@ tracking label or id itself, or is rendered with a `metadata.namespace`.
 """
 
 import os
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.plugin import LONGEST_LABEL
-from cmp.kube.fields import string
+from cmp.kube.fields import string, strings
 from cmp.kube.resource import Resource, ResourceKey
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
@@ -152,6 +153,11 @@ def app_in_tracking_id(resource: Resource) -> AppRef | None:
     namespace, _, name = parts[2].partition("/")
     is_own = (parts[1], name) == (f"{resource.group}/{resource.kind}", resource.name)
     return AppRef.parse(parts[0]) if is_own and resource.namespace in ("", namespace) else None
+
+
+def cascades(application: Mapping[str, Any]) -> bool:
+    """Whether deleting an Application deletes the objects that it tracks."""
+    return any(name.startswith(RESOURCES_FINALIZER) for name in strings(application, "metadata", "finalizers"))
 
 
 def helm_keeps(resource: Resource) -> bool:

@@ -67,7 +67,13 @@ def finalized(app: AppObjects) -> Iterator[Dependency]:
     yield from _finalized_by_operators(app) if app.providers else ()
     for kind in app.providers:
         makers = [found for other in app.kinds.finalizers(kind) for found in app.index.of_kind(*other)]
-        yield from _outlived(app.index.by_kind[kind], makers, Evidence.TABLE)
+        by_makers: dict[tuple[Resource, ...], list[Resource]] = {}
+        for found in app.index.by_kind[kind] if makers else ():
+            # A label may say which of several it belongs to, as a topic's does of its broker.
+            named = tuple(maker for maker in makers if maker.name in found.labels.values())
+            by_makers.setdefault(named or tuple(makers), []).append(found)
+        for own, objects in by_makers.items():
+            yield from _outlived(objects, own, Evidence.TABLE)
     if ingresses := app.index.of_kind(*_INGRESS):
         # Most ingress controllers may write only the status, and so can add no finalizer.
         able = (

@@ -119,10 +119,16 @@ kinds:
   - group: apps
     kinds: [StatefulSet]
     immutable: {spec.podManagementPolicy: OrderedReady, spec.serviceName: "", spec.volumeClaimTemplates: []}
-  - {group: batch, kinds: [Job], immutable: {spec.completionMode: NonIndexed, spec.selector: null, spec.template: null}}
+  - group: batch
+    kinds: [Job]
+    immutable: {spec.completionMode: NonIndexed, spec.completions: null, spec.selector: null, spec.template: null}
+  - group: ""
+    kinds: [PersistentVolume]
+    immutable: {spec.csi.driver: "", spec.csi.volumeHandle: "", spec.hostPath.path: "", spec.local.path: "",
+                spec.nfs.path: "", spec.nfs.server: "", spec.volumeMode: Filesystem}
   - group: ""
     kinds: [PersistentVolumeClaim]
-    immutable: {spec.accessModes: null, spec.storageClassName: null, spec.volumeMode: Filesystem}
+    immutable: {spec.accessModes: null, spec.storageClassName: null, spec.volumeMode: Filesystem, spec.volumeName: null}
   - {group: "", kinds: [Secret], immutable: {type: Opaque}}
   - {group: "", kinds: [Service], immutable: {spec.clusterIP: null}}
   - {group: networking.k8s.io, kinds: [IngressClass], immutable: {spec.controller: null}}

@@ -14,13 +14,13 @@ from typing import Any, Literal, NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.projects import AppProject
-from cmp.argocd.tracking import RESOURCES_FINALIZER, AppRef, PruneRisk
+from cmp.argocd.tracking import AppRef, PruneRisk, cascades
 from cmp.dependencies.injectors import Metadata, Pod
 from cmp.dependencies.installers import AppCrds
 from cmp.dependencies.model import Effect, Requirement
 from cmp.findings import Finding
 from cmp.kube.admission import Webhook
-from cmp.kube.fields import mapping, string, strings
+from cmp.kube.fields import dig, mapping, string, strings
 from cmp.kube.resource import CRD_KIND, Resource, ResourceKey
 from cmp.output.timeline import Section
 from cmp.policy.model import OwnerRule, Policy, ProxyMode, ProxySettings
@@ -158,13 +158,24 @@ class AppliedObject(NamedTuple):
 
     version: str
     wave: int = 0
-    # By field, a digest of each value that cannot change. It is empty if Argo CD deletes and makes the object anew.
-    immutable: Mapping[str, str] = {}
-    # Whether stored data goes when its app is deleted, and when it is pruned.
-    loses_data_with_its_app: bool = False
-    loses_data_if_pruned: bool = False
+    sync_options: tuple[str, ...] = ()  # its own
+    immutable: Mapping[str, Any] = {}  # by field
+    is_kept_by_helm: bool = False
+    has_finalizer: bool = False
+    expires: bool = False  # it is likely to be gone by the next sync
+    holds_data: bool = False
+    storage: ResourceKey | None = None  # for a claim, its volume or its class
+    retains_data: bool = False  # for a volume or a class, whether the data outlives a claim
     # For a custom resource of an app with server-side diff, the fields that it sets.
     fields: frozenset[str] = frozenset()
+
+
+class Finalizer(NamedTuple):
+    """A workload's right to change a resource, such as `widgets` or `widgets/finalizers`, and that workload's wave."""
+
+    group: str
+    resource: str
+    wave: int
 
 
 class RenderSummary(NamedTuple):
@@ -179,8 +190,13 @@ class RenderSummary(NamedTuple):
     sync: SyncSummary = SyncSummary()
     applied: Mapping[ResourceKey, AppliedObject] = {}
     steps: Sequence[Section] = ()  # for people to read
-    finalizes: frozenset[str] = frozenset()  # the API groups whose finalizers its workloads may remove
+    finalizers: tuple[Finalizer, ...] = ()
+    hooks: frozenset[tuple[ResourceKey, str]] = frozenset()  # each with its version
     gate_namespace: str = ""  # the one that its policy chooses
+
+    def versions(self) -> Iterator[tuple[ResourceKey, str]]:
+        """Yield each object that a sync applies, hooks too, with the version that it is written in."""
+        return chain(((key, item.version) for key, item in self.applied.items()), self.hooks)
 
 
 class TreeNode(NamedTuple):
@@ -191,6 +207,9 @@ class TreeNode(NamedTuple):
     wave: int  # within its parent: a sync wave, or the step of a RollingSync
     is_in_no_step: bool = False  # its parent is a RollingSync that does not select it
     is_deleted_in_reverse: bool = False  # it is a RollingSync that deletes its last step first
+    # Whether it is deleted when its parent no longer renders it, and when its parent is deleted.
+    can_be_pruned: bool = True
+    goes_with_its_parent: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,8 +234,7 @@ class App:
 
     def creates_namespace(self, name: str) -> bool:
         """Whether Argo CD or Helm creates this Namespace for the app, without a manifest."""
-        options = strings(self.manifest, "spec", "syncPolicy", "syncOptions")
-        return name == self.namespace and (self.mode == "release" or "CreateNamespace=true" in options)
+        return name == self.namespace and (self.mode == "release" or "CreateNamespace=true" in self.sync_options)
 
     def has_namespace(self, name: str) -> bool:
         """Whether its own sync makes this namespace exist."""
@@ -225,8 +243,26 @@ class App:
     @property
     def cascades(self) -> bool:
         """Whether its objects are deleted with it."""
-        finalizers = strings(self.manifest, "metadata", "finalizers")
-        return self.mode == "release" or any(name.startswith(RESOURCES_FINALIZER) for name in finalizers)
+        return self.mode == "release" or cascades(self.manifest)
+
+    @property
+    def sync_options(self) -> list[str]:
+        return strings(self.manifest, "spec", "syncPolicy", "syncOptions")
+
+    def would_delete(self, item: AppliedObject) -> bool:
+        """Whether an object of this app is deleted with it."""
+        is_allowed = self.mode == "release" or sync.option("Delete", item.sync_options, self.sync_options) != "false"
+        return self.cascades and is_allowed and not item.is_kept_by_helm
+
+    def would_prune(self, item: AppliedObject) -> bool:
+        """Whether this app deletes an object that it applied and no longer renders, with no one asked to confirm."""
+        if self.mode == "release":
+            return not item.is_kept_by_helm
+        return sync.option("Prune", item.sync_options, self.sync_options) not in ("false", "confirm")
+
+    @property
+    def prunes_by_itself(self) -> bool:
+        return bool(dig(self.manifest, "spec", "syncPolicy", "automated", "prune"))
 
     @property
     def project(self) -> str:

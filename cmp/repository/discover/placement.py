@@ -8,9 +8,12 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from cmp.argocd import sync
 from cmp.argocd.clusters import ArgoCluster, KnownClusters
+from cmp.argocd.tracking import cascades, helm_keeps
 from cmp.findings import Finding, Problem, rule
-from cmp.kube.fields import string
+from cmp.kube.fields import mapping, string, strings
+from cmp.kube.resource import Resource
 from cmp.output.wording import listing
 from cmp.repository.definitions import AppDefinition, RenderResult
 from cmp.repository.discover.graph import AppGraph
@@ -38,6 +41,7 @@ class _Visit(NamedTuple):
     home: ArgoCluster  # where the Argo CD that holds it runs
     above: tuple[AppDefinition, ...] = ()  # the ancestors that the same Argo CD holds
     lineage: tuple[TreeNode, ...] = ()
+    parent: AppDefinition | None = None
 
 
 def place_apps(
@@ -47,7 +51,7 @@ def place_apps(
     pending = deque(_starts(graph, roots, clusters.local, tree))
     held: dict[tuple[str, tuple[str, str, str]], AppDefinition] = {}
     while pending:
-        definition, home, above, lineage = pending.popleft()
+        definition, home, above, lineage, parent = pending.popleft()
         first = held.get((home.name, definition.identity))
         if first is not None:
             _note_repeat(definition, first, above, tree)
@@ -56,9 +60,7 @@ def place_apps(
         result = graph.results[definition.key]
         cluster = _destination(definition, home, clusters)
         if definition.kind != "Directory":
-            wave = definition.wave if lineage else 0
-            in_reverse = string(definition.manifest, "spec", "strategy", "deletionOrder").lower() == "reverse"
-            lineage = (*lineage, TreeNode(definition.kind, definition.name, wave, definition.is_in_no_step, in_reverse))
+            lineage = (*lineage, _node(definition, parent if lineage else None))
         is_app = definition.kind not in ("ApplicationSet", "Directory")
         if result.failures:
             where = cluster.name if is_app else ""
@@ -69,8 +71,27 @@ def place_apps(
             tree.apps.append(PlacedApp(definition, result, cluster, lineage))
         ancestors = (*above, definition) if cluster == home else ()
         for child in result.found.definitions:
-            pending.append(_Visit(_located(child, definition, result, places), cluster, ancestors, lineage))
+            pending.append(_Visit(_located(child, definition, result, places), cluster, ancestors, lineage, definition))
     return tree
+
+
+def _node(definition: AppDefinition, parent: AppDefinition | None) -> TreeNode:
+    in_reverse = string(definition.manifest, "spec", "strategy", "deletionOrder").lower() == "reverse"
+    node = TreeNode(definition.kind, definition.name, 0, definition.is_in_no_step, in_reverse)
+    if parent is None:
+        return node
+    policy = mapping(parent.manifest, "spec", "syncPolicy")
+    if parent.kind == "ApplicationSet":  # whose apps go with it by their owner references
+        can_be_pruned = policy.get("applicationsSync") not in ("create-only", "create-update")
+        return node._replace(wave=definition.wave, can_be_pruned=can_be_pruned)
+    child = Resource.from_object(definition.manifest)
+    options = sync.sync_options(child), strings(policy, "syncOptions")
+    is_kept = helm_keeps(child) or sync.option("Delete", *options) == "false"
+    return node._replace(
+        wave=definition.wave,
+        can_be_pruned=sync.option("Prune", *options) not in ("false", "confirm"),
+        goes_with_its_parent=cascades(parent.manifest) and not is_kept,
+    )
 
 
 def _destination(definition: AppDefinition, home: ArgoCluster, clusters: KnownClusters) -> ArgoCluster:

@@ -16,7 +16,7 @@ from cmp.kube.resource import Resource, ResourceKey
 from cmp.output.timeline import sync_steps
 from cmp.policy.model import Policy
 from cmp.repository.model import AppSource, KindUse, RenderSummary, ShippedResource
-from cmp.repository.render.object_summary import applied_objects, finalized_groups
+from cmp.repository.render.object_summary import applied_objects, finalizers
 from cmp.repository.render.sync_summary import summarise_sync
 from cmp.rewrite.ownership import Action, companions
 
@@ -60,9 +60,12 @@ def summarise(sources: Sequence[RenderedSource], app: AppTarget, keep: KeepText)
         findings=tuple(finding for source in sources for finding in source.findings),
         objects=len({key_in_cluster(each, app.namespace) for each in plain}),
         sync=summarise_sync(objects, sync.SKIP_DRY_RUN in app.sync_options),
-        applied=dict(applied_objects(objects, app.sync_options, app.diffs_on_the_server)),
+        applied=dict(applied_objects(objects, app.diffs_on_the_server)),
         steps=sync_steps(index.resources, {found: why for source in sources for found, why in source.reasons.items()}),
-        finalizes=finalized_groups(objects),
+        finalizers=finalizers(objects),
+        hooks=frozenset(
+            (key_in_cluster(each, app.namespace), each.version) for each in filter(sync.is_hook, index.resources)
+        ),
         gate_namespace=objects.settings.gate.namespace,
     )
 

@@ -1,12 +1,11 @@
 """Compares two revisions of a repository: what happens to each CRD, and above all whether anything can be deleted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from shlex import quote
 from typing import NamedTuple
 
 from cmp.commands.audit.result import ChangeKind, CrdChange
 from cmp.findings import Checks, Finding, Problem
-from cmp.kube.fields import dig
 from cmp.output.wording import listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
 from cmp.repository.model import App, Copy, RenderFailure, Repository, ShippedResource
@@ -27,14 +26,39 @@ class Revisions(NamedTuple):
     changes: list[CrdChange]
 
     def apps(self) -> Iterator[tuple[App, App | None]]:
-        """Yield each app of the base with what it has become, which is None if it is gone."""
+        """Yield each app of the base with what it has become. That is None if it is deleted, even to be made anew.
+
+        An app that leaves Git and stays in the cluster is left out, as nothing happens to it.
+        """
         now = {(app.cluster, app.name): app for app in self.head.apps}
         names, missed = {app.name for app in now.values()}, {failure.app for failure in self.head.failures}
+        nodes = {(node.kind, node.name) for app in now.values() for node in app.lineage}
         for old in self.base.apps:
             new = now.get((old.cluster, old.name))
-            # Where only its destination changes, Argo CD leaves the old cluster as it is.
-            if missed.isdisjoint((old.name, *(step.name for step in old.lineage))) and (new or old.name not in names):
+            has_moved = not new and old.name in names  # Argo CD then leaves the old cluster as it is
+            if has_moved or not missed.isdisjoint((old.name, *(step.name for step in old.lineage))):
+                continue
+            if _is_deleted(old, new, nodes) and (old.cascades or not new):
+                yield old, None
+            elif new:
                 yield old, new
+
+
+def _is_deleted(old: App, new: App | None, nodes: Collection[tuple[str, str]]) -> bool:
+    """Whether the app or an ancestor is pruned, and that deletion reaches the app. `nodes` are those of the head."""
+    lineage = old.lineage
+    gone = [depth for depth, node in enumerate(lineage) if (node.kind, node.name) not in nodes]
+    if new:
+        # Only a person deletes an entry point, and one who renames the root app means to keep its children.
+        gone = [depth for depth in gone if depth or lineage[0].kind == "ApplicationSet"]
+        # An ApplicationSet deletes an app that it no longer generates, whoever renders that now.
+        was_generated = lineage[-2:-1] and lineage[-2].kind == "ApplicationSet"
+        if was_generated and [node[:2] for node in new.lineage[-2:-1]] != [lineage[-2][:2]]:
+            gone.append(len(lineage) - 1)
+    depth = min(gone, default=None if new else len(lineage) - 1)
+    if depth is None or not lineage:
+        return not new
+    return lineage[depth].can_be_pruned and all(node.goes_with_its_parent for node in lineage[depth + 1 :])
 
 
 CHANGE_CHECKS: Checks[[Revisions], Problem] = Checks()
@@ -105,11 +129,9 @@ def _users_of_lost_versions(copy: Copy, head: Repository) -> list[str]:
     clusters = (
         cluster for cluster in head.clusters if copy.shipped in (one.shipped for one in cluster.crds.get(crd.name, ()))
     )
-    objects = (
-        (app, key, item) for cluster in clusters for app in cluster.apps for key, item in app.contents.applied.items()
-    )
+    objects = ((app, *each) for cluster in clusters for app in cluster.apps for each in app.contents.versions())
     return sorted(
-        {app.name for app, key, item in objects if key[:2] == (crd.group, crd.kind) and not crd.serves(item.version)}
+        {app.name for app, key, version in objects if key[:2] == (crd.group, crd.kind) and not crd.serves(version)}
     )
 
 
@@ -163,12 +185,17 @@ def _place(change: CrdChange) -> tuple[list[str], str, int]:
 def change_could_prune(revisions: Revisions) -> Iterator[Problem]:
     """Argo CD reads `Prune=false` and its like from the live object, so only those that the base applied count."""
     for old, new in revisions.apps():
-        rendered = {item.key: item for item in new.contents.shipped} if new else {}
-        for item in old.contents.shipped:
-            if (item.is_crd or item.is_namespace) and (danger := _danger(old, item, new, rendered.get(item.key))):
-                place = new or old
-                message = f"On {old.cluster}, {danger}"
-                yield Problem(item.name, message, [old.name], place.file, place.line)
+        for item, danger in endangered(old, new):
+            place = new or old
+            yield Problem(item.name, f"On {old.cluster}, {danger}", [old.name], place.file, place.line)
+
+
+def endangered(old: App, new: App | None) -> Iterator[tuple[ShippedResource, str]]:
+    """Yield each CRD or Namespace of an app that the change could delete, and how."""
+    rendered = {item.key: item for item in new.contents.shipped} if new else {}
+    for item in old.contents.shipped:
+        if (item.is_crd or item.is_namespace) and (danger := _danger(old, item, new, rendered.get(item.key))):
+            yield item, danger
 
 
 def _danger(old: App, before: ShippedResource, new: App | None, after: ShippedResource | None) -> str:
@@ -189,7 +216,7 @@ def _danger(old: App, before: ShippedResource, new: App | None, after: ShippedRe
         return ""
     if new.mode == "release":
         return f"the next `helm upgrade` of {new.name} deletes it with {contents}. First protect it with {handover}."
-    sync = "its next sync" if dig(new.manifest, "spec", "syncPolicy", "automated", "prune") else "a sync with pruning"
+    sync = "its next sync" if new.prunes_by_itself else "a sync with pruning"
     return (
         f"{new.name} no longer renders it but still tracks it ({before.prune_risk.tracked_because}), so {sync} "
         f"deletes it with {contents}. Keep it in the render with the plugin's `strip: skip`, or first protect it with "

@@ -84,7 +84,7 @@ def conversion_service_missing(table: ClusterCrds) -> Iterator[Problem]:
         if service := copy.shipped.converted_by:
             by_service.setdefault(service, []).append(copy)
     for service, copies in by_service.items() if table.cluster.is_complete else ():
-        if not any(service in app.contents.applied for app in apps):
+        if not any(service in app.contents.applied or (service, "v1") in app.contents.hooks for app in apps):
             namesakes = (
                 key
                 for app in apps

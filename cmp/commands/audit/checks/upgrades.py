@@ -1,15 +1,19 @@
 """Finds what a change does to an app's other objects: an apply that must fail, or data that goes."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from cmp.commands.audit.checks.changes import Revisions
+from cmp.argocd import sync
+from cmp.argocd.ignore_differences import respected_differences
+from cmp.commands.audit.checks.changes import Revisions, endangered
 from cmp.findings import Checks, Problem
-from cmp.kube.fields import dig
+from cmp.kube.immutable import refused_changes
+from cmp.kube.paths import Every
 from cmp.kube.resource import ResourceKey
 from cmp.output.wording import listing
-from cmp.repository.model import App, Copy
+from cmp.repository.model import App, AppliedObject, Copy
 from cmp.review.definition import read_crd
-from cmp.review.schema import pruned_fields
+from cmp.review.schema import SchemaPath, field_name, pruned_fields
 
 UPGRADE_CHECKS: Checks[[Revisions], Problem] = Checks()
 
@@ -18,7 +22,18 @@ _CURES = {
     "Job": "Give it a new name, or make it a hook with `argocd.argoproj.io/hook: Sync`.",
     "StatefulSet": "Keep the old value, or run `kubectl delete --cascade=orphan` on it just before the sync.",
     "PersistentVolumeClaim": "Keep the old value, or make a claim of another name and copy the data.",
+    "PersistentVolume": "Keep the old value, or make a volume and a claim of other names.",
 }
+
+
+class Update(NamedTuple):
+    """A live object as an app of the base applied it, and as an app of the head applies it."""
+
+    key: ResourceKey
+    was: App
+    before: AppliedObject
+    app: App
+    after: AppliedObject
 
 
 @UPGRADE_CHECKS.rule(
@@ -27,57 +42,116 @@ _CURES = {
     "The change alters a field that the API server does not let change, so every sync of the app fails.",
 )
 def change_to_immutable_field(revisions: Revisions) -> Iterator[Problem]:
-    for old, new in revisions.apps():
-        for key, after in new.contents.applied.items() if new else ():
-            before = old.contents.applied.get(key)
-            fields = [
-                name for name, value in after.immutable.items() if before and before.immutable.get(name, value) != value
-            ]
-            if fields and new:
-                cure = _CURES.get(key.kind, f"Keep the old value, or {_RECREATE}.")
-                message = f"The API server refuses to change its {listing(fields)}, so every sync fails. {cure}"
-                yield Problem(str(key), message, [new.name], new.file, new.line)
+    refused: dict[tuple[App, str, str], list[ResourceKey]] = {}
+    for update in _updates(revisions):
+        if not update.before.expires and not _is_forced(update) and (fields := _refused_fields(update)):
+            cure = _CURES.get(update.key.kind, f"Keep the old value, or {_RECREATE}.")
+            refused.setdefault((update.app, listing(fields), cure), []).append(update.key)
+    for (app, names, cure), (key, *others) in refused.items():  # as where one new label reaches every selector
+        also = f" The same holds for {listing(map(str, others), 3)}." if others else ""
+        message = f"The API server refuses to change its {names}, so every sync fails. {cure}{also}"
+        yield Problem(str(key), message, [app.name], app.file, app.line)
+
+
+def _updates(revisions: Revisions) -> Iterator[Update]:
+    """Yield each object that is in the cluster when the head applies it, whichever app put it there."""
+    live: dict[tuple[str, ResourceKey], tuple[App, AppliedObject]] = {}
+    fates = dict(revisions.apps())
+    for old in revisions.base.apps:
+        new = fates.get(old, old)
+        for key, item in old.contents.applied.items():
+            if new is None and old.would_delete(item):
+                continue
+            if new is None or key in new.contents.applied or not (new.prunes_by_itself and new.would_prune(item)):
+                live[old.cluster, key] = old, item
+    origins = {new: old for old, new in fates.items()}
+    for app in revisions.head.apps:
+        was = origins.get(app)
+        for key, after in app.contents.applied.items():
+            if was and key in was.contents.applied:
+                yield Update(key, was, was.contents.applied[key], app, after)
+            elif found := live.get((app.cluster, key)):
+                yield Update(key, *found, app, after)
+
+
+def _refused_fields(update: Update) -> list[str]:
+    """List the fields whose change is refused, other than those that the sync takes from the live object."""
+    changes = list(refused_changes(update.key[:2], update.before.immutable, update.after.immutable))
+    ignored = respected_differences(update.app.manifest, update.key) if changes else []
+    names = ((field, tuple(step for step in path if isinstance(step, str))) for field, path in changes)
+    return list(dict.fromkeys(field for field, path in names if not any(path[: len(one)] == one for one in ignored)))
+
+
+def _is_forced(update: Update) -> bool:
+    """Whether Argo CD deletes and makes the object anew when an apply is refused. An app's `Force` counts for nothing.
+
+    From 3.3 on it reads the live object's options too.
+    """
+    options = (*update.after.sync_options, *update.before.sync_options)
+    is_server_side = sync.option("ServerSideApply", update.after.sync_options, update.app.sync_options) == "true"
+    return "Force=true" in options and (not is_server_side or "Replace=true" in (*options, *update.app.sync_options))
+
+
+def _is_always_recreated(item: AppliedObject, app: App) -> bool:
+    return "Force=true" in item.sync_options and "Replace=true" in (*item.sync_options, *app.sync_options)
 
 
 @UPGRADE_CHECKS.rule(
     "change-deletes-data",
     "error",
-    "The change removes or renames an app, or takes an object out of one, and stored data is deleted with that.",
+    "The change removes or renames an app, takes an object out of one or has Argo CD make an object anew, and stored "
+    "data is deleted with that. It is a warning where the volumes are retained.",
 )
 def change_deletes_data(revisions: Revisions) -> Iterator[Problem]:
     holders = {(app.cluster, key): app for app in revisions.head.apps for key in app.contents.applied}
+    objects = ((app.cluster, *each) for app in revisions.base.apps for each in app.contents.applied.items())
+    retaining = {(cluster, key) for cluster, key, item in objects if item.retains_data}
     for old, new in revisions.apps():
         lost = list(_lost_with(old, new, holders))
+        for_good = [key for key in lost if (old.cluster, old.contents.applied[key].storage) not in retaining]
         if not lost:
             continue
-        names, place = listing(map(str, lost), 3), new or old
+        names, place = listing(map(str, for_good or lost), 3), new or old
+        data = "The data is lost" if for_good else "The volume is retained, but no new claim binds to it by itself"
         if new:
-            message = (
-                f"It no longer renders {names}, so pruning deletes that with its data. If that is not meant, first "
-                "deploy it with the sync option `Prune=false`."
-            )
+            what = f"It no longer renders {names}, so pruning deletes that"
+            cure = "first deploy it with the sync option `Prune=false`"
         else:
             heir = next((holders[old.cluster, key] for key in lost if (old.cluster, key) in holders), None)
-            what = f"It becomes {heir.name}, and Argo CD deletes the old app" if heir else "It is deleted"
-            message = f"{what} with {names} and the data in that. If that is not meant, {_how_to_keep(old)}."
-        yield Problem(old.name, message, [old.name], place.file, place.line)
+            what, cure = f"{_how_it_goes(old, heir)} with {names}", _how_to_keep(old)
+        message = f"{what}. {data}. If that is not meant, {cure}."
+        yield Problem(old.name, message, [old.name], place.file, place.line, severity=None if for_good else "warning")
+    for update in _updates(revisions):
+        key, was, before, app, after = update
+        if before.holds_data and _is_forced(update):
+            is_new = _is_always_recreated(after, app) and not _is_always_recreated(before, was)
+            if is_new or _refused_fields(update):
+                message = (
+                    f"With `Force=true`, the sync deletes {key} and makes it anew. The data is lost. If that is not "
+                    "meant, first deploy it without that sync option and with its old values."
+                )
+                yield Problem(app.name, message, [app.name], app.file, app.line)
 
 
 def _lost_with(old: App, new: App | None, holders: dict[tuple[str, ResourceKey], App]) -> Iterator[ResourceKey]:
     """Yield the objects with data that go. Those in a Namespace that goes too are left to `change-could-prune`."""
-    namespaces = (item for item in old.contents.shipped if item.is_namespace and item.action == "kept")
-    doomed = {item.name for item in namespaces if not item.survives_app_deletion and not new}
+    doomed = {item.name for item, _ in endangered(old, new) if item.is_namespace}
     for key, item in old.contents.applied.items():
+        if not item.holds_data or key.namespace in doomed:
+            continue
         if new is None:
-            is_lost = old.cascades and item.loses_data_with_its_app
-        else:
-            is_lost = item.loses_data_if_pruned and key not in new.contents.applied
+            yield from [key] * old.would_delete(item)
+        elif key not in new.contents.applied and new.would_prune(item):
             # Without automatic pruning, an app that takes the object over has time to do so.
-            is_lost &= (old.cluster, key) not in holders or bool(
-                dig(new.manifest, "spec", "syncPolicy", "automated", "prune")
-            )
-        if is_lost and key.namespace not in doomed:
-            yield key
+            yield from [key] * ((old.cluster, key) not in holders or new.prunes_by_itself)
+
+
+def _how_it_goes(old: App, heir: App | None) -> str:
+    if heir is None:
+        return "It is deleted"
+    if heir.name == old.name:
+        return "It gets another parent, and the old one deletes it"
+    return f"It becomes {heir.name}, and Argo CD deletes the old app"
 
 
 def _how_to_keep(app: App) -> str:
@@ -114,19 +188,24 @@ def _new_fields_in_use(was: App, old: Copy, new: Copy, revisions: Revisions) -> 
         return {}
     before, after = read_crd(revisions.base.resource(old.shipped)), read_crd(revisions.head.resource(new.shipped))
     added = {
-        name: [
-            ".".join(step for step in path if isinstance(step, str))
-            for path in pruned_fields(version.schema, before.versions[name].schema)
-        ]
+        name: list(pruned_fields(version.schema, before.versions[name].schema))
         for name, version in after.versions.items()
         if name in before.versions
     }
     used = {
         key: [
-            field
+            field_name(field)
             for field in added.get(item.version, ())
-            if any(f"{path}.".startswith(f"{field}.") for path in item.fields - was.contents.applied[key].fields)
+            if any(_leads_to(field, path) for path in item.fields - was.contents.applied[key].fields)
         ]
         for key, item in objects.items()
     }
     return {key: fields for key, fields in used.items() if fields}
+
+
+def _leads_to(field: SchemaPath, path: str) -> bool:
+    """Whether a field of a schema is on the way to one that an object sets, whose path has no step for a list."""
+    steps, names = [step for step in field if step is not Every.ITEMS], path.split(".")
+    return len(steps) <= len(names) and all(
+        step in (name, Every.VALUES) for step, name in zip(steps, names, strict=False)
+    )

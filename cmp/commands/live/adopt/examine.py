@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cmp.argocd import sync
+from cmp.argocd.ignore_differences import RESPECT
 from cmp.clients.cluster import ApiResource, Cluster
-from cmp.commands.live.adopt.ignore_differences import RESPECT, is_ignored
+from cmp.commands.live.adopt.ignore_differences import is_ignored
 from cmp.commands.live.adopt.ownership import AdoptingApp, adoption_patch, as_synced, other_holders
 from cmp.commands.live.adopt.predict import DryRun, FieldChange
 from cmp.commands.live.holders import ClusterRecords, Holder

@@ -1,15 +1,13 @@
 """Applies the `ignoreDifferences` that an Application has, and proposes the narrowest entries that it lacks."""
 
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
+from cmp.argocd.ignore_differences import covers
 from cmp.commands.live.adopt.predict import FieldChange
 from cmp.kube import fields
 from cmp.kube.paths import ListItem, jq_expression, json_pointer
 from cmp.kube.resource import ResourceKey
-
-RESPECT = "RespectIgnoreDifferences=true"
 
 
 def is_ignored(change: FieldChange, key: ResourceKey, entries: Sequence[dict[str, Any]]) -> bool:
@@ -20,7 +18,7 @@ def is_ignored(change: FieldChange, key: ResourceKey, entries: Sequence[dict[str
         or not {jq_expression(place) for place in places}.isdisjoint(fields.strings(entry, "jqPathExpressions"))
         or any(manager.name in fields.strings(entry, "managedFieldsManagers") for manager in change.managers)
         for entry in entries
-        if _covers(entry, key)
+        if covers(entry, key)
     )
 
 
@@ -34,12 +32,3 @@ def propose_entry(key: ResourceKey, changes: Iterable[FieldChange]) -> dict[str,
     }
     identity = {"group": key.group, "kind": key.kind, "name": key.name, "namespace": key.namespace}
     return {name: value for name, value in (identity | places).items() if value} if paths else None
-
-
-def _covers(entry: dict[str, Any], key: ResourceKey) -> bool:
-    return (
-        fnmatchcase(key.group, fields.string(entry, "group"))
-        and fnmatchcase(key.kind, fields.string(entry, "kind"))
-        and fields.string(entry, "name") in ("", key.name)
-        and fields.string(entry, "namespace") in ("", key.namespace)
-    )

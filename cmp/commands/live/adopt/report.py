@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from cmp.argocd.ignore_differences import RESPECT
 from cmp.commands.live.adopt.checks import Adoption
 from cmp.commands.live.adopt.examine import PlannedObject
-from cmp.commands.live.adopt.ignore_differences import RESPECT, propose_entry
+from cmp.commands.live.adopt.ignore_differences import propose_entry
 from cmp.commands.live.adopt.predict import FieldChange
 from cmp.commands.live.adopt.stages import risk_of
 from cmp.findings import SCHEMA_VERSION, Finding
