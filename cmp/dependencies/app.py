@@ -49,6 +49,12 @@ class AppObjects:
                 found |= {one: Workload(one, self.index.namespace_of(one), path.split(".")) for one in objects}
         return found
 
+    def awaited_pods(self, resource: Resource) -> Workload | None:
+        """Return the pods on which an object's health rests: a workload's, or those of a kind such as Rollout."""
+        if self.is_custom(resource) and self.kinds.has_health_check(resource):
+            return self.pod_templates.get(resource)
+        return self.index.workloads.get(resource)
+
     @cached_property
     def last_step(self) -> sync.Step:
         """The last step that the author wrote. Argo CD waits for the health of all that comes before it."""

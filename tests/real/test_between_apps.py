@@ -55,6 +55,23 @@ def test_a_chart_with_its_extras_as_a_second_source(argo, tmp_path):
     assert_comes_up(argo.cluster, files, tmp_path / "git", apps=2)
 
 
+def test_a_source_is_not_awaited_while_another_holds_back_what_its_pods_need(argo, tmp_path):
+    argo.switch_on(EVERY_APP)
+    app = application("shop")
+    source = app["spec"].pop("source")
+    app["spec"]["sources"] = [source, {"repoURL": git.URL, "targetRevision": "main", "path": "extras"}]
+    files = repository(
+        [app, application("toys")],
+        toys=[crd("toys.test", "Toy", scope="Namespaced"), config_map("notes")],
+        shop=parts.deployment("shop", container=IDLE | {"envFrom": [{"configMapRef": {"name": "settings"}}]}),
+        extras=[config_map("settings"), resource("toys.test/v1", "Toy", "first")],
+    )
+    result = start(argo.cluster, files, tmp_path / "git", apps=3, timeout=300)
+    assert (result.unsettled, result.failed_attempts) == ({}, {})
+    results = result.statuses["shop"]["operationState"]["syncResult"]["resources"]
+    assert [each["message"] for each in results if each["kind"] == "Deployment"] == ["crd-steward does not wait for it"]
+
+
 def test_a_parent_with_a_child_application_beside_that_childs_resources(cold, tmp_path):
     install.plugin(cold)
     own = [parts.with_metadata(WIDGETS.widget(), namespace="default"), WIDGETS.gadget()]

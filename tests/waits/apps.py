@@ -9,6 +9,13 @@ WEB = deployment("web")
 GUARDED_TOYS = [TOYS, *deployment("guard"), *webhook("guard", GROUP, "toys")]
 GUARD, INJECTOR = "guard.operator-system.svc:9443", "mesh.operator-system.svc:9443"
 AGENT = deployment("agent", hostNetwork=True, volumes=[{"name": "cni", "hostPath": {"path": "/etc/cni/net.d"}}])
+INJECT_JAVA = "instrumentation.opentelemetry.io/inject-java"
+
+
+def instrumented() -> list[dict]:
+    objects = deployment("web")
+    objects[-1]["spec"]["template"]["metadata"]["annotations"] = {INJECT_JAVA: "true"}
+    return objects
 
 
 def injector(**selectors) -> list[dict]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cmp.argocd import plugin, sync
 from cmp.argocd.status import PRUNING, AppStatus, Result, deletion_wave, is_report
 from cmp.commands.controller.actions import Action, ResultChange
+from cmp.kube.crd import group_of
 from cmp.kube.fields import mapping, mappings, string
 from cmp.kube.resource import CRD, Resource
 from cmp.kube.secrets import SECRET
@@ -101,7 +102,7 @@ class Waits:
     def timed_out(self, seconds: int) -> Action:
         if not seconds:
             changes = [ResultChange(result, "Succeeded", "crd-steward does not wait for it") for result in self.ours]
-            why = "That is in an earlier wave only so that other apps can use it, or so that it is deleted last."
+            why = "That is in an earlier wave only for the sake of a gate, of other apps or of a deletion."
             return Action("WaitSkipped", f"crd-steward does not wait for {_names(list(self.ours))}. {why}", changes)
         why = f"after {seconds} s with no progress"
         changes = [
@@ -139,7 +140,9 @@ class Waits:
         """An object's own marks, or else its wave's. A CRD is the same in every app, and a Secret is not to be read."""
         own = self._read(result) if _has_own_marks(result) else LiveMarks(self._wave)
         if own and own.timeout is None and not result.is_hook and self._is_only_ours_left:
-            return own._replace(timeout=OrderSettings().timeout)
+            # It may need what is held back, and a gate waits for what that needs in turn. An operator is given time.
+            is_operator = result.key.group == "apps" and self._ships_the_later_kinds
+            return own._replace(timeout=OrderSettings().timeout if is_operator else 0)
         if _has_own_marks(result):
             return own
         wave = self._wave_of(result)
@@ -197,6 +200,12 @@ class Waits:
         entries = (entry for key, entry in self._app.resources.items() if not is_report(key))
         later = sum(entry.action == "applies" and not entry.is_hook and entry.wave > self._wave for entry in entries)
         return bool(counts) and sum(counts) >= later
+
+    @cached_property
+    def _ships_the_later_kinds(self) -> bool:
+        entries = self._app.resources
+        groups = {group_of(key.name) for key in entries if key[:2] == CRD}
+        return any(key.group in groups and entry.wave > self._wave for key, entry in entries.items())
 
     @cached_property
     def _applied(self) -> list[Result]:

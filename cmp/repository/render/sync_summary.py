@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import AWAITED_WITH_WAVE, WAIT_TIMEOUT, is_gate, is_ours
+from cmp.argocd.plugin import is_gate, is_ours
 from cmp.dependencies import admission
 from cmp.dependencies.app import AppObjects
 from cmp.dependencies.finder import Finder
@@ -23,6 +23,7 @@ from cmp.output.wording import listing
 from cmp.repository.model import Fault, Needed, ServedWebhook, SyncSummary, Waiting
 from cmp.rewrite.order.gates import own_namespace
 from cmp.rewrite.order.schedule import unstartable
+from cmp.rewrite.order.timeouts import bounded
 
 _SELECTING = ("name", "rules", "namespaceSelector", "objectSelector", "failurePolicy")
 
@@ -36,14 +37,15 @@ class _Sync:
     def __init__(self, app: AppObjects, skips_dry_runs: bool) -> None:
         self._app, self._skips_dry_runs, self._finder = app, skips_dry_runs, Finder(app)
         self._steps = {resource: sync.step(resource) for resource in app.index.resources}
-        self._gates = dict(self._waiting())
+        self._gates, self._is_bounded = dict(self._waiting()), bounded(app)
 
     def summary(self) -> SyncSummary:
         app, index, steps = self._app, self._app.index, self._steps
         theirs = [resource for resource in index.resources if not is_ours(resource)]
         offered = filter(self._may_be_needed, theirs)
         children = (child for kind in sync.CHILD_APPS for child in index.of_kind(*kind))
-        on_the_network = (workload.resource for workload in index.workloads.values() if not workload.on_host_network)
+        awaited = filter(None, map(app.awaited_pods, app.pod_templates))
+        on_the_network = (workload.resource for workload in awaited if not workload.on_host_network)
         network = essential(app)
         return SyncSummary(
             steps=tuple(sorted(set(steps.values()))),
@@ -154,8 +156,7 @@ class _Sync:
 
     def _hangs_on(self, resource: Resource) -> bool:
         """Whether the sync waits for an object with no end. The controller ends the waits that the rewrite added."""
-        is_bounded = WAIT_TIMEOUT in resource.annotations and AWAITED_WITH_WAVE not in resource.annotations
-        return self._is_awaited(resource) and not is_bounded
+        return self._is_awaited(resource) and not self._is_bounded(resource)
 
     def _may_be_needed(self, resource: Resource) -> bool:
         is_namespaced_and_built_in = is_builtin(resource.group) and not is_cluster_scoped(*resource.group_kind)

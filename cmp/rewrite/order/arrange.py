@@ -92,6 +92,7 @@ class _Arrangement:
 
         holds = list(gates.holds(gated, levels, app))
         gate_levels = {hold.place for hold in holds if isinstance(hold.place, Level)}
+        gate_levels |= gates.room_for_other_sources(holds, levels, app)
         levels |= first_levels(self._first, levels, gate_levels | _levels_of_providers(holds, levels), app)
         numbers = number_levels({*levels.values(), *gate_levels}, self._floors(levels, gate_levels))
         placements = list(_placements(planner, levels, numbers, self._pinned()))

@@ -16,7 +16,7 @@ from cmp.findings import Finding, Problem, rule
 from cmp.kube.kinds import BUILTIN_NAMESPACES
 from cmp.kube.resource import CRD, Resource
 from cmp.rewrite.app import RenderedApp
-from cmp.rewrite.order.waves import Level, level_ahead_of
+from cmp.rewrite.order.waves import MAIN, Level, level_ahead_of
 
 NO_NAMESPACE = "the render uses no namespace that one could go in. Set 'gate.namespace' in the policy"
 
@@ -124,6 +124,20 @@ def holds(dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], 
         found = [Hold(dependency, hooks, _pre_sync_step(hooks, app))] if hooks else []
         found += [Hold(dependency, later, level_ahead_of(later, levels, app))] if later else []
         yield from (hold for hold in found if not _holds_up_a_child(hold, levels, app))
+
+
+def room_for_other_sources(all_holds: Iterable[Hold], levels: Mapping[Resource, Level], app: RenderedApp) -> set[Level]:
+    """Add a level ahead of a first gate that waits for an injector's settings.
+
+    Another source may hold those, behind a gate of its own in wave 0. They then come in the wave of this gate.
+    """
+    first = min((level for level in levels.values() if level.written == 0), key=Level.position, default=MAIN)
+    return {
+        place._replace(depth=place.depth + 1)
+        for dependency, _, place in (all_holds if app.has_other_sources else ())
+        if dependency.effect is Effect.SILENT and dependency.requirement and dependency.requirement.type == "object"
+        if isinstance(place, Level) and place.written == 0 and place.depth > first.depth
+    }
 
 
 def gates_of(all_holds: Iterable[Hold], numbers: Mapping[Level, int], namespace: str, app: RenderedApp) -> list[Gate]:

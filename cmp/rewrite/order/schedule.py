@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import AWAITED_WITH_WAVE, WAIT_TIMEOUT
 from cmp.dependencies.app import AppObjects
 from cmp.dependencies.finder import Finder
 from cmp.dependencies.model import Dependency, Effect, Evidence
 from cmp.findings import Checks, Problem
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
+from cmp.rewrite.order.timeouts import bounded
 from cmp.rewrite.order.waves import Level
 
 
@@ -65,13 +65,13 @@ def awaited_with_a_hook(levels: Mapping[Resource, Level], app: AppObjects) -> Pr
 
 def unstartable(finder: Finder, steps: Mapping[Resource, sync.Step]) -> Iterator[tuple[Resource, list[Resource]]]:
     """Yield each awaited object that needs others from a later step, with those in the order of the sync."""
-    app, last = finder.app, max(steps.values(), default=None)
+    app, last, is_bounded = finder.app, max(steps.values(), default=None), bounded(finder.app)
     for resource, step in steps.items():
-        workload = app.index.workloads.get(resource)
+        workload = app.awaited_pods(resource)
         if step == last or not (workload or (app.is_custom(resource) and app.kinds.has_health_check(resource))):
             continue
-        if sync.integer(resource, WAIT_TIMEOUT) is not None and sync.integer(resource, AWAITED_WITH_WAVE) is None:
-            continue  # the controller ends this wait
+        if is_bounded(resource):
+            continue
         certain = [dependency.providers for dependency in finder.of(resource) if _is_certain(dependency)]
         certain += finder.pods.stoppers(workload) if workload else ()
         earliest = dict.fromkeys(min(providers, key=steps.__getitem__) for providers in certain)

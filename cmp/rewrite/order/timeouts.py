@@ -8,11 +8,13 @@ The author may wait for the same object too, in order to run a later wave or a P
 the wait up again once the rest is applied. A gate in that wave gives it the time to do so.
 """
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from cmp.argocd import sync
-from cmp.argocd.plugin import AWAITED_WITH_WAVE, WAIT_TIMEOUT, WRITTEN_WAVE
+from cmp.argocd.plugin import AWAITED_WITH_WAVE, OBJECTS_AFTER, WAIT_TIMEOUT, WRITTEN_WAVE, is_gate, is_ours
+from cmp.dependencies.app import AppObjects
 from cmp.kube.resource import Resource
 from cmp.rewrite.app import RenderedApp
 from cmp.rewrite.draft import Change
@@ -65,6 +67,23 @@ def mark_waits(
             annotations[WAIT_TIMEOUT] = "0"
         marks.changes.append(Change(resource, _REASON, annotations))
     return marks
+
+
+def bounded(app: AppObjects) -> Callable[[Resource], bool]:
+    """Read the marks of a rewritten app. Return whether the controller ends the wait for an object."""
+    counted: Counter[int] = Counter()
+    for gate in app.index.of_kind("", "ConfigMap") if app.last_step.phase == sync.SYNC else ():
+        if is_gate(gate) and (count := sync.integer(gate, OBJECTS_AFTER)):
+            counted[sync.wave(gate)] += count
+    waves = [sync.wave(one) for one in app.index.resources if counted and not (sync.is_hook(one) or is_ours(one))]
+    ours = {wave for wave, count in counted.items() if count >= sum(other > wave for other in waves)}
+
+    def is_bounded(resource: Resource) -> bool:
+        if WAIT_TIMEOUT in resource.annotations:
+            return AWAITED_WITH_WAVE not in resource.annotations
+        return sync.wave(resource) in ours and not sync.is_hook(resource)
+
+    return is_bounded
 
 
 def objects_after(levels: Mapping[Resource, Level], gates: Collection[Level], app: RenderedApp) -> dict[Level, int]:
