@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from cmp.argocd import sync
 from cmp.argocd.tracking import AppRef
 from cmp.dependencies.app import AppObjects
+from cmp.dependencies.guesses import named_after
 from cmp.dependencies.model import OUTSIDE, Dependency, Effect, Evidence, Requirement
 from cmp.dependencies.provided import essential, provided
 from cmp.dependencies.secrets import Producers
@@ -81,6 +82,9 @@ def _for_an_object(
     is_secret = (group, item.plural) == ("", "secrets")
     own = [found for found in app.index.named(item.name) if found.group == group and item.plural in plurals(found.kind)]
     own += producers.certain("Secret", namespace, item.name) if is_secret else ()
+    if is_secret and not own:  # the gate must not hold back what may make it. A namesake that spells it out reads it
+        namesakes = [found for found in named_after([item.name], app) if item.name not in str(found.get("spec"))]
+        own += producers.by_their_fields(namespace, item.name) or namesakes
     hooks = [
         resource
         for resource, workload in app.pod_templates.items()

@@ -122,6 +122,8 @@ class Finder:
             yield from self.webhooks.of_caller(resource)
         elif app.is_custom(resource):
             yield from resources.reconcilers(resource, app)
+            if pods := app.awaited_pods(resource):
+                yield from self.pods.needs(pods)
             # A controller in another app needs the pod network as much as one in this.
             is_awaited = app.kinds.has_health_check(resource) or resource.key in app.installer_keys
             if is_awaited and not app.controllers(resource.group):

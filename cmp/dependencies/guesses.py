@@ -17,12 +17,17 @@ from cmp.kube.workloads import Workload, command_text, without_logins
 
 _LABEL = r"[a-z][a-z0-9-]{0,62}"
 _FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
-_WAITS = re.compile(r"wait|check|until", re.IGNORECASE)
-_TOPICS = re.compile(r"migrat|schema", re.IGNORECASE)
+_WAITS = re.compile(r"wait|check|until|while", re.IGNORECASE)
+_TOPICS = re.compile(r"migrat|schema(?![-_]?registry)", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[;\n]|&&")
+# What follows the first label of a name in the public DNS, and not of service.namespace or of a name with .svc in it.
+_PUBLIC = r"(?![\w.-]{0,200}\.svc\b)\.(?:[\w-]{1,63}\.\w|(?:com|io|net|org)(?![\w-]))"
 # The first label of //host, user@host, host:port, host.namespace.svc, or the value of a setting such as DB_HOST.
+# A bucket is no host, and user:1234@ is no port.
 _HOST = re.compile(
-    rf"(?://|@|(?i:host|hostname|server|addr|address|endpoint|brokers?)[\"']? ?[=:] ?[\"']?)({_LABEL})(?![\w-])"
-    rf"|(?<![\w.-])({_LABEL})(?=:\d|\.{_LABEL}\.svc)"
+    r"(?:(?<!s3:)(?<!gs:)//|@|(?i:host|hostname|server|addr|address|endpoint|brokers?)[\"']? ?[=:] ?[\"']?)"
+    rf"({_LABEL})(?![\w-]|{_PUBLIC}|:[^\s/@]{{0,200}}@)"
+    rf"|(?<![\w.-])({_LABEL})(?=:\d(?![^\s/@]{{0,200}}@)|\.{_LABEL}\.svc)"
 )
 
 
@@ -81,17 +86,11 @@ class Names:
 
         CloudNativePG makes the Service `orders-rw` for the Cluster `orders`.
         """
-        app = self._app
-        if not app.providers:
+        if not self._app.providers:
             return []
         unknown_hosts = [host for host in self.hosts(workload) if not any(self.behind(host, workload))]
-        stems = [stem for name in (*missing, *unknown_hosts) for stem in _stems(name)]
-        return [
-            resource
-            for resource in dict.fromkeys(resource for stem in stems for resource in self._index.named(stem))
-            if app.is_custom(resource) and app.kinds.has_health_check(resource) and not app.kinds.waits_for(resource)
-            if not app.acts_on(workload.resource, resource)
-        ]
+        found = named_after((*missing, *unknown_hosts), self._app)
+        return [resource for resource in found if not self._app.acts_on(workload.resource, resource)]
 
     def callers_of(self, server: Resource) -> list[Resource]:
         """List what may have to set up a StatefulSet before that is ready, as an unsealer does Vault."""
@@ -104,9 +103,11 @@ class Names:
         """
         jobs = self._index.of_kind("batch", "Job")
         for container in mappings(workload.pod, "initContainers") if jobs else ():
-            text = f"{string(container, 'name')} {command_text(container)}"
-            if _WAITS.search(text):
-                words, topics = set(re.findall(r"[\w-]+", text)), _topics(text)
+            name, command = string(container, "name"), command_text(container)
+            if _WAITS.search(f"{name} {string(container, 'image')} {command}"):
+                # One that waits for its database and then migrates that itself waits for no Job.
+                waiting = filter(_WAITS.search, (name, *_CLAUSE_END.split(command)))
+                words, topics = set(re.findall(r"[\w-]+", f"{name} {command}")), _topics(" ".join(waiting))
                 named = [job for job in jobs if job.name in words]
                 found = named or [job for job in jobs if topics & self._topics_of_jobs.get(job, set())]
                 yield tuple(job for job in found if job is not workload.resource)
@@ -145,12 +146,21 @@ class Names:
         return found
 
 
+def named_after(names: Iterable[str], app: AppObjects) -> list[Resource]:
+    """List the resources for which an operator may have made objects of some names."""
+    found = dict.fromkeys(resource for name in names for stem in _stems(name) for resource in app.index.named(stem))
+    awaited = filter(app.kinds.has_health_check, filter(app.is_custom, found))
+    return [resource for resource in awaited if not app.kinds.waits_for(resource)]
+
+
 def names_of_outputs(resource: Resource) -> set[str]:
     """Guess the Secrets that a custom resource makes, as Crossplane's do by `writeConnectionSecretToRef`."""
     names = {resource.name} if "Secret" in resource.kind and "Store" not in resource.kind else set()
     for field, value in fields_of(resource.data.get("spec")):
         if field in ("destination", "target", "writeConnectionSecretToRef") or field.endswith("ecretName"):
             names.add(value if isinstance(value, str) else string(value, "name"))
+        elif field == "secretTemplates":
+            names.update(string(template, "name") for template in mappings(value))
     return names
 
 

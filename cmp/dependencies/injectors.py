@@ -69,6 +69,10 @@ def asked_for(pod: Pod, kinds: KindTable) -> Iterator[Requirement]:
     for entry in kinds.of(("", "Pod")).injectors:
         # For each key, the pod's value beats its namespace's.
         given = {key: places[name][key] for name in _ASKING[::-1] for key in entry.get(name, ()) if key in places[name]}
+        for key in entry.get("namespaceAnnotations", ()) if "settings" in entry else ():
+            # A pod that only says "true" takes the settings that its namespace names.
+            if str(given.get(key)).lower() == "true" and not _is_off(named := pod.around.annotations.get(key, "true")):
+                given[key] = named
         values = [value for value in given.values() if not _is_off(value)]
         is_off = any(
             _is_off(place[key]) for key in entry.get("unless", ()) for place in places.values() if key in place

@@ -46,7 +46,11 @@ class Producers:
             return ()  # a PreSync Job has made it by the time that any wave starts
         if self._index.find("", kind, namespace, name):
             return writers
-        return tuple(_reaching(self._outputs.get(name, []), namespace)) or writers
+        return tuple(self.by_their_fields(namespace, name)) or writers
+
+    def by_their_fields(self, namespace: str, name: str) -> list[Resource]:
+        """List the resources that seem to name a Secret or ConfigMap as their output."""
+        return _reaching(self._outputs.get(name, []), namespace)
 
     def unexplained(self, workload: Workload) -> list[tuple[str, str]]:
         """List the kind and name of each Secret or ConfigMap that pods need, and that nothing here surely makes."""

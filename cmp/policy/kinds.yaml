@@ -147,6 +147,10 @@ kinds:
         to: scheduling.k8s.io/PriorityClass
         without: refused
         except: [system-cluster-critical, system-node-critical]
+      - {field: spec.volumes.ephemeral.volumeClaimTemplate.spec.storageClassName, to: storage.k8s.io/StorageClass}
+  - group: apps
+    kinds: [StatefulSet]
+    refers: [{field: spec.volumeClaimTemplates.spec.storageClassName, to: storage.k8s.io/StorageClass}]
   - {group: "", kinds: [PersistentVolumeClaim], refers: [{field: spec.storageClassName, to: storage.k8s.io/StorageClass}]}
   - group: external-secrets.io
     kinds: [ExternalSecret]

@@ -56,3 +56,14 @@ def test_a_written_order_that_deletes_the_operator_first_is_kept_and_reported():
 def test_nothing_moves_if_the_operator_may_need_what_a_resource_makes(container, maker):
     result = rewritten([*release(container=container), maker], "apps: {shop: {gate: {enabled: false}}}")
     assert (result.lead("Deployment/operator"), "operator-deleted-first" in result.rules) == (0, True)
+
+
+def test_a_topic_is_deleted_before_the_broker_that_its_label_names():
+    def kafka(kind, name, **labels):
+        return resource("kafka.strimzi.io/v1beta2", kind, name, labels=labels)
+
+    topic = in_wave(1, kafka("KafkaTopic", "orders", **{"strimzi.io/cluster": "late"}))
+    result = rewritten([kafka("Kafka", "early"), in_wave(5, kafka("Kafka", "late")), topic])
+    assert [each["subject"] for each in result.report["findings"] if each["rule"] == "operator-deleted-first"] == [
+        "Kafka/late"
+    ]

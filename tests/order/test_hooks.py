@@ -86,6 +86,44 @@ def test_so_is_what_a_job_calls(needed, fields, name):
     assert wave(name) <= wave("Job/migrate") < wave("Deployment/web")
 
 
+@pytest.mark.parametrize(
+    ("address", "is_own"),
+    [
+        ("postgres://shop@pg.operator-system/db", True),
+        ("pg.operator-system.svc.cluster.local:5432", True),
+        ("postgres://shop@pg.abc.eu-west-1.rds.example.com:5432/db", False),
+        ("https://pg.io/hook", False),
+        ("s3://pg/backups", False),
+        ("pg:1234@tcp(elsewhere)", False),
+    ],
+)
+def test_only_a_host_in_the_cluster_is_the_apps_own_service(address, is_own):
+    hook = job("migrate", annotations=PRE_SYNC, is_all_hooks=True, container={"args": [address]})
+    assert rewritten([*DATABASE, *hook]).rules == ["hook-needs-sync-object"] * is_own
+
+
+@pytest.mark.parametrize(
+    ("container", "hangs"),
+    [
+        ({"name": "wait-for-migrations"}, True),
+        ({"name": "first", "args": ["until ./manage migrate --check; do sleep 1; done"]}, True),
+        ({"name": "first", "image": "k8s-wait-for", "args": ["job", "migrate-schema"]}, True),
+        ({"name": "first", "args": ["until pg_isready; do sleep 1; done; rake db:migrate"]}, False),
+        ({"name": "wait-for-schema-registry"}, False),
+    ],
+)
+def test_pods_that_wait_for_their_own_post_sync_job(container, hangs):
+    hook = job("migrate-schema", annotations={HOOK: "PostSync"})
+    result = rewritten([*hook, *deployment("web", initContainers=[container])])
+    assert result.rules == ["wave-needs-later-object"] * hangs
+
+
+def test_a_rollout_hangs_as_a_deployment_does():
+    spec = deployment("web", **USES_SECRET)[-1]["spec"]
+    rollout = resource("argoproj.io/v1alpha1", "Rollout", "web", spec=spec)
+    assert "ExternalSecret/db" in message(rewritten([rollout, in_wave(1, EXTERNAL)], OWNED), "wave-needs-later-object")
+
+
 def test_a_database_that_stops_being_a_hook_stays_ahead_of_its_migration():
     database = resource("postgresql.cnpg.io/v1", "Cluster", "pg", PRE_SYNC | {WAVE: "-5"})
     objects = [database, *job("migrate", annotations=PRE_SYNC, is_all_hooks=True), *deployment("web")]

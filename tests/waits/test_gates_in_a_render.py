@@ -14,10 +14,24 @@ from tests.harness.parts import (
     ingress,
     is_gate,
     job,
+    resource,
     with_metadata,
 )
 from tests.harness.rewriting import rewritten
-from tests.waits.apps import AGENT, GROUP, GUARD, GUARDED_TOYS, INJECTOR, TOOL, TOOLS, TOY, TOYS, WEB
+from tests.waits.apps import (
+    AGENT,
+    GROUP,
+    GUARD,
+    GUARDED_TOYS,
+    INJECT_JAVA,
+    INJECTOR,
+    TOOL,
+    TOOLS,
+    TOY,
+    TOYS,
+    WEB,
+    instrumented,
+)
 
 KIND = {"group": GROUP, "kind": "Toy"}
 FOR_KIND = {"for": "toys", "apps": ["shop"], "kinds": [KIND]}
@@ -50,6 +64,36 @@ def test_a_gate_goes_one_wave_ahead_and_nothing_else_moves():
     ]
     assert result.objects["ConfigMap/crd-steward-shop"]["data"]["waitsFor"].splitlines() == list(result.needs)
     assert (result.annotations(result.gate)[HOOK], result.rules) == ("Sync", [])
+
+
+@pytest.mark.parametrize(
+    ("maker", "is_ahead"),
+    [
+        (resource("secrets.test/v1", "Mirror", "copy", spec={"into": {"secretName": "db-ca"}}), True),
+        (resource("sops.test/v1", "SopsSecret", "all", spec={"secretTemplates": [{"name": "db-ca"}]}), True),
+        (resource("postgresql.cnpg.io/v1", "Cluster", "db", spec={}), True),
+        (resource("postgresql.cnpg.io/v1", "Cluster", "db", spec={"serverCA": "db-ca"}), False),
+    ],
+    ids=["by-a-field", "by-a-template", "by-its-name", "reads-it"],
+)
+def test_a_wait_for_a_secret_does_not_hold_back_what_may_make_it(maker, is_ahead):
+    result = own([maker, *WEB], {"for": "vault", "secret": "db-ca"})
+    [gate] = (wave for line, wave in result.needs.items() if "db-ca" in line)
+    assert (result.wave(f"{maker['kind']}/{maker['metadata']['name']}") <= gate) == is_ahead
+
+
+@pytest.mark.parametrize(("wave", "gates"), [(-1, 1), (0, 0)], ids=["awaited", "last"])
+def test_a_stateful_set_waits_for_its_class_only_where_a_wave_would_hang(wave, gates):
+    database = resource(
+        "apps/v1", "StatefulSet", "db", spec={"volumeClaimTemplates": [{"spec": {"storageClassName": "fast"}}]}
+    )
+    result = rewritten([in_wave(wave, database), *WEB])
+    assert ["fast of StorageClass" in line for line in result.needs] == [True] * gates
+
+
+def test_a_pod_that_says_true_waits_for_the_settings_that_its_namespace_names():
+    namespace = resource("v1", "Namespace", NAMESPACE, {INJECT_JAVA: "tracing/default"})
+    assert any("tracing/default of Instrumentation" in line for line in rewritten([namespace, *instrumented()]).needs)
 
 
 def test_it_joins_the_authors_last_wave_ahead_of_what_waits():
