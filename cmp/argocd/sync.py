@@ -141,6 +141,11 @@ def option(key: str, own: Iterable[str], app_wide: Iterable[str] = ()) -> str:
     return next((item.partition("=")[2] for item in (*own, *app_wide) if item.startswith(f"{key}=")), "")
 
 
+def prunes(own: Iterable[str], app_wide: Iterable[str]) -> bool:
+    """Whether some sync options let a sync prune an object, with no one asked to confirm."""
+    return option("Prune", own, app_wide) not in ("false", "confirm")
+
+
 def has_sync_option(resource: Resource, wanted: str) -> bool:
     """Whether an object's own option, such as `Prune=false`, is in force."""
     key, _, value = wanted.partition("=")

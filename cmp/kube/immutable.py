@@ -21,6 +21,7 @@ _IMPLIED = {
     "kind": "PersistentVolumeClaim",
     "protocol": "TCP",
     "schedulerName": "default-scheduler",
+    "status": {"phase": "Pending"},
     "terminationGracePeriodSeconds": 30,
     "terminationMessagePath": "/dev/termination-log",
     "terminationMessagePolicy": "File",
@@ -52,11 +53,13 @@ def refused_changes(kind: GroupKind, old: Mapping[str, Any], new: Mapping[str, A
         path, before, after = tuple(field.split(".")), old[field], new[field]
         if field == CLAIM_SIZE:
             yield from [(field, path)] * _shrinks(before, after)
-        elif before is None or after is None:
+        elif before is None or after is None or (field, before) == ("spec.volumeName", ""):
             # The cluster may have chosen any address for a Service, but not to give it none.
             yield from [(field, path)] * (field == "spec.clusterIP" and after == "None")
         else:
-            yield from ((field, one.path) for one in Comparison(kind).differences(before, after, FieldOwners(), path))
+            comparison = Comparison(kind)
+            for at, one, other, *_ in comparison.differences(before, after, FieldOwners(), path):
+                yield from [(field, at)] * (not (comparison.is_omitted(at, one) and comparison.is_omitted(at, other)))
 
 
 def _shrinks(before: Any, after: Any) -> bool:

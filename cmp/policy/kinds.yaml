@@ -121,7 +121,7 @@ kinds:
     immutable: {spec.podManagementPolicy: OrderedReady, spec.serviceName: "", spec.volumeClaimTemplates: []}
   - group: batch
     kinds: [Job]
-    immutable: {spec.completionMode: NonIndexed, spec.completions: null, spec.selector: null, spec.template: null}
+    immutable: {spec.completionMode: NonIndexed, spec.completions: 1, spec.selector: null, spec.template: null}
   - group: ""
     kinds: [PersistentVolume]
     immutable: {spec.csi.driver: "", spec.csi.volumeHandle: "", spec.hostPath.path: "", spec.local.path: "",

@@ -164,7 +164,7 @@ class AppliedObject(NamedTuple):
     has_finalizer: bool = False
     expires: bool = False  # it is likely to be gone by the next sync
     holds_data: bool = False
-    storage: ResourceKey | None = None  # for a claim, its volume or its class
+    served_by: ResourceKey | None = None  # the volume or the class that a claim or an Ingress names
     retains_data: bool = False  # for a volume or a class, whether the data outlives a claim
     # For a custom resource of an app with server-side diff, the fields that it sets.
     fields: frozenset[str] = frozenset()
@@ -207,9 +207,11 @@ class TreeNode(NamedTuple):
     wave: int  # within its parent: a sync wave, or the step of a RollingSync
     is_in_no_step: bool = False  # its parent is a RollingSync that does not select it
     is_deleted_in_reverse: bool = False  # it is a RollingSync that deletes its last step first
-    # Whether it is deleted when its parent no longer renders it, and when its parent is deleted.
-    can_be_pruned: bool = True
-    goes_with_its_parent: bool = True
+    key: tuple[str, ...] = ()  # the same in every revision
+    sync_options: tuple[str, ...] = ()  # its own
+    for_children: tuple[str, ...] = ()  # the sync options that hold for all that it renders
+    prunes_by_itself: bool = False
+    goes_with_its_parent: bool = True  # it is deleted when that is
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,11 +260,11 @@ class App:
         """Whether this app deletes an object that it applied and no longer renders, with no one asked to confirm."""
         if self.mode == "release":
             return not item.is_kept_by_helm
-        return sync.option("Prune", item.sync_options, self.sync_options) not in ("false", "confirm")
+        return sync.prunes(item.sync_options, self.sync_options)
 
     @property
     def prunes_by_itself(self) -> bool:
-        return bool(dig(self.manifest, "spec", "syncPolicy", "automated", "prune"))
+        return self.mode == "release" or bool(dig(self.manifest, "spec", "syncPolicy", "automated", "prune"))
 
     @property
     def project(self) -> str:

@@ -166,6 +166,12 @@ TREES = {
     "set-renamed": ([app_set("old", "shop")], [app_set("new", "shop")], LOST),
     "leaves-its-set": ([app_set("all", "shop", "docs")], [app_set("all", "docs"), app()], LOST),
     "set-keeps-apps": ([app_set("all", "shop", "docs", **KEEPS_APPS)], [app_set("all", "docs", **KEEPS_APPS)], ""),
+    "set-keeps-apps-from-now": ([app_set("all", "shop", "docs")], [app_set("all", "docs", **KEEPS_APPS)], ""),
+    "set-kept-apps-until-now": ([app_set("all", "shop", "docs", **KEEPS_APPS)], [app_set("all", "docs")], LOST),
+    "set-orphans-its-apps": (
+        *([with_metadata(app_set(name, "shop", **KEEPS_APPS), finalizers=FINALIZER)] for name in "ab"),
+        "",
+    ),
     "joins-a-set": ([app()], [app_set("all", "shop")], ""),
     "parent-pruned": ([root("team", "team")], [], LOST),
     "parent-renamed": ([root("team", "team")], [root("crew", "team")], LOST),
@@ -180,6 +186,26 @@ def test_a_change_to_the_tree(repo, before, after, expected):
     files |= {"team": [app()]} if is_nested[0] else {}
     changed = {"children": [*after, config_map("notes")]} | ({} if is_nested[1] else {"team": None})
     assert rules(findings_of_change(repo, files, changed)) == expected.split()
+
+
+def test_a_child_that_goes_as_its_root_is_renamed_is_still_pruned(repo):
+    files = {"argocd": [root(cascades=False)], "children": [app(), app("docs")], "shop": [claim()], "docs": [SETTINGS]}
+    changed = {"argocd": [root("top", cascades=False)], "children": [app("docs")]}
+    assert rules(findings_of_change(repo, files, changed)) == [LOST]
+
+
+def test_a_child_is_pruned_before_another_parent_can_take_it_over(repo):
+    pruning = root("team", "team")
+    pruning["spec"]["syncPolicy"]["automated"] = {"prune": True}
+    files = {
+        "argocd": [pruning, root()],
+        "team": [app(), SETTINGS],
+        "children": [config_map("notes")],
+        "shop": [claim()],
+    }
+    assert rules(findings_of_change(repo, files, {"team": [SETTINGS], "children": [config_map("notes"), app()]})) == [
+        LOST
+    ]
 
 
 def test_a_claim_whose_volume_is_retained_is_a_warning(repo):
@@ -234,6 +260,7 @@ SETS = {
     "finalizer-in-git": (operator("widgets"), with_metadata(WIDGET, finalizers=["toys.test/tidy"]), HANGS),
     "never-deleted": (operator("*"), with_options("Delete=false", WIDGET), ""),
     "ingress": (ingress_controller("ingresses"), ingress("web"), HANGS),
+    "another-class": (ingress_controller("ingresses"), ingress("web") | {"spec": {"ingressClassName": "nginx"}}, ""),
     "ingress-status": (ingress_controller("ingresses/status"), ingress("web"), ""),
 }
 

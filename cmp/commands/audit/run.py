@@ -1,6 +1,6 @@
 """Runs every check over a repository."""
 
-from cmp.commands.audit.checks.changes import CHANGE_CHECKS, Revisions, crd_changes, review_changes
+from cmp.commands.audit.checks.changes import CHANGE_CHECKS, crd_changes, review_changes
 from cmp.commands.audit.checks.conflicts import CONFLICT_CHECKS
 from cmp.commands.audit.checks.missing import MISSING_CHECKS, POLICY_CHECKS
 from cmp.commands.audit.checks.order import ORDER_CHECKS, TREE_CHECKS
@@ -11,6 +11,7 @@ from cmp.commands.audit.checks.upgrades import UPGRADE_CHECKS
 from cmp.commands.audit.checks.waits import WAIT_CHECKS
 from cmp.commands.audit.order_changes import order_changes
 from cmp.commands.audit.result import AuditResult, ClusterAudit
+from cmp.commands.audit.revisions import Revisions
 from cmp.commands.audit.since_base import baseline
 from cmp.repository.cold_start import cold_start
 from cmp.repository.crds import crd_tables

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.clusters import ArgoCluster, KnownClusters
-from cmp.argocd.tracking import cascades, helm_keeps
+from cmp.argocd.tracking import NO_PRUNE, cascades, helm_keeps
 from cmp.findings import Finding, Problem, rule
-from cmp.kube.fields import mapping, string, strings
+from cmp.kube.fields import dig, mapping, string, strings
 from cmp.kube.resource import Resource
 from cmp.output.wording import listing
 from cmp.repository.definitions import AppDefinition, RenderResult
@@ -60,7 +60,7 @@ def place_apps(
         result = graph.results[definition.key]
         cluster = _destination(definition, home, clusters)
         if definition.kind != "Directory":
-            lineage = (*lineage, _node(definition, parent if lineage else None))
+            lineage = (*lineage, _node(definition, parent if lineage else None, home))
         is_app = definition.kind not in ("ApplicationSet", "Directory")
         if result.failures:
             where = cluster.name if is_app else ""
@@ -75,23 +75,34 @@ def place_apps(
     return tree
 
 
-def _node(definition: AppDefinition, parent: AppDefinition | None) -> TreeNode:
-    in_reverse = string(definition.manifest, "spec", "strategy", "deletionOrder").lower() == "reverse"
-    node = TreeNode(definition.kind, definition.name, 0, definition.is_in_no_step, in_reverse)
-    if parent is None:
-        return node
-    policy = mapping(parent.manifest, "spec", "syncPolicy")
-    if parent.kind == "ApplicationSet":  # whose apps go with it by their owner references
-        can_be_pruned = policy.get("applicationsSync") not in ("create-only", "create-update")
-        return node._replace(wave=definition.wave, can_be_pruned=can_be_pruned)
-    child = Resource.from_object(definition.manifest)
-    options = sync.sync_options(child), strings(policy, "syncOptions")
-    is_kept = helm_keeps(child) or sync.option("Delete", *options) == "false"
-    return node._replace(
-        wave=definition.wave,
-        can_be_pruned=sync.option("Prune", *options) not in ("false", "confirm"),
-        goes_with_its_parent=cascades(parent.manifest) and not is_kept,
+def _node(definition: AppDefinition, parent: AppDefinition | None, home: ArgoCluster) -> TreeNode:
+    manifest, is_set = definition.manifest, definition.kind == "ApplicationSet"
+    policy, own = mapping(manifest, "spec", "syncPolicy"), Resource.from_object(manifest)
+    is_generated = parent is not None and parent.kind == "ApplicationSet"
+    return TreeNode(
+        definition.kind,
+        definition.name,
+        definition.wave if parent else 0,
+        definition.is_in_no_step,
+        is_deleted_in_reverse=string(manifest, "spec", "strategy", "deletionOrder").lower() == "reverse",
+        key=(home.name, *definition.identity),
+        sync_options=() if is_generated else tuple(sync.sync_options(own)),
+        for_children=(NO_PRUNE,) if _keeps_its_apps(definition) else tuple(strings(policy, "syncOptions")),
+        prunes_by_itself=is_set or bool(dig(policy, "automated", "prune")),
+        goes_with_its_parent=parent is None or _goes_with(own, parent),
     )
+
+
+def _keeps_its_apps(definition: AppDefinition) -> bool:
+    return string(definition.manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-update")
+
+
+def _goes_with(child: Resource, parent: AppDefinition) -> bool:
+    """A set's apps go by their owner references. A set that keeps its apps removes those, if it has the finalizer."""
+    if parent.kind == "ApplicationSet":
+        return not (_keeps_its_apps(parent) and cascades(parent.manifest))
+    options = sync.sync_options(child), strings(parent.manifest, "spec", "syncPolicy", "syncOptions")
+    return cascades(parent.manifest) and not helm_keeps(child) and sync.option("Delete", *options) != "false"
 
 
 def _destination(definition: AppDefinition, home: ArgoCluster, clusters: KnownClusters) -> ArgoCluster:

@@ -14,6 +14,14 @@ from cmp.kube.rbac import CHANGE
 from cmp.kube.resource import Resource, ResourceKey
 from cmp.repository.model import AppliedObject, Finalizer
 
+_SERVED_BY = {
+    ("", "PersistentVolumeClaim"): {
+        "volumeName": ("", "PersistentVolume"),
+        "storageClassName": ("storage.k8s.io", "StorageClass"),
+    },
+    ("networking.k8s.io", "Ingress"): {"ingressClassName": ("networking.k8s.io", "IngressClass")},
+}
+
 
 def applied_objects(app: AppObjects, diffs_on_the_server: bool) -> Iterator[tuple[ResourceKey, AppliedObject]]:
     for resource in app.index.resources:
@@ -29,7 +37,7 @@ def applied_objects(app: AppObjects, diffs_on_the_server: bool) -> Iterator[tupl
             has_finalizer=bool(resource.metadata.get("finalizers")),
             expires=resource.kind == "Job" and resource.get("spec", "ttlSecondsAfterFinished") is not None,
             holds_data=facts.holds_data or _deletes_its_claims(resource),
-            storage=_storage(resource),
+            served_by=_served_by(resource),
             retains_data=_retains_data(resource),
             fields=frozenset(fields_in_use(resource) if diffs_on_the_server and app.is_custom(resource) else ()),
         )
@@ -54,12 +62,11 @@ def _deletes_its_claims(resource: Resource) -> bool:
     return resource.kind == "StatefulSet" and resource.get(*policy) == "Delete"
 
 
-def _storage(claim: Resource) -> ResourceKey | None:
-    spec = claim.get("spec") if claim.group_kind == ("", "PersistentVolumeClaim") else None
-    if volume := string(spec, "volumeName"):
-        return ResourceKey("", "PersistentVolume", "", volume)
-    name = string(spec, "storageClassName")
-    return ResourceKey("storage.k8s.io", "StorageClass", "", name) if name else None
+def _served_by(resource: Resource) -> ResourceKey | None:
+    for field, kind in _SERVED_BY.get(resource.group_kind, {}).items():
+        if name := string(resource.get("spec", field)):
+            return ResourceKey(*kind, "", name)
+    return None
 
 
 def _retains_data(resource: Resource) -> bool:

@@ -1,10 +1,10 @@
 """Compares two revisions of a repository: what happens to each CRD, and above all whether anything can be deleted."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from shlex import quote
-from typing import NamedTuple
 
 from cmp.commands.audit.result import ChangeKind, CrdChange
+from cmp.commands.audit.revisions import Revisions
 from cmp.findings import Checks, Finding, Problem
 from cmp.output.wording import listing
 from cmp.repository.crds import ClusterCrds, OwnershipEntry
@@ -18,47 +18,6 @@ _ROLLBACK = (
     "Reverting is not a rollback: the old copy would be applied over the new one, which removes newer fields from "
     "stored objects and is refused once a newer version has been stored. Fix forward."
 )
-
-
-class Revisions(NamedTuple):
-    base: Repository
-    head: Repository
-    changes: list[CrdChange]
-
-    def apps(self) -> Iterator[tuple[App, App | None]]:
-        """Yield each app of the base with what it has become. That is None if it is deleted, even to be made anew.
-
-        An app that leaves Git and stays in the cluster is left out, as nothing happens to it.
-        """
-        now = {(app.cluster, app.name): app for app in self.head.apps}
-        names, missed = {app.name for app in now.values()}, {failure.app for failure in self.head.failures}
-        nodes = {(node.kind, node.name) for app in now.values() for node in app.lineage}
-        for old in self.base.apps:
-            new = now.get((old.cluster, old.name))
-            has_moved = not new and old.name in names  # Argo CD then leaves the old cluster as it is
-            if has_moved or not missed.isdisjoint((old.name, *(step.name for step in old.lineage))):
-                continue
-            if _is_deleted(old, new, nodes) and (old.cascades or not new):
-                yield old, None
-            elif new:
-                yield old, new
-
-
-def _is_deleted(old: App, new: App | None, nodes: Collection[tuple[str, str]]) -> bool:
-    """Whether the app or an ancestor is pruned, and that deletion reaches the app. `nodes` are those of the head."""
-    lineage = old.lineage
-    gone = [depth for depth, node in enumerate(lineage) if (node.kind, node.name) not in nodes]
-    if new:
-        # Only a person deletes an entry point, and one who renames the root app means to keep its children.
-        gone = [depth for depth in gone if depth or lineage[0].kind == "ApplicationSet"]
-        # An ApplicationSet deletes an app that it no longer generates, whoever renders that now.
-        was_generated = lineage[-2:-1] and lineage[-2].kind == "ApplicationSet"
-        if was_generated and [node[:2] for node in new.lineage[-2:-1]] != [lineage[-2][:2]]:
-            gone.append(len(lineage) - 1)
-    depth = min(gone, default=None if new else len(lineage) - 1)
-    if depth is None or not lineage:
-        return not new
-    return lineage[depth].can_be_pruned and all(node.goes_with_its_parent for node in lineage[depth + 1 :])
 
 
 CHANGE_CHECKS: Checks[[Revisions], Problem] = Checks()
@@ -108,7 +67,7 @@ def _changed_copies(old: OwnershipEntry | None, new: OwnershipEntry | None) -> t
 
 def review_changes(revisions: Revisions) -> Iterator[Finding]:
     """The findings that `cmp diff` has for the added and the changed CRDs."""
-    base, head, changes = revisions
+    base, head, changes = revisions.base, revisions.head, revisions.changes
     for change in changes:
         if change.kind == "added":
             message = f"{listing(change.after)} now applies it to {change.cluster}."
@@ -231,7 +190,7 @@ def _danger(old: App, before: ShippedResource, new: App | None, after: ShippedRe
     "Review that app's change yourself.",
 )
 def change_not_compared(revisions: Revisions) -> Iterator[Problem]:
-    base, head, _ = revisions
+    base, head = revisions.base, revisions.head
     still_missed = {failure.app for failure in head.failures}
     for failure in base.failures:
         if failure.app not in still_missed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from cmp.argocd import sync
 from cmp.commands.audit.result import ClusterAudit
 from cmp.findings import Problem, rule
 from cmp.kube.kinds import builtin_plural, is_builtin
@@ -41,7 +42,7 @@ def _finalized(cluster: ClusterAudit) -> Iterator[tuple[App, App, int]]:
     rights: dict[str, list[tuple[App, Finalizer]]] = {}
     for app in apps:
         for key, item in app.contents.applied.items():
-            if app.would_delete(item):
+            if app.would_delete(item) and key[:2] not in sync.OWN_KINDS:  # no order lets Argo CD outlive itself
                 holders.setdefault(key[:2], {}).setdefault(app, []).append(item)
         for right in app.contents.finalizers:
             rights.setdefault(right.group, []).append((app, right))
@@ -57,7 +58,13 @@ def _finalized(cluster: ClusterAudit) -> Iterator[tuple[App, App, int]]:
             is_finalized = any(item.has_finalizer for items in users.values() for item in items)
             own = () if kinds.of(kind).observes else rights.get(kind[0], ())
             found = makers | _operators(own, providers.get(kind, ()), is_finalized)
-        yield from ((user, *each) for user in users if user not in found for each in found.items())
+        for user, items in users.items():
+            serving = [each for each in found.items() if any(_may_serve(each[0], item) for item in items)]
+            yield from ((user, *each) for each in serving if user not in found)
+
+
+def _may_serve(app: App, item: AppliedObject) -> bool:
+    return item.served_by is None or item.served_by in app.contents.applied
 
 
 def _operators(

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from cmp.argocd import sync
 from cmp.argocd.ignore_differences import respected_differences
-from cmp.commands.audit.checks.changes import Revisions, endangered
-from cmp.findings import Checks, Problem
+from cmp.commands.audit.checks.changes import endangered
+from cmp.commands.audit.revisions import Revisions
+from cmp.findings import Checks, Problem, Severity
 from cmp.kube.immutable import refused_changes
 from cmp.kube.paths import Every
 from cmp.kube.resource import ResourceKey
@@ -18,6 +19,7 @@ from cmp.review.schema import SchemaPath, field_name, pruned_fields
 UPGRADE_CHECKS: Checks[[Revisions], Problem] = Checks()
 
 _RECREATE = "give it the sync options `Replace=true,Force=true`, so that Argo CD deletes it and makes it anew"
+_LOST, _RETAINED = "The data is lost", "The volume is retained, but no new claim binds to it by itself"
 _CURES = {
     "Job": "Give it a new name, or make it a hook with `argocd.argoproj.io/hook: Sync`.",
     "StatefulSet": "Keep the old value, or run `kubectl delete --cascade=orphan` on it just before the sync.",
@@ -87,7 +89,7 @@ def _is_forced(update: Update) -> bool:
 
     From 3.3 on it reads the live object's options too.
     """
-    options = (*update.after.sync_options, *update.before.sync_options)
+    options = () if update.app.mode == "release" else (*update.after.sync_options, *update.before.sync_options)
     is_server_side = sync.option("ServerSideApply", update.after.sync_options, update.app.sync_options) == "true"
     return "Force=true" in options and (not is_server_side or "Replace=true" in (*options, *update.app.sync_options))
 
@@ -108,29 +110,31 @@ def change_deletes_data(revisions: Revisions) -> Iterator[Problem]:
     retaining = {(cluster, key) for cluster, key, item in objects if item.retains_data}
     for old, new in revisions.apps():
         lost = list(_lost_with(old, new, holders))
-        for_good = [key for key in lost if (old.cluster, old.contents.applied[key].storage) not in retaining]
+        for_good = [key for key in lost if (old.cluster, old.contents.applied[key].served_by) not in retaining]
         if not lost:
             continue
         names, place = listing(map(str, for_good or lost), 3), new or old
-        data = "The data is lost" if for_good else "The volume is retained, but no new claim binds to it by itself"
         if new:
             what = f"It no longer renders {names}, so pruning deletes that"
             cure = "first deploy it with the sync option `Prune=false`"
         else:
             heir = next((holders[old.cluster, key] for key in lost if (old.cluster, key) in holders), None)
             what, cure = f"{_how_it_goes(old, heir)} with {names}", _how_to_keep(old)
-        message = f"{what}. {data}. If that is not meant, {cure}."
+        message = f"{what}. {_LOST if for_good else _RETAINED}. If that is not meant, {cure}."
         yield Problem(old.name, message, [old.name], place.file, place.line, severity=None if for_good else "warning")
     for update in _updates(revisions):
         key, was, before, app, after = update
         if before.holds_data and _is_forced(update):
             is_new = _is_always_recreated(after, app) and not _is_always_recreated(before, was)
             if is_new or _refused_fields(update):
+                is_retained = (app.cluster, before.served_by) in retaining
                 message = (
-                    f"With `Force=true`, the sync deletes {key} and makes it anew. The data is lost. If that is not "
-                    "meant, first deploy it without that sync option and with its old values."
+                    f"With `Force=true`, the sync deletes {key} and makes it anew. "
+                    f"{_RETAINED if is_retained else _LOST}. If that is not meant, first deploy it without that sync "
+                    "option and with its old values."
                 )
-                yield Problem(app.name, message, [app.name], app.file, app.line)
+                severity: Severity | None = "warning" if is_retained else None
+                yield Problem(app.name, message, [app.name], app.file, app.line, severity)
 
 
 def _lost_with(old: App, new: App | None, holders: dict[tuple[str, ResourceKey], App]) -> Iterator[ResourceKey]:
