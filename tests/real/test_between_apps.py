@@ -72,6 +72,25 @@ def test_a_source_is_not_awaited_while_another_holds_back_what_its_pods_need(arg
     assert [each["message"] for each in results if each["kind"] == "Deployment"] == ["crd-steward does not wait for it"]
 
 
+@sweep
+def test_an_operator_behind_one_sources_gate_comes_up_by_a_retry(argo, tmp_path):
+    argo.switch_on(EVERY_APP)
+    app = application("widgets", NAMESPACE)
+    source = app["spec"].pop("source")
+    app["spec"]["sources"] = [source, {"repoURL": git.URL, "targetRevision": "main", "path": "extras"}]
+    # The operator needs another app's class, so its own source holds it back.
+    *rest, operator, service, configuration = WIDGETS.operator()
+    operator["spec"]["template"]["spec"]["priorityClassName"] = "operators"
+    files = repository(
+        [app, application("classes", "default")],
+        classes=[resource("scheduling.k8s.io/v1", "PriorityClass", "operators", value=1)],
+        widgets=[*rest, operator, service, configuration],
+        extras=[WIDGETS.gadget()],
+    )
+    result = start(argo.cluster, files, tmp_path / "git", apps=3, timeout=300)
+    assert (result.unsettled, list(result.failed_attempts)) == ({}, ["widgets"]), result
+
+
 def test_a_parent_with_a_child_application_beside_that_childs_resources(cold, tmp_path):
     install.plugin(cold)
     own = [parts.with_metadata(WIDGETS.widget(), namespace="default"), WIDGETS.gadget()]

@@ -148,6 +148,8 @@ def _is_fatal(gate: WaitingGate, missing: Missing, app: AppStatus, providers: Pr
     """Whether Argo CD's own dry run would have failed for it. That skips a kind whose CRD is in the same sync."""
     if not missing.requirement.is_required or _skips_dry_runs(app) or _may_await_its_trigger(gate, missing, app):
         return False
+    if app.has_several_sources and not _prunes_a_custom_resource(app):
+        return False  # another source's gate may hold back what installs the kind, and only going on applies that
     return providers.own_wave(missing, app) is None
 
 
@@ -161,9 +163,12 @@ def _may_await_its_trigger(gate: WaitingGate, missing: Missing, app: AppStatus) 
     if missing.requirement not in own:
         return False
     served = {(needed.group, needed.kind) for needed in own if needed not in gate.missing}
-    custom = [(key, entry) for key, entry in app.resources.items() if not is_builtin(key.group)]
-    has_trigger = any(key[:2] in served and entry.status != "Synced" for key, entry in custom)
-    return has_trigger and not any(entry.action == "prunes" for _, entry in custom)
+    has_trigger = any(key[:2] in served and entry.status != "Synced" for key, entry in app.resources.items())
+    return has_trigger and not _prunes_a_custom_resource(app)
+
+
+def _prunes_a_custom_resource(app: AppStatus) -> bool:
+    return any(entry.action == "prunes" and not is_builtin(key.group) for key, entry in app.resources.items())
 
 
 def _skips_dry_runs(app: AppStatus) -> bool:

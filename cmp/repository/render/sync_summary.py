@@ -9,7 +9,7 @@ from cmp.dependencies import admission
 from cmp.dependencies.app import AppObjects
 from cmp.dependencies.finder import Finder
 from cmp.dependencies.injectors import Metadata, Pod
-from cmp.dependencies.model import Dependency, Effect, Requirement, parse_requirement
+from cmp.dependencies.model import Dependency, Effect, Evidence, Requirement, parse_requirement
 from cmp.dependencies.provided import essential
 from cmp.dependencies.requirements import spelled_out
 from cmp.kube.admission import service_address
@@ -105,6 +105,8 @@ class _Sync:
         for dependency in self._finder.within_the_app if self._app.index.workloads or self._app.providers else ():
             if dependency.effect is Effect.UNSERVED and dependency.is_required:
                 yield from self._unserved(dependency)
+            elif dependency.effect is Effect.UNSERVED and dependency.evidence is Evidence.POSSIBLE:
+                yield from self._awaited_too_early(dependency)
             elif dependency.effect is Effect.REFUSED and dependency.requirement:
                 yield from self._refused(dependency)
 
@@ -115,10 +117,18 @@ class _Sync:
         gate = self._gate_for(dependency, [first])
         if self._fails_the_dry_run(dependency):
             yield Fault(None, f"{cause}, so the dry run fails before anything is applied", is_final=True)
-        elif (gate.step if gate and gate.is_required else self._steps[first]) < self._steps[installer]:
+        elif self._steps[first] < self._steps[installer]:
             yield Fault(self._steps[first], f"{cause} later in the sync", is_final=True)
         elif gate is None or gate.step < self._steps[installer]:
             yield Fault(self._steps[first], f"{cause}, and no gate waits for that", is_final=False)
+
+    def _awaited_too_early(self, dependency: Dependency) -> Iterator[Fault]:
+        """One source's gate can wait for a kind whose likely installer is behind the gate of another."""
+        first, installer = dependency.dependents[0], dependency.providers[0]
+        gate = self._gate_for(dependency, [first])
+        if gate and gate.step < self._steps[installer] == self._steps[first]:
+            why = f"{first.key} needs a kind that {installer.key} may install, and no gate can wait for that"
+            yield Fault(self._steps[first], why, is_final=False)
 
     def _refused(self, dependency: Dependency) -> Iterator[Fault]:
         """Within a wave Argo CD applies a built-in kind ahead of a webhook's configuration, so that is not refused."""
