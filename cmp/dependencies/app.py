@@ -16,6 +16,12 @@ from cmp.kube.resource import CRD, GroupKind, Resource
 from cmp.kube.workloads import Workload
 from cmp.policy.model import Policy
 
+# These come with OpenShift itself, and no other cluster has a use for them.
+_OF_OPENSHIFT = tuple(
+    f"openshift-{name}"
+    for name in ("config", "console", "ingress", "ingress-operator", "marketplace", "monitoring", "operators")
+)
+
 
 class AppObjects:
     """`index` holds what a sync applies, and `rendered_crds` are the CRDs before any was stripped."""
@@ -178,4 +184,4 @@ class AppObjects:
 
 def always_exists(namespace: str) -> bool:
     """Whether a namespace is there before any sync. A cluster-scoped object's is ""."""
-    return namespace in ("", *BUILTIN_NAMESPACES, control_namespace())
+    return namespace in ("", *BUILTIN_NAMESPACES, *_OF_OPENSHIFT, control_namespace())

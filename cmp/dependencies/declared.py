@@ -82,9 +82,10 @@ def _for_an_object(
     is_secret = (group, item.plural) == ("", "secrets")
     own = [found for found in app.index.named(item.name) if found.group == group and item.plural in plurals(found.kind)]
     own += producers.certain("Secret", namespace, item.name) if is_secret else ()
-    if is_secret and not own:  # the gate must not hold back what may make it. A namesake that spells it out reads it
-        namesakes = [found for found in named_after([item.name], app) if item.name not in str(found.get("spec"))]
-        own += producers.by_their_fields(namespace, item.name) or namesakes
+    if is_secret and not own:  # the gate must not hold back what may make it. A database that spells it out reads it
+        databases = [found for found in named_after([item.name], app) if app.kinds.of(found.group_kind).holds_data]
+        own += [found for found in producers.by_their_fields(namespace, item.name) if "Secret" in found.kind]
+        own += [] if own else [found for found in databases if item.name not in str(found.get("spec"))]
     hooks = [
         resource
         for resource, workload in app.pod_templates.items()

@@ -12,6 +12,7 @@ objects that are about to move, since all that they need must move with them.
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from cmp.argocd import sync
 from cmp.dependencies import references, resources
 from cmp.dependencies.admission import Webhooks
 from cmp.dependencies.app import AppObjects
@@ -51,7 +52,12 @@ class Finder:
         app, index = self.app, self.app.index
         servers = [server for service in index.of_kind("", "Service") for server in index.backends(service)]
         foreign = [found for kind in app.providers if not app.controllers(kind[0]) for found in index.by_kind[kind]]
-        found = (*servers, *index.of_kind("batch", "Job"), *filter(app.kinds.has_health_check, foreign))
+        hosts = {host.partition(".")[0] for workload in index.long_running for host in self._names.hosts(workload)}
+        children = (child for kind in sync.CHILD_APPS for child in index.of_kind(*kind))
+        called = [
+            one for one in (*foreign, *children) if one.name in hosts and not app.kinds.of(one.group_kind).observes
+        ]
+        found = (*servers, *index.of_kind("batch", "Job"), *filter(app.kinds.has_health_check, foreign), *called)
         return [resource for resource in dict.fromkeys(found) if not app.kinds.waits_for(resource)]
 
     @cached_property

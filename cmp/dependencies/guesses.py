@@ -17,9 +17,10 @@ from cmp.kube.workloads import Workload, command_text, without_logins
 
 _LABEL = r"[a-z][a-z0-9-]{0,62}"
 _FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
-_WAITS = re.compile(r"wait|check|until|while", re.IGNORECASE)
+_WAITS = re.compile(r"wait|check(?!out)|until|while", re.IGNORECASE)
 _TOPICS = re.compile(r"migrat|schema(?![-_]?registry)", re.IGNORECASE)
-_CLAUSE_END = re.compile(r"[;\n]|&&")
+# The command `migrate`, other than to ask whether there is anything to do.
+_MIGRATES = re.compile(r"(?<![\w/-])migrate(?![\w/.-]|:status| +(?:status|--check|--plan))", re.IGNORECASE)
 # What follows the first label of a name in the public DNS, and not of service.namespace or of a name with .svc in it.
 _PUBLIC = r"(?![\w.-]{0,200}\.svc\b)\.(?:[\w-]{1,63}\.\w|(?:com|io|net|org)(?![\w-]))"
 # The first label of //host, user@host, host:port, host.namespace.svc, or the value of a setting such as DB_HOST.
@@ -29,6 +30,7 @@ _HOST = re.compile(
     rf"({_LABEL})(?![\w-]|{_PUBLIC}|:[^\s/@]{{0,200}}@)"
     rf"|(?<![\w.-])({_LABEL})(?=:\d(?![^\s/@]{{0,200}}@)|\.{_LABEL}\.svc)"
 )
+_NAMESPACE = re.compile(rf"\.{_LABEL}(?=\.svc\b|[:/\s]|$)")
 
 
 class Names:
@@ -39,7 +41,7 @@ class Names:
         self._hosts: dict[Resource, list[str]] = {}
 
     def hosts(self, workload: Workload) -> list[str]:
-        """List the first label of each host. They come from Secrets too, so print only the objects that they match."""
+        """List each host as NAME or NAME.NAMESPACE. They come from Secrets too, so print only what they match."""
         texts = []
         for container in workload.containers:
             texts += [*strings(container, "command"), *strings(container, "args")]
@@ -59,10 +61,12 @@ class Names:
 
     def behind(self, name: str, caller: Workload) -> Iterator[Resource]:
         """Yield the Service of a name that a workload can mean, unless it is a load balancer, and its workloads."""
+        name, _, written = name.partition(".")
         for service in self._index.named(name):
             if service.group_kind == ("", "Service") and not self._app.kinds.waits_for(service):
                 namespace = self._index.namespace_of(service)
-                if namespace in (caller.namespace, "") or not caller.namespace or namespace in caller.words():
+                is_near = namespace == caller.namespace or not caller.namespace or namespace in caller.words()
+                if not namespace or (namespace == written if written else is_near):
                     yield from (service, *self._index.backends(service))
 
     def addresses_named_by(self, workload: Workload) -> Iterator[Resource]:
@@ -88,7 +92,9 @@ class Names:
         """
         if not self._app.providers:
             return []
-        unknown_hosts = [host for host in self.hosts(workload) if not any(self.behind(host, workload))]
+        unknown_hosts = [
+            host.partition(".")[0] for host in self.hosts(workload) if not any(self.behind(host, workload))
+        ]
         found = named_after((*missing, *unknown_hosts), self._app)
         return [resource for resource in found if not self._app.acts_on(workload.resource, resource)]
 
@@ -99,15 +105,16 @@ class Names:
     def jobs_awaited_by(self, workload: Workload) -> Iterator[tuple[Resource, ...]]:
         """Yield the Jobs that an init container seems to wait for, as Airflow's `wait-for-airflow-migrations` does.
 
-        Of each tuple, any one will do.
+        Of each tuple, any one will do. A container that runs the migration itself waits for none.
         """
         jobs = self._index.of_kind("batch", "Job")
         for container in mappings(workload.pod, "initContainers") if jobs else ():
             name, command = string(container, "name"), command_text(container)
-            if _WAITS.search(f"{name} {string(container, 'image')} {command}"):
-                # One that waits for its database and then migrates that itself waits for no Job.
-                waiting = filter(_WAITS.search, (name, *_CLAUSE_END.split(command)))
-                words, topics = set(re.findall(r"[\w-]+", f"{name} {command}")), _topics(" ".join(waiting))
+            text = f"{name} {string(container, 'image')} {command}"
+            if _WAITS.search(text):
+                subject = f"{name} {command}" if _WAITS.search(name) else command
+                topics = set() if _MIGRATES.search(command) else _topics(subject)
+                words = set(re.findall(r"[\w-]+", command)) if "job" in text.lower() else ()
                 named = [job for job in jobs if job.name in words]
                 found = named or [job for job in jobs if topics & self._topics_of_jobs.get(job, set())]
                 yield tuple(job for job in found if job is not workload.resource)
@@ -208,7 +215,12 @@ def _stems(name: str) -> list[str]:
 
 def _hosts_in(texts: Iterable[str]) -> list[str]:
     matches = (match for text in texts for match in _HOST.finditer(without_logins(text)))
-    return list(dict.fromkeys(match[1] or match[2] for match in matches))
+    return list(dict.fromkeys(map(_with_its_namespace, matches)))
+
+
+def _with_its_namespace(host: re.Match[str]) -> str:
+    namespace = _NAMESPACE.match(host.string, host.end())
+    return (host[1] or host[2]) + (namespace[0] if namespace else "")
 
 
 def _settings(resource: Resource) -> Iterator[str]:

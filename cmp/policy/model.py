@@ -175,7 +175,8 @@ class Policy(NamedTuple):
             if not (wait.provider and app.is_named(wait.provider))
         ]
         settings = self.settings_for(app)
-        return [*named, *settings.waits] if settings.gate.enabled else []
+        own = (wait for wait in settings.waits if not (wait.is_for_the_app and app.is_named(wait.provider)))
+        return [*named, *own] if settings.gate.enabled else []
 
     def kind_table(self) -> KindTable:
         return KindTable(self.kinds)

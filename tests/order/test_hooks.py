@@ -92,6 +92,7 @@ def test_so_is_what_a_job_calls(needed, fields, name):
         ("postgres://shop@pg.operator-system/db", True),
         ("pg.operator-system.svc.cluster.local:5432", True),
         ("postgres://shop@pg.abc.eu-west-1.rds.example.com:5432/db", False),
+        ("pg.databases.svc.cluster.local:5432", False),
         ("https://pg.io/hook", False),
         ("s3://pg/backups", False),
         ("pg:1234@tcp(elsewhere)", False),
@@ -109,6 +110,9 @@ def test_only_a_host_in_the_cluster_is_the_apps_own_service(address, is_own):
         ({"name": "first", "args": ["until ./manage migrate --check; do sleep 1; done"]}, True),
         ({"name": "first", "image": "k8s-wait-for", "args": ["job", "migrate-schema"]}, True),
         ({"name": "first", "args": ["until pg_isready; do sleep 1; done; rake db:migrate"]}, False),
+        ({"name": "wait-for-db", "args": ["rake db:abort_if_pending_migrations"]}, True),
+        ({"name": "first", "args": ["while ! ./manage migrate; do sleep 1; done"]}, False),
+        ({"name": "first", "image": "checkout", "args": ["cp", "migrate-schema", "/data"]}, False),
         ({"name": "wait-for-schema-registry"}, False),
     ],
 )

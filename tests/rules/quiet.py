@@ -40,6 +40,7 @@ from tests.rules.repository import (
     CONVERTED,
     MESH,
     SIZED,
+    WAITS_FOR,
     WEB,
     app_is_removed,
     audit,
@@ -209,6 +210,7 @@ _RUNS = [
     (rewritten_apps(shop=[*OPERATOR, WIDGET]), "app-never-syncs"),
     (children_in_waves_that_wait, "app-waves-do-not-wait no-retry-policy app-cycle app-in-no-step"),
     (after("init --update", audit("waits: []", mesh=MESH, shop=WEB)), "waits-stale"),
+    (audit(WAITS_FOR % "database", database=WEB, shop=[SETTINGS]), "wait-for-unknown-app"),
     (after("audit --write", audit(shop=[WIDGETS])), "ownership-stale"),
     (
         change({"shop": [SIZED], "blog": [WIDGET]}, {"shop": [SIZED, SETTINGS]}),

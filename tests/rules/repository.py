@@ -184,6 +184,7 @@ def operator_and_consumer_in_a_set(**spec):
     return run
 
 
+WAITS_FOR = "apps: {shop: {waits: [{for: %s}]}}"
 CLAIM = resource("v1", "PersistentVolumeClaim", "uploads")
 CONVERTED = crd("toys.test", "Widget", conversion=conversion_webhook("converter"))
 
@@ -324,6 +325,12 @@ CASES = [
         bundle(policy="owners: [{crds: ['*.toys.test'], external: terraform}]", shop=[WIDGETS, GADGETS]),
     ),
     Case("waits-stale", "waits", ["shop for mesh", "cmp update"], audit("waits: []", mesh=MESH, shop=WEB)),
+    Case(
+        "wait-for-unknown-app",
+        "databse",
+        ["shop", "waits"],
+        audit(WAITS_FOR % "databse", database=WEB, shop=[SETTINGS]),
+    ),
     Case("app-in-no-step", "shop", ["RollingSync", "all"], step_selects_nothing),
     Case("app-never-syncs", "shop", ["Widget/first", "dry run"], audit(shop=[*OPERATOR, WIDGET])),
 ]

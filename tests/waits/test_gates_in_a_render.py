@@ -69,12 +69,13 @@ def test_a_gate_goes_one_wave_ahead_and_nothing_else_moves():
 @pytest.mark.parametrize(
     ("maker", "is_ahead"),
     [
-        (resource("secrets.test/v1", "Mirror", "copy", spec={"into": {"secretName": "db-ca"}}), True),
+        (resource("secrets.test/v1", "MirrorSecret", "copy", spec={"into": {"secretName": "db-ca"}}), True),
+        (resource("search.test/v1", "Index", "logs", spec={"settings": {"secretName": "db-ca"}}), False),
         (resource("sops.test/v1", "SopsSecret", "all", spec={"secretTemplates": [{"name": "db-ca"}]}), True),
         (resource("postgresql.cnpg.io/v1", "Cluster", "db", spec={}), True),
         (resource("postgresql.cnpg.io/v1", "Cluster", "db", spec={"serverCA": "db-ca"}), False),
     ],
-    ids=["by-a-field", "by-a-template", "by-its-name", "reads-it"],
+    ids=["by-a-field", "reads-it-by-a-field", "by-a-template", "by-its-name", "reads-it"],
 )
 def test_a_wait_for_a_secret_does_not_hold_back_what_may_make_it(maker, is_ahead):
     result = own([maker, *WEB], {"for": "vault", "secret": "db-ca"})
@@ -89,6 +90,13 @@ def test_a_stateful_set_waits_for_its_class_only_where_a_wave_would_hang(wave, g
     )
     result = rewritten([in_wave(wave, database), *WEB])
     assert ["fast of StorageClass" in line for line in result.needs] == [True] * gates
+
+
+def test_an_app_does_not_wait_for_itself():
+    assert [bool(rewritten(WEB, "apps: {'*': {waits: [{for: db}]}}", app=app).gates) for app in ("db", "shop")] == [
+        False,
+        True,
+    ]
 
 
 def test_a_pod_that_says_true_waits_for_the_settings_that_its_namespace_names():

@@ -89,6 +89,9 @@ def _how_to_order(need: Need) -> str:
             return f"A wave does not wait for the apps of ApplicationSet {sets[0].name}, which is Healthy at once."
         name = "it" if mine is app.lineage[-1] else mine.name
         return f"By hand: in {parent.name}, give {name} an `argocd.argoproj.io/sync-wave` above {other.wave}."
+    if all(link.needed.requirement.is_namespace for link in need.open_links):
+        # A later wave would hang if the child's pods need those objects.
+        return f"It creates {provider.name} itself: render that Namespace here too."
     return (
         f"It creates {provider.name} itself: put those objects in a later sync wave than that app, "
         "with `SkipDryRunOnMissingResource=true`."

@@ -7,6 +7,7 @@ from cmp.findings import Checks, Problem
 from cmp.output.wording import listing
 from cmp.policy.layers import FILE_NAME
 from cmp.policy.waits import Wait
+from cmp.repository.model import App
 from cmp.repository.waits import EVERY_APP, is_absent, one_app_each
 
 WAIT_CHECKS: Checks[[AuditResult], Problem] = Checks()
@@ -36,6 +37,28 @@ def waits_stale(audit: AuditResult) -> Iterator[Problem]:
     if found := [f"{state} {_listed(waits)}" for state, waits in states.items() if waits]:
         message = f"The policy {', and '.join(found)}. Run `cmp update`. Waits of your own belong under `apps`."
         yield Problem("waits", message, file=policy.files[-1] if policy.files else FILE_NAME)
+
+
+@WAIT_CHECKS.rule(
+    "wait-for-unknown-app",
+    "warning",
+    "An app waits until another is Synced and Healthy, and the repository has no app of that name. Correct the name, "
+    "or remove the wait.",
+)
+def wait_for_unknown_app(audit: AuditResult) -> Iterator[Problem]:
+    repository, waiting = audit.repository, dict[str, list[App]]()
+    for app in () if repository.is_partial else repository.apps:
+        for needed in app.contents.sync.needs:
+            if needed.requirement.type == "app":
+                waiting.setdefault(needed.requirement.name, []).append(app)
+    for name, apps in waiting.items():
+        if is_absent(name, repository):
+            names = sorted({app.name for app in apps})
+            message = (
+                f"{listing(names, 3)} waits for it, but the repository has no such app, so every sync stalls until the "
+                "gate gives up. Correct the name under `waits` in the policy, or remove that entry."
+            )
+            yield Problem(name, message, names, apps[0].file, apps[0].line)
 
 
 def _essence(wait: Wait) -> tuple[object, ...]:
