@@ -1,18 +1,15 @@
 """Finds what a change does to an app's other objects: an apply that must fail, or data that goes."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from cmp.argocd import sync
-from cmp.argocd.ignore_differences import respected_differences
 from cmp.commands.audit.checks.changes import endangered
 from cmp.commands.audit.revisions import Revisions
-from cmp.findings import Checks, Problem, Severity
-from cmp.kube.immutable import refused_changes
+from cmp.commands.audit.updates import updates
+from cmp.findings import Checks, Problem
 from cmp.kube.paths import Every
 from cmp.kube.resource import ResourceKey
 from cmp.output.wording import listing
-from cmp.repository.model import App, AppliedObject, Copy
+from cmp.repository.model import App, Copy
 from cmp.review.definition import read_crd
 from cmp.review.schema import SchemaPath, field_name, pruned_fields
 
@@ -28,16 +25,6 @@ _CURES = {
 }
 
 
-class Update(NamedTuple):
-    """A live object as an app of the base applied it, and as an app of the head applies it."""
-
-    key: ResourceKey
-    was: App
-    before: AppliedObject
-    app: App
-    after: AppliedObject
-
-
 @UPGRADE_CHECKS.rule(
     "change-to-immutable-field",
     "error",
@@ -45,57 +32,14 @@ class Update(NamedTuple):
 )
 def change_to_immutable_field(revisions: Revisions) -> Iterator[Problem]:
     refused: dict[tuple[App, str, str], list[ResourceKey]] = {}
-    for update in _updates(revisions):
-        if not update.before.expires and not _is_forced(update) and (fields := _refused_fields(update)):
+    for update in updates(revisions):
+        if not update.before.expires and not update.is_forced and (fields := update.refused_fields()):
             cure = _CURES.get(update.key.kind, f"Keep the old value, or {_RECREATE}.")
             refused.setdefault((update.app, listing(fields), cure), []).append(update.key)
     for (app, names, cure), (key, *others) in refused.items():  # as where one new label reaches every selector
         also = f" The same holds for {listing(map(str, others), 3)}." if others else ""
         message = f"The API server refuses to change its {names}, so every sync fails. {cure}{also}"
         yield Problem(str(key), message, [app.name], app.file, app.line)
-
-
-def _updates(revisions: Revisions) -> Iterator[Update]:
-    """Yield each object that is in the cluster when the head applies it, whichever app put it there."""
-    live: dict[tuple[str, ResourceKey], tuple[App, AppliedObject]] = {}
-    fates = dict(revisions.apps())
-    for old in revisions.base.apps:
-        new = fates.get(old, old)
-        for key, item in old.contents.applied.items():
-            if new is None and old.would_delete(item):
-                continue
-            if new is None or key in new.contents.applied or not (new.prunes_by_itself and new.would_prune(item)):
-                live[old.cluster, key] = old, item
-    origins = {new: old for old, new in fates.items()}
-    for app in revisions.head.apps:
-        was = origins.get(app)
-        for key, after in app.contents.applied.items():
-            if was and key in was.contents.applied:
-                yield Update(key, was, was.contents.applied[key], app, after)
-            elif found := live.get((app.cluster, key)):
-                yield Update(key, *found, app, after)
-
-
-def _refused_fields(update: Update) -> list[str]:
-    """List the fields whose change is refused, other than those that the sync takes from the live object."""
-    changes = list(refused_changes(update.key[:2], update.before.immutable, update.after.immutable))
-    ignored = respected_differences(update.app.manifest, update.key) if changes else []
-    names = ((field, tuple(step for step in path if isinstance(step, str))) for field, path in changes)
-    return list(dict.fromkeys(field for field, path in names if not any(path[: len(one)] == one for one in ignored)))
-
-
-def _is_forced(update: Update) -> bool:
-    """Whether Argo CD deletes and makes the object anew when an apply is refused. An app's `Force` counts for nothing.
-
-    From 3.3 on it reads the live object's options too.
-    """
-    options = () if update.app.mode == "release" else (*update.after.sync_options, *update.before.sync_options)
-    is_server_side = sync.option("ServerSideApply", update.after.sync_options, update.app.sync_options) == "true"
-    return "Force=true" in options and (not is_server_side or "Replace=true" in (*options, *update.app.sync_options))
-
-
-def _is_always_recreated(item: AppliedObject, app: App) -> bool:
-    return "Force=true" in item.sync_options and "Replace=true" in (*item.sync_options, *app.sync_options)
 
 
 @UPGRADE_CHECKS.rule(
@@ -122,19 +66,15 @@ def change_deletes_data(revisions: Revisions) -> Iterator[Problem]:
             what, cure = f"{_how_it_goes(old, heir)} with {names}", _how_to_keep(old)
         message = f"{what}. {_LOST if for_good else _RETAINED}. If that is not meant, {cure}."
         yield Problem(old.name, message, [old.name], place.file, place.line, severity=None if for_good else "warning")
-    for update in _updates(revisions):
-        key, was, before, app, after = update
-        if before.holds_data and _is_forced(update):
-            is_new = _is_always_recreated(after, app) and not _is_always_recreated(before, was)
-            if is_new or _refused_fields(update):
-                is_retained = (app.cluster, before.served_by) in retaining
-                message = (
-                    f"With `Force=true`, the sync deletes {key} and makes it anew. "
-                    f"{_RETAINED if is_retained else _LOST}. If that is not meant, first deploy it without that sync "
-                    "option and with its old values."
-                )
-                severity: Severity | None = "warning" if is_retained else None
-                yield Problem(app.name, message, [app.name], app.file, app.line, severity)
+    for update in updates(revisions):
+        if update.before.holds_data and update.recreates:
+            app, is_retained = update.app, (update.app.cluster, update.before.served_by) in retaining
+            message = (
+                f"With `Force=true`, the sync deletes {update.key} and makes it anew. "
+                f"{_RETAINED if is_retained else _LOST}. If that is not meant, first deploy it without that sync "
+                "option and with its old values."
+            )
+            yield Problem(app.name, message, [app.name], app.file, app.line, "warning" if is_retained else None)
 
 
 def _lost_with(old: App, new: App | None, holders: dict[tuple[str, ResourceKey], App]) -> Iterator[ResourceKey]:
