@@ -310,8 +310,9 @@ def test_an_argo_cd_that_manages_itself_takes_the_component_and_finds_the_way_ou
     # An earlier test's plugin has the same image name, and would get the bad tag too.
     pod = own[0]["spec"]["template"]["spec"]
     pod["containers"] = [each for each in pod["containers"] if each["name"] == "argocd-repo-server"]
-    # That plugin also mounts the policy, which would be pruned with the component.
-    policy = [config_map("crd-steward-policy", **{"policy.yaml": "version: 1"})] * ("crd-steward-policy" in str(pod))
+    # That plugin also reads these, which would be pruned with the component.
+    shared = ("crd-steward-policy", "crd-steward-settings") if "crd-steward-policy" in str(pod) else ()
+    kept = [as_written("v1", "ConfigMap", name, "data") for name in shared]
     component = {f"proxy/{path.name}": path.read_text() for path in COMPONENT.iterdir()}
 
     def commit(tag: str = "") -> str:
@@ -319,7 +320,7 @@ def test_an_argo_cd_that_manages_itself_takes_the_component_and_finds_the_way_ou
         if tag:
             image = {"name": install.REPOSITORY, "newName": IMAGE, "newTag": tag}
             kustomization |= component_usage() | {"components": ["proxy"], "images": [image]}
-        files = {"argocd.yaml": own if tag else [*own, *policy], "kustomization.yaml": json.dumps(kustomization)}
+        files = {"argocd.yaml": own if tag else [*own, *kept], "kustomization.yaml": json.dumps(kustomization)}
         files = {f"argocd/{name}": text for name, text in (files | component).items()}
         return argo.commit(files | {"shop/all.yaml": [crd("example.com", "Own"), config_map("a")]}, "self")
 
