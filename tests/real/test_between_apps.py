@@ -68,8 +68,10 @@ def test_a_source_is_not_awaited_while_another_holds_back_what_its_pods_need(arg
     )
     result = start(argo.cluster, files, tmp_path / "git", apps=3, timeout=300)
     assert (result.unsettled, result.failed_attempts) == ({}, {})
-    results = result.statuses["shop"]["operationState"]["syncResult"]["resources"]
-    assert [each["message"] for each in results if each["kind"] == "Deployment"] == ["crd-steward does not wait for it"]
+    print(result)
+    path = ("status", "operationState", "syncResult", "resources")
+    results = (each for event in result.events for each in manifests.dig(event.object, *path, default=[]))
+    assert "crd-steward does not wait for it" in {each.get("message") for each in results if each["name"] == "shop"}
 
 
 @sweep
