@@ -146,6 +146,11 @@ def prunes(own: Iterable[str], app_wide: Iterable[str]) -> bool:
     return option("Prune", own, app_wide) not in ("false", "confirm")
 
 
+def deletes(own: Iterable[str], app_wide: Iterable[str]) -> bool:
+    """Whether some sync options let an object be deleted with its app."""
+    return option("Delete", own, app_wide) != "false"
+
+
 def has_sync_option(resource: Resource, wanted: str) -> bool:
     """Whether an object's own option, such as `Prune=false`, is in force."""
     key, _, value = wanted.partition("=")

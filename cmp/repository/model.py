@@ -253,7 +253,7 @@ class App:
 
     def would_delete(self, item: AppliedObject) -> bool:
         """Whether an object of this app is deleted with it."""
-        is_allowed = self.mode == "release" or sync.option("Delete", item.sync_options, self.sync_options) != "false"
+        is_allowed = self.mode == "release" or sync.deletes(item.sync_options, self.sync_options)
         return self.cascades and is_allowed and not item.is_kept_by_helm
 
     def would_prune(self, item: AppliedObject) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from tests.harness import manifests, parts
 from tests.harness.parts import HOOK, NAMESPACE, PLUGIN, WAVE, config_map, crd, resource
 from tests.harness.proxy import EVERY_APP
-from tests.real import checks, git, install
+from tests.real import checks, install
 from tests.real.cold_start import application, repository, start
 from tests.real.operators import EXTERNAL_SECRETS
 from tests.real.widgets import IDLE, Widgets, python
@@ -13,6 +13,13 @@ from tests.real.widgets import IDLE, Widgets, python
 sweep = pytest.mark.sweep
 WIDGETS = Widgets("widgets", crd_delay=4, webhook_delay=8)
 SECRETS = "external-secrets.io/v1"
+
+
+def with_extras(app: dict) -> dict:
+    """Give an Application the folder `extras` as its second source."""
+    source = app["spec"].pop("source")
+    app["spec"]["sources"] = [source, source | {"path": "extras"}]
+    return app
 
 
 def assert_comes_up(cluster, files: dict[str, str], folder, apps: int) -> None:
@@ -48,18 +55,14 @@ def test_a_secrets_operator_its_store_and_a_consumer_with_a_migration(cold, tmp_
 @sweep
 def test_a_chart_with_its_extras_as_a_second_source(argo, tmp_path):
     argo.switch_on(EVERY_APP)
-    app = application("widgets", NAMESPACE)
-    source = app["spec"].pop("source")
-    app["spec"]["sources"] = [source, {"repoURL": git.URL, "targetRevision": "main", "path": "extras"}]
+    app = with_extras(application("widgets", NAMESPACE))
     files = repository([app], widgets=WIDGETS.operator(), extras=[WIDGETS.widget(), WIDGETS.gadget()])
     assert_comes_up(argo.cluster, files, tmp_path / "git", apps=2)
 
 
 def test_a_source_is_not_awaited_while_another_holds_back_what_its_pods_need(argo, tmp_path):
     argo.switch_on(EVERY_APP)
-    app = application("shop")
-    source = app["spec"].pop("source")
-    app["spec"]["sources"] = [source, {"repoURL": git.URL, "targetRevision": "main", "path": "extras"}]
+    app = with_extras(application("shop"))
     files = repository(
         [app, application("toys")],
         toys=[crd("toys.test", "Toy", scope="Namespaced"), config_map("notes")],
@@ -77,9 +80,7 @@ def test_a_source_is_not_awaited_while_another_holds_back_what_its_pods_need(arg
 @sweep
 def test_an_operator_behind_one_sources_gate_comes_up_by_a_retry(argo, tmp_path):
     argo.switch_on(EVERY_APP)
-    app = application("widgets", NAMESPACE)
-    source = app["spec"].pop("source")
-    app["spec"]["sources"] = [source, {"repoURL": git.URL, "targetRevision": "main", "path": "extras"}]
+    app = with_extras(application("widgets", NAMESPACE))
     # The operator needs another app's class, so its own source holds it back.
     *rest, operator, service, configuration = WIDGETS.operator()
     operator["spec"]["template"]["spec"]["priorityClassName"] = "operators"

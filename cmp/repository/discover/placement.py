@@ -102,7 +102,7 @@ def _goes_with(child: Resource, parent: AppDefinition) -> bool:
     if parent.kind == "ApplicationSet":
         return not (_keeps_its_apps(parent) and cascades(parent.manifest))
     options = sync.sync_options(child), strings(parent.manifest, "spec", "syncPolicy", "syncOptions")
-    return cascades(parent.manifest) and not helm_keeps(child) and sync.option("Delete", *options) != "false"
+    return cascades(parent.manifest) and not helm_keeps(child) and sync.deletes(*options)
 
 
 def _destination(definition: AppDefinition, home: ArgoCluster, clusters: KnownClusters) -> ArgoCluster:
