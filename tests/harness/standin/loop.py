@@ -153,11 +153,13 @@ class StandIn:
             self._set_status(workload, status.rolled_out(workload))
 
     def _open(self, held: dict) -> None:
+        """Open a gate whose lines are met. It stays open, whatever later waves add before Argo CD deletes it."""
+        if "crd-steward/state" in held["metadata"]["annotations"]:
+            return
         if lines := gate.missing(held, self._api, self._network.answers):
             self.awaited.update(lines)
             raise NotYetError("; ".join(lines))
-        if "crd-steward/state" not in held["metadata"]["annotations"]:  # Argo CD deletes one that is open
-            self._api.patch(held, {"metadata": {"annotations": {"crd-steward/state": "open"}}})
+        self._api.patch(held, {"metadata": {"annotations": {"crd-steward/state": "open"}}})
 
     def _report_autoscalers(self) -> None:
         for scaler in self._api.list("autoscaling/v2", "HorizontalPodAutoscaler"):
