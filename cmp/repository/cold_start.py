@@ -2,10 +2,12 @@
 
 Each app's sync is a chain of nodes, one for each step that it reaches and one for its end. A node can be reached once
 all its conditions are met, and a condition is met by any one of some other nodes. An app whose end cannot be reached
-never syncs. One that can fail on the way needs retries.
+never syncs. One that can fail on the way needs retries. Two more nodes stand for the app being Healthy, and for it
+being Synced as well.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -35,6 +37,8 @@ class ColdStart(NamedTuple):
     steps: list[list[str]]  # apps; those of one step can sync together
     cycles: list[list[str]]
     verdicts: Mapping[str, Verdict]
+    # Each need that its provider cannot meet until the consumer has got past it.
+    deadlocks: set[Link]
 
 
 class _Condition(NamedTuple):
@@ -42,6 +46,18 @@ class _Condition(NamedTuple):
     # Why the app never syncs if none of them is reached.
     why: str = ""
     is_own: bool = False
+    link: Link | None = None
+
+    @property
+    def gives_up(self) -> bool:
+        """Whether it is a gate's wait for an app, which ends in time and lets the sync go on."""
+        return self.link is not None and self.link.needed.requirement.type == "app"
+
+
+@dataclass(frozen=True)
+class _Health:
+    app: App
+    is_synced: bool
 
 
 def cold_start(table: ClusterCrds, found: ClusterNeeds, repository: Repository) -> ColdStart:
@@ -62,8 +78,8 @@ def cold_start(table: ClusterCrds, found: ClusterNeeds, repository: Repository) 
     external = {entry.rule.names[0] for entry in table.entries if entry.rule and entry.rule.kind == "external"}
     releases = [name for name, app in apps.items() if app.mode == "release"]
     synced = {name: needed - {*releases} for name, needed in graph.items() if name not in releases}
-    verdicts = _Syncs(table, found, repository).verdicts()
-    return ColdStart([*sorted(external - {*releases}), *releases], _steps(synced), cycles, verdicts)
+    syncs, outside = _Syncs(table, found, repository), [*sorted(external - {*releases}), *releases]
+    return ColdStart(outside, _steps(synced), cycles, syncs.verdicts(), syncs.deadlocks())
 
 
 def _steps(graph: Mapping[str, set[str]]) -> list[list[str]]:
@@ -82,6 +98,7 @@ class _Syncs:
     def __init__(self, table: ClusterCrds, found: ClusterNeeds, repository: Repository) -> None:
         self._apps, self._needs = [app for app in table.cluster.apps if app.mode != "release"], found.needs
         self._waves_wait = repository.argo.has_application_health
+        self._waves_wait_until_synced = repository.argo.health_checks_sync
         self._conditions: dict[Hashable, list[_Condition]] = {_NETWORK: []}
         self._assumed: dict[App, list[str]] = {}
         for app in self._apps:
@@ -100,25 +117,51 @@ class _Syncs:
         self._add_tree()
 
     def verdicts(self) -> dict[str, Verdict]:
-        reached = reachable({node: [one.options for one in found] for node, found in self._conditions.items()})
+        unmet = self._unmet(with_waits=False)
         races = {need.consumer: why for need in reversed(self._needs) if (why := self._race(need))}
         verdicts = {}
         for app in self._apps:
             assumed = tuple(dict.fromkeys(self._assumed.get(app, ())))
             own = next((fault.why for fault in app.contents.sync.faults), "")
-            if unmet := self._first_unmet(app, reached):
-                verdicts[app.name] = Verdict("never", unmet.why, assumed, unmet.is_own)
+            nodes = ((app, number) for number in range(len(app.contents.sync.steps) + 1))
+            if first := next((unmet[node][0] for node in nodes if node in unmet), None):
+                verdicts[app.name] = Verdict("never", first.why, assumed, first.is_own)
             elif own or app in races:
                 verdicts[app.name] = Verdict("retries", own or races[app], assumed, is_own=bool(own))
             else:
                 verdicts[app.name] = Verdict("syncs", assumes=assumed)
         return verdicts
 
+    def deadlocks(self) -> set[Link]:
+        found = set()
+        for with_waits in (False, True):
+            unmet = self._unmet(with_waits)
+            edges = {node: [option for one in each for option in one.options] for node, each in unmet.items()}
+            for cycle in map(set, components(edges)):
+                closing = (one for node in cycle for one in unmet[node] if not cycle.isdisjoint(one.options))
+                found |= {one.link for one in closing if one.link and one.gives_up == with_waits}
+        return found
+
+    def _unmet(self, with_waits: bool) -> dict[Hashable, list[_Condition]]:
+        """Map each node that cannot be reached to the conditions that it lacks."""
+        counted = {
+            node: [one for one in found if with_waits or not one.gives_up] for node, found in self._conditions.items()
+        }
+        reached = reachable({node: [one.options for one in found] for node, found in counted.items()})
+        return {
+            node: [one for one in found if reached.isdisjoint(one.options)]
+            for node, found in counted.items()
+            if node not in reached
+        }
+
     def _add_app(self, app: App) -> None:
         summary = app.contents.sync
         self._conditions[app, 0] = []
         for number in range(len(summary.steps)):
             self._conditions[app, number + 1] = [_Condition([(app, number)])]
+        # What is not applied yet does not count towards an app's health, once anything is.
+        self._conditions[_Health(app, is_synced=False)] = [_Condition([_at(app, _first_applied(app))])]
+        self._conditions[_Health(app, is_synced=True)] = [_Condition([_at(app, None)])]
         for fault in summary.faults:
             if fault.is_final:
                 node = _after(app, fault.step) if fault.step else (app, 0)
@@ -126,22 +169,34 @@ class _Syncs:
         on_the_network = _Condition([_NETWORK], "its pods need the pod network, which never comes up")
         for step in summary.awaits_pods:
             self._require(_after(app, step), on_the_network)
+            if step == _first_applied(app):
+                self._require(_Health(app, is_synced=False), on_the_network)
         if summary.network:
             self._require(_NETWORK, _Condition([_at(app, summary.network)]))
 
     def _add_link(self, link: Link) -> None:
         """A webhook and an injector stop no sync for good: one that never comes is not registered either."""
         app, needed = link.consumer, link.needed
-        blocks = link.can_fail or (needed.effect is Effect.UNHEALTHY and needed.is_awaited)
         is_there = any(offer.app.mode == "release" for offer in link.offers)
-        if app.mode == "release" or is_there or not blocks or needed.requirement.type in ("webhook", "app"):
+        if app.mode == "release" or is_there or needed.requirement.type == "webhook":
             return
-        step = needed.gate.step if needed.gate and needed.gate.is_required else needed.step
+        if needed.requirement.type == "app":
+            if needed.gate:
+                awaited = [_Health(offer.app, is_synced=True) for offer in link.offers]
+                self._require(_after(app, needed.gate.step), _Condition(awaited, link=link))
+            return
         why = f"it needs {link.name}, and no app provides that"
         if link.offers:
             why = f"it needs {link.name} from {link.offers[0].app.name}, which never gets that far"
-        node = (app, 0) if needed.fails_the_dry_run else _after(app, step)
-        self._require(node, _Condition(list(map(self._offered, link.offers)), why))
+        condition = _Condition(list(map(self._offered, link.offers)), why, link=link)
+        if link.can_fail or (needed.effect is Effect.UNHEALTHY and needed.is_awaited):
+            step = needed.gate.step if needed.gate and needed.gate.is_required else needed.step
+            self._require((app, 0) if needed.fails_the_dry_run else _after(app, step), condition)
+        is_named = needed.requirement.type == "object" and not needed.requirement.is_namespace
+        if is_named and needed.effect is not Effect.SILENT:
+            self._require(_Health(app, is_synced=True), condition)
+            if needed.step == _first_applied(app):
+                self._require(_Health(app, is_synced=False), condition)
 
     def _offered(self, offer: Offer) -> Hashable:
         node = _at(offer.app, offer.step)
@@ -173,24 +228,20 @@ class _Syncs:
 
     def _add_waves(self, lineage: Lineage, parent: App | None, by_wave: Mapping[int, list[App]]) -> None:
         """Have each wave of apps, and what their parent applies later, wait for the apps of the wave before."""
+        is_synced = self._waves_wait_until_synced or lineage[-1].kind == "ApplicationSet"
         for earlier, later in pairwise(sorted(by_wave)):
             self._require((lineage, later), _Condition([(lineage, earlier)]))
             for child in by_wave[earlier]:
-                self._require((lineage, later), _Condition([_at(child, None)]))
+                self._require((lineage, later), _Condition([_Health(child, is_synced)]))
         if parent is None:
             return
         for step in parent.contents.sync.awaits_children:
             for child in by_wave.get(step.wave, ()):
-                why = f"it waits for {child.name}, which never syncs"
-                self._require(_after(parent, step), _Condition([_at(child, None)], why))
+                why = f"it waits for {child.name}, which never comes up"
+                self._require(_after(parent, step), _Condition([_Health(child, is_synced)], why))
 
     def _require(self, node: Hashable, condition: _Condition) -> None:
         self._conditions[node].append(condition)
-
-    def _first_unmet(self, app: App, reached: set[Hashable]) -> _Condition | None:
-        nodes = ((app, number) for number in range(len(app.contents.sync.steps) + 1))
-        conditions = (found for node in nodes if node not in reached for found in self._conditions[node])
-        return next((condition for condition in conditions if reached.isdisjoint(condition.options)), None)
 
     def _race(self, need: Need) -> str:
         """Say how the consumer's first attempt can fail for want of the provider, or return ""."""
@@ -205,6 +256,10 @@ class _Syncs:
 def _shares_a_set(need: Need) -> bool:
     parents = need.consumer.lineage[:-1]
     return bool(parents) and parents == need.provider.lineage[:-1] and parents[-1].kind == "ApplicationSet"
+
+
+def _first_applied(app: App) -> sync.Step | None:
+    return min((step for step in app.contents.sync.requests.values() if step.phase == sync.SYNC), default=None)
 
 
 def _at(app: App, step: sync.Step | None) -> tuple[App, int]:

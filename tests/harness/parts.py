@@ -200,7 +200,8 @@ def application(
 
 def application_set(name: str, generators: list[dict], template: dict, **spec) -> dict:
     """`template` is an Application."""
-    template = {"metadata": {"name": template["metadata"]["name"]}, "spec": template["spec"]}
+    metadata = {key: value for key, value in template["metadata"].items() if key in ("name", "labels")}
+    template = {"metadata": metadata, "spec": template["spec"]}
     return resource(ARGO, "ApplicationSet", name, spec={"generators": generators, "template": template, **spec})
 
 

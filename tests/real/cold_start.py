@@ -11,6 +11,10 @@ from tests.real.api import Event
 from tests.real.app import APPLICATION, AUTOMATED
 from tests.real.proxy import is_settled
 
+# The health check that makes a wave wait for its child Applications.
+HEALTH_KEY = "resource.customizations.health.argoproj.io_Application"
+HEALTH = "return obj.status and obj.status.health or {status = 'Progressing'}"
+
 
 @dataclass(frozen=True)
 class ColdStart:

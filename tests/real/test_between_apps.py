@@ -5,9 +5,10 @@ import pytest
 from tests.harness import manifests, parts
 from tests.harness.parts import HOOK, NAMESPACE, PLUGIN, WAVE, config_map, crd, resource
 from tests.harness.proxy import EVERY_APP
-from tests.real import checks, install
-from tests.real.cold_start import application, repository, start
-from tests.real.operators import EXTERNAL_SECRETS
+from tests.harness.repository import write_files
+from tests.real import checks, git, install
+from tests.real.cold_start import HEALTH, HEALTH_KEY, application, repository, start
+from tests.real.operators import EXTERNAL_SECRETS, SKIP_DRY_RUN
 from tests.real.widgets import IDLE, Widgets, python
 
 sweep = pytest.mark.sweep
@@ -117,3 +118,26 @@ def test_a_cycle_through_a_service_monitor(cold, tmp_path):
         ],
     )
     assert_comes_up(cold, files, tmp_path, apps=3)
+
+
+@sweep
+@pytest.mark.parametrize("outcome", ["never", "retries"])
+def test_the_audits_verdict_on_an_app_in_a_wave_ahead_of_its_provider(outcome, cold, cmp, tmp_path):
+    """With its dry run skipped, the app applies its ConfigMap. That makes it Healthy, so the next wave starts."""
+    options = {parts.OPTIONS: SKIP_DRY_RUN} if outcome == "retries" else {}
+    files = repository(
+        [application("shop"), parts.in_wave(1, application("toys"))],
+        toys=[crd("toys.test", "Toy", scope="Namespaced")],
+        shop=[config_map("settings"), resource("toys.test/v1", "Toy", "first", options)],
+    )
+    settings = manifests.dump([config_map("argocd-cm", **{HEALTH_KEY: HEALTH})])
+    folder = write_files(tmp_path / "audit", files | {"root/argocd-cm.yaml": settings})
+    report = cmp("audit", folder, f"--repo-map={git.URL}={folder}", "--format=json").json()
+    assert {app["name"]: app["verdict"]["outcome"] for app in report["clusters"][0]["apps"]}["shop"] == outcome
+
+    with install.settings(cold.api, {HEALTH_KEY: HEALTH}):
+        result = start(cold, files, tmp_path / "git", apps=3, timeout=90)
+    if outcome == "never":
+        assert set(result.statuses) == set(result.unsettled) == {"root", "shop"}
+    else:
+        assert (result.unsettled, list(result.failed_attempts)) == ({}, ["shop"])

@@ -16,7 +16,7 @@ from tests.harness.repository import write_files
 from tests.harness.tools import ROOT
 from tests.real import checks, git, install
 from tests.real.app import APPLICATION, App
-from tests.real.cold_start import application, repository, start
+from tests.real.cold_start import HEALTH, HEALTH_KEY, application, repository, start
 from tests.real.operators import CERT_MANAGER, CLOUDNATIVE_PG, METALLB
 from tests.real.proxy import is_settled
 from tests.real.reset import empty
@@ -27,8 +27,6 @@ EXAMPLE = ROOT / "examples/cold-start"
 EXAMPLE_APPS = 13
 ROUNDS = int(os.environ.get("CMP_REAL_ROUNDS", "5"))
 HAND_WAVES = {"issuers": 1, "address-pools": 1, "injector": 2, "teams": 3}
-HEALTH_KEY = "resource.customizations.health.argoproj.io_Application"
-HEALTH = "return obj.status and obj.status.health or {status = 'Progressing'}"
 WIDGETS = Widgets("widgets", crd_delay=4, webhook_delay=8)
 
 

@@ -7,7 +7,7 @@ from cmp.findings import Checks, Problem, Severity
 from cmp.kube.fields import dig
 from cmp.output.wording import listing
 from cmp.repository.model import App, Repository
-from cmp.repository.needs import Need
+from cmp.repository.needs import Link, Need
 
 # The rewrite's own findings for an app that cannot sync.
 _OWN_FAULTS = ("author-order-conflict", "hook-needs-sync-object", "wave-needs-later-object")
@@ -21,7 +21,8 @@ TREE_CHECKS: Checks[[AuditResult], Problem] = Checks()
     "consumer-not-after-owner",
     "warning",
     "Nothing makes an app wait for the app whose kinds, namespace, webhook or injector it needs, so on a cold cluster "
-    "its first sync can fail. Put it behind the proxy or the plugin, or give it a later wave under a common parent.",
+    "its first sync can fail. Put it behind the proxy or the plugin, or give it a later wave under a common parent. "
+    "It is an error where the other app is created only after this one has come up.",
     joins_apps=True,
 )
 def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Iterator[Problem]:
@@ -30,7 +31,11 @@ def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Itera
     for need in cluster.needs:
         app, provider = need.consumer, need.provider
         in_one_cycle = app.name in cycle_of and cycle_of[app.name] == cycle_of.get(provider.name)
-        if not (need.is_gated or need.is_ordered or in_one_cycle or "rendered" in (app.mode, provider.mode)):
+        if in_one_cycle or "rendered" in (app.mode, provider.mode):
+            continue
+        if stuck := [link for link in need.links if link in cluster.start.deadlocks]:
+            yield _ahead_of_its_provider(need, stuck)
+        elif not (need.is_gated or need.is_ordered):
             cure = _by_gate(need, app in planned, audit) or _how_to_order(need)
             by_cause.setdefault((provider, f"{_effect(need)} {cure}".strip()), []).append(need)
     for (provider, cure), needs in by_cause.items():
@@ -39,6 +44,23 @@ def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Itera
         message = f"It needs {names} from {provider.name}, but nothing makes it wait for that app on {place}. {cure}"
         for app in (need.consumer for need in needs):
             yield Problem(app.name, message, [app.name, provider.name], app.file, app.line)
+
+
+def _ahead_of_its_provider(need: Need, links: list[Link]) -> Problem:
+    """Describe a deadlock through the tree of apps. No gate cures it, and no retry."""
+    app, provider = need.consumer, need.provider
+    is_final = any(map(_is_final, links))
+    effect = "Neither comes up on a cold cluster" if is_final else "On a cold cluster its gate waits until it gives up"
+    message = (
+        f"It needs {listing(dict.fromkeys(link.name for link in links), 2)} from {provider.name}, which in turn has to "
+        f"wait for {app.name}. {effect}. {_how_to_order(need)}"
+    )
+    return Problem(app.name, message, [app.name, provider.name], app.file, app.line, "error" if is_final else None)
+
+
+def _is_final(link: Link) -> bool:
+    """Whether a deadlock over it lasts. A gate that waits for an app opens in the end."""
+    return link.needed.requirement.type != "app"
 
 
 def _by_gate(need: Need, is_planned: bool, audit: AuditResult) -> str:
@@ -83,6 +105,8 @@ def _how_to_order(need: Need) -> str:
             continue
         parent = app.lineage[depth - 1]
         sets = [node for node in provider.lineage[depth:] if node.kind == "ApplicationSet"]
+        if parent.kind == "ApplicationSet" and mine.wave != other.wave:
+            return f"In ApplicationSet {parent.name}, put {other.name} in an earlier RollingSync step than {mine.name}."
         if parent.kind == "ApplicationSet":
             return f"Sync waves do nothing in ApplicationSet {parent.name}; by hand, use RollingSync steps."
         if sets:
@@ -107,17 +131,19 @@ def _how_to_order(need: Need) -> str:
 def dependency_cycle(cluster: ClusterAudit, _: AuditResult) -> Iterator[Problem]:
     for names in cluster.start.cycles:
         needs = [need for need in cluster.needs if {need.consumer.name, need.provider.name} <= {*names} and need.links]
-        is_deadlock = all(_never_syncs(cluster, need.consumer) for need in needs)
+        stuck = [link for need in needs for link in need.links if link in cluster.start.deadlocks]
+        is_deadlock = any(map(_is_final, stuck)) or all(_never_syncs(cluster, need.consumer) for need in needs)
         # Retries get past a webhook, and no sync fails for an injector.
         fails = any(
             link.can_fail and link.needed.requirement.type != "webhook" for need in needs for link in need.open_links
         )
-        if not needs or not (is_deadlock or fails):
+        if not needs or not (is_deadlock or fails or stuck):
             continue
         chain = [f"{need.consumer.name} needs {need.links[0].name} from {need.provider.name}" for need in needs]
         if network := [need.consumer.name for need in needs if need.consumer.contents.sync.network]:
             chain.append(f"other apps need the pod network from {network[0]}")
-        effect = "None of them can sync first." if is_deadlock else "They come up only by retrying."
+        effect = "They come up only by retrying." if fails else "They wait for each other until a gate gives up."
+        effect = "None of them can sync first." if is_deadlock else effect
         is_native = any(not origin.is_rewritten for need in needs for origin in need.consumer.origins)
         cure = "Put them behind the proxy or the plugin, or move" if is_native else "Move"
         message = (

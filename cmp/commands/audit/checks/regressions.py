@@ -46,22 +46,22 @@ def change_removes_provider(head: AuditResult, base: AuditResult) -> Iterator[Pr
     "change-breaks-cold-start",
     "error",
     "After the change an app no longer waits for a CRD that it needs, comes before its provider, or is in a cycle. "
-    "Restore the order, as the warning beside this finding says.",
+    "Restore the order, as the finding beside this one says.",
 )
 def change_breaks_cold_start(head: AuditResult, base: AuditResult) -> Iterator[Problem]:
-    # Going by the warnings leaves out what the policy waives or switches off.
-    warned = {(each.rule, each.apps) for each in head.new_findings if each.severity == "warning"}
+    # Going by the findings leaves out what the policy waives or switches off.
+    reported = {(each.rule, each.apps): each.severity for each in head.new_findings if each.severity != "info"}
     for now, then in _clusters(head, base):
         cluster = now.table.cluster.name
         used = {(app.name, entry.kind, entry.group) for entry in then.table.entries for app in entry.consumers}
         in_order = used - {use for need in then.needs if not (need.is_ordered or need.is_gated) for use in _uses(need)}
         for need in now.needs:
             app, names = need.consumer, (need.consumer.name, need.provider.name)
-            if ("consumer-not-after-owner", names) in warned and (_comes_first(need) or in_order & _uses(need)):
+            if ("consumer-not-after-owner", names) in reported and (_comes_first(need) or in_order & _uses(need)):
                 message = f"On a cold {cluster}, it can now sync before {names[1]}, which it needs. Restore the order."
                 yield Problem(app.name, message, names, app.file, app.line)
         for cycle in now.start.cycles:
-            if ("dependency-cycle", tuple(cycle)) in warned and cycle not in then.start.cycles:
+            if reported.get(("dependency-cycle", tuple(cycle))) == "warning" and cycle not in then.start.cycles:
                 app = next(app for app in now.table.cluster.apps if app.name == cycle[0])
                 message = f"On a cold {cluster}, they now need each other. Move the CRDs into an app of their own."
                 yield Problem(", ".join(cycle), message, cycle, app.file, app.line)
