@@ -59,23 +59,27 @@ def _fields_of(resources: Sequence[Resource]) -> Iterator[Requirement]:
 
 
 def fields_in_use(resource: Resource) -> set[str]:
-    """List the innermost fields that an object sets, outside its metadata and status."""
+    return {path for path, _ in values_in_use(resource)}
+
+
+def values_in_use(resource: Resource) -> list[tuple[str, Any]]:
+    """List the innermost fields that an object sets, outside its metadata and status, each with its value."""
     content = {key: value for key, value in resource.load().items() if key not in _NOT_CONTENT}
-    return set(filter(None, _field_paths(content)))
+    return [(path, value) for path, value in _innermost(content) if path]
 
 
-def _field_paths(value: Any, path: str = "") -> Iterator[str]:
-    """Yield the path of each innermost field. A list adds no step.
+def _innermost(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the path and the value of each innermost field. A list adds no step.
 
-    >>> sorted(_field_paths({"a": [{"b": 1}, {"c": 2}], "labels": {"example.com/tier": "web"}, "unset": None}))
-    ['a.b', 'a.c', 'labels']
+    >>> list(_innermost({"a": [{"b": 1}, {"c": 2}], "labels": {"example.com/tier": "web"}, "unset": None}))
+    [('a.b', 1), ('a.c', 2), ('labels', {'example.com/tier': 'web'})]
     """
     if isinstance(value, list) and value:
         for item in value:
-            yield from _field_paths(item, path)
+            yield from _innermost(item, path)
     elif isinstance(value, dict) and value and all(_FIELD_NAME.fullmatch(key) for key in value):
         for key, item in value.items():
             if item is not None:
-                yield from _field_paths(item, f"{path}.{key}".lstrip("."))
+                yield from _innermost(item, f"{path}.{key}".lstrip("."))
     else:
-        yield path
+        yield path, value

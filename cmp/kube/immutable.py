@@ -1,23 +1,26 @@
 """Finds the changes to an object that the API server refuses. The table of kinds names most such fields."""
 
-import json
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cmp.digest import sha256
+from cmp.digest import value_digest
 from cmp.kube.compare import Comparison, quantity
+from cmp.kube.fields import mapping, string
 from cmp.kube.managed_fields import FieldOwners
 from cmp.kube.paths import FieldPath
 from cmp.kube.resource import GroupKind, Resource
+from cmp.kube.secrets import SECRET
 
 # It can grow, but not shrink.
 CLAIM_SIZE = "spec.resources.requests.storage"
+# Once a ConfigMap or a Secret has it, neither it nor the data can change.
+_FROZEN = "immutable"
 
 # What charts write in a template or leave out, with no difference to the API server.
 _IMPLIED = {
     "apiVersion": "v1",
     "dnsPolicy": "ClusterFirst",
-    "imagePullPolicy": "IfNotPresent",
     "kind": "PersistentVolumeClaim",
     "protocol": "TCP",
     "schedulerName": "default-scheduler",
@@ -35,8 +38,8 @@ def immutable_values(resource: Resource, defaults: Mapping[str, Any]) -> dict[st
     """Read the fields that cannot change, given each with its default. None stands for the cluster's choice."""
     fields = dict(defaults)
     match resource.group_kind:
-        case ("", "ConfigMap") if resource.may_contain(b"immutable") and resource.get("immutable") is True:
-            fields |= {"data": {}, "binaryData": {}}
+        case ("", "ConfigMap" | "Secret") if resource.may_contain(b"immutable") and resource.get("immutable") is True:
+            fields |= {_FROZEN: True, "data": {}, "binaryData": {}}
         case ("", "PersistentVolumeClaim"):
             fields[CLAIM_SIZE] = None
         case ("", "Service") if resource.get("spec", "type") == "ExternalName":
@@ -44,11 +47,15 @@ def immutable_values(resource: Resource, defaults: Mapping[str, Any]) -> dict[st
         case ("batch", "Job") if resource.get("spec", "completionMode") == "Indexed":
             fields.pop("spec.completions", None)
     written = {field: resource.get(*field.split(".")) for field in fields}
+    if resource.group_kind == SECRET and _FROZEN in fields:
+        written["data"] = _as_stored(resource)
     return {field: _bare(fields[field] if value is None else value, field) for field, value in written.items()}
 
 
 def refused_changes(kind: GroupKind, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, FieldPath]]:
     """Compare two results of `immutable_values`. Yield each refused field with each path that differs in it."""
+    if _FROZEN in old and _FROZEN not in new:
+        yield _FROZEN, (_FROZEN,)
     for field in (field for field in new if field in old and old[field] != new[field]):
         path, before, after = tuple(field.split(".")), old[field], new[field]
         if field == CLAIM_SIZE:
@@ -62,6 +69,13 @@ def refused_changes(kind: GroupKind, old: Mapping[str, Any], new: Mapping[str, A
                 yield from [(field, at)] * (not (comparison.is_omitted(at, one) and comparison.is_omitted(at, other)))
 
 
+def _as_stored(secret: Resource) -> dict[str, str]:
+    """Merge `stringData` into `data`, as the API server does."""
+    data, plain = (mapping(secret.data, field) for field in ("data", "stringData"))
+    encoded = {key: b64encode(str(value).encode()).decode() for key, value in plain.items()}
+    return {key: "".join(str(value).split()) for key, value in data.items()} | encoded
+
+
 def _shrinks(before: Any, after: Any) -> bool:
     try:
         return quantity(after) < quantity(before)
@@ -71,10 +85,22 @@ def _shrinks(before: Any, after: Any) -> bool:
 
 def _bare(value: Any, key: str) -> Any:
     if key in _DIGESTED and value:
-        return sha256(json.dumps(value, sort_keys=True, default=str).encode())[:16]
+        return value_digest(value)
     if isinstance(value, list):
         return [_bare(item, "") for item in value]
     if not isinstance(value, dict):
         return value
-    entries = ((name, _bare(item, name)) for name, item in value.items() if item != _IMPLIED.get(name))
+    implied = _IMPLIED | {"imagePullPolicy": _pull_policy(string(value, "image"))}
+    entries = ((name, _bare(item, name)) for name, item in value.items() if item != implied.get(name))
     return {name: item for name, item in entries if item not in ("", [], {}, None)}
+
+
+def _pull_policy(image: str) -> str:
+    """Return the policy that a container gets by default.
+
+    >>> [_pull_policy(image) for image in ("registry:5000/seed", "seed:latest", "seed:1", "seed@sha256:0a")]
+    ['Always', 'Always', 'IfNotPresent', 'IfNotPresent']
+    """
+    name, _, digest = image.partition("@")
+    tag = name.rpartition("/")[2].partition(":")[2]
+    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"

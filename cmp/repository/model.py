@@ -166,8 +166,8 @@ class AppliedObject(NamedTuple):
     holds_data: bool = False
     served_by: ResourceKey | None = None  # the volume or the class that a claim or an Ingress names
     retains_data: bool = False  # for a volume or a class, whether the data outlives a claim
-    # For a custom resource of an app with server-side diff, the fields that it sets.
-    fields: frozenset[str] = frozenset()
+    # For a custom resource of an app with server-side diff, each field that it sets, with a digest of the value.
+    fields: frozenset[tuple[str, str]] = frozenset()
 
 
 class Finalizer(NamedTuple):

@@ -104,8 +104,20 @@ def test_an_ordinary_upgrade_is_not_refused(operator, new_app, cold):
     assert "GuardRefused" not in app.events() and "GuardPassed" in app.events()
 
 
+def with_sizes(*sizes: str) -> list[dict]:
+    schema = parts.object_schema(size=parts.TEXT | {"enum": list(sizes)})
+    return [crd(GROUP, "Toy", scope="Namespaced", spec_schema=schema), parts.config_map("notes")]
+
+
 @sweep
-def test_the_cure_for_a_new_field_under_server_side_diff(new_app):
+@pytest.mark.parametrize(
+    ("old", "new", "spec"),
+    [
+        pytest.param(release(1, "size"), release(2, "size", "colour"), {"size": "3", "colour": "red"}, id="field"),
+        pytest.param(with_sizes("3"), with_sizes("3", "4"), {"size": "4"}, id="enum-value"),
+    ],
+)
+def test_the_cure_for_a_new_field_under_server_side_diff(old, new, spec, new_app):
     def is_unknown(objects: list[dict]) -> bool:
         try:
             app.commit(objects, patience=20)
@@ -114,11 +126,11 @@ def test_the_cure_for_a_new_field_under_server_side_diff(new_app):
         return False
 
     app = new_app("toys", NAMESPACE, plugin=False, sync_options=["ServerSideApply=true"])
-    app.commit([*release(1, "size"), toy(size="3")]).sync(retry={"limit": 3}).ok()
+    app.commit([*old, toy(size="3")]).sync(retry={"limit": 3}).ok()
     app.settled()
-    together = [*release(2, "size", "colour"), toy(size="3", colour="red")]
+    together = [*new, toy(**spec)]
     assert is_unknown(together)
 
-    app.commit([*together[:-1], toy(size="3")]).sync().ok()
+    app.commit([*new, toy(size="3")]).sync().ok()
     app.commit(together).sync().ok()
     app.settled()

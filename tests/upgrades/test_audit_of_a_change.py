@@ -79,6 +79,14 @@ def frozen(**data):
     return config_map("frozen", **data) | {"immutable": True}
 
 
+def frozen_secret(**content):
+    return resource("v1", "Secret", "token", immutable=True, **content)
+
+
+def pulling(image, policy):
+    return seed(image), seed(image, container={"imagePullPolicy": policy})
+
+
 def ignoring(key, path, *options):
     return app("shop", "", *options, ignoreDifferences=[{"group": "apps", "kind": "StatefulSet", key: [path]}])
 
@@ -108,7 +116,12 @@ OBJECTS = {
     "names-its-address": (service("web"), service("web", clusterIP="198.51.100.1"), ""),
     "frozen-data": (frozen(a="1"), frozen(a="2"), REFUSED),
     "is-frozen-now": (config_map("frozen", a="1"), frozen(a="2"), ""),
-    "default-written-out": (seed(), seed(container={"imagePullPolicy": "IfNotPresent"}), ""),
+    "no-longer-frozen": (frozen(a="1"), config_map("frozen", a="1"), REFUSED),
+    "frozen-secret": (frozen_secret(stringData={"a": "hunter2"}), frozen_secret(stringData={"a": "hunter3"}), REFUSED),
+    "secret-encoded": (frozen_secret(stringData={"a": "hunter2"}), frozen_secret(data={"a": "aHVudGVyMg=="}), ""),
+    "default-written-out": (*pulling("seed:1", "IfNotPresent"), ""),
+    "default-of-latest": (*pulling("seed:latest", "Always"), ""),
+    "not-the-default-of-latest": (*pulling("seed:latest", "IfNotPresent"), REFUSED),
     "completions": (seed(completions=1), seed(completions=2), REFUSED),
     "indexed": (*(seed(completionMode="Indexed", completions=count, parallelism=count) for count in (1, 2)), ""),
     "expired": (seed(ttlSecondsAfterFinished=5), seed("seed:2", ttlSecondsAfterFinished=5), ""),
@@ -143,7 +156,7 @@ OBJECTS = {
 def test_a_change_to_an_object(repo, case):
     before, after, expected, *apps = case
     findings = findings_of_change(repo, {"argocd": apps or [app()], "shop": [before]}, {"shop": [after]})
-    assert rules(findings) == expected.split()
+    assert rules(findings) == expected.split() and "hunter" not in str(findings)
 
 
 def test_one_new_label_in_every_selector_is_one_finding(repo):
@@ -229,6 +242,16 @@ def test_a_new_field_in_the_values_of_a_map_blocks_a_server_side_diff(repo):
 
     before = {"argocd": [app("shop", "", "ServerSideApply=true")], "shop": release("size")}
     assert rules(findings_of_change(repo, before, {"shop": release("size", "colour")})) == ["new-field-blocks-diff"]
+
+
+@pytest.mark.parametrize(("size", "expected"), [("huge", ["new-field-blocks-diff"]), ("large", [])])
+def test_a_new_value_of_an_enum_blocks_it_too(repo, size, expected):
+    def release(used, *sizes):
+        schema = object_schema(size=TEXT | {"enum": list(sizes)})
+        return [crd("toys.test", "Widget", spec_schema=schema), WIDGET | {"spec": {"size": used}}]
+
+    before = {"argocd": [app("shop", "", "ServerSideApply=true")], "shop": release("small", "small", "large")}
+    assert rules(findings_of_change(repo, before, {"shop": release(size, "small", "large", "huge")})) == expected
 
 
 def test_a_hook_uses_a_version_and_ships_a_service(repo):

@@ -6,7 +6,8 @@ from cmp.argocd import sync
 from cmp.argocd.plugin import is_ours
 from cmp.argocd.tracking import helm_keeps
 from cmp.dependencies.app import AppObjects
-from cmp.dependencies.requirements import fields_in_use
+from cmp.dependencies.requirements import values_in_use
+from cmp.digest import value_digest
 from cmp.kube.fields import string
 from cmp.kube.immutable import immutable_values
 from cmp.kube.index import key_in_cluster
@@ -28,6 +29,7 @@ def applied_objects(app: AppObjects, diffs_on_the_server: bool) -> Iterator[tupl
         if sync.is_hook(resource) or is_ours(resource):
             continue
         facts = app.kinds.of(resource.group_kind)
+        values = values_in_use(resource) if diffs_on_the_server and app.is_custom(resource) else ()
         applied = AppliedObject(
             resource.version,
             sync.wave(resource),
@@ -39,7 +41,7 @@ def applied_objects(app: AppObjects, diffs_on_the_server: bool) -> Iterator[tupl
             holds_data=facts.holds_data or _deletes_its_claims(resource),
             served_by=_served_by(resource),
             retains_data=_retains_data(resource),
-            fields=frozenset(fields_in_use(resource) if diffs_on_the_server and app.is_custom(resource) else ()),
+            fields=frozenset((path, value_digest(value)) for path, value in values),
         )
         yield key_in_cluster(resource, app.index.default_namespace), applied
 

@@ -152,9 +152,14 @@ def unexplained_change(old: Schema, new: Schema) -> Iterator[str]:
 
 @KEYWORD_CHECKS.rule("enum-value-added", "info", "An enum has a new value.")
 def enum_value_added(old: Schema, new: Schema) -> Iterator[str]:
-    before, after = _enum(old), _enum(new)
-    if before and before.keys() < after.keys():
-        yield f"enum gains {listing((value for value in after if value not in before), 12)}"
+    if (gained := new_enum_values(old, new)) and _enum(old).keys() < _enum(new).keys():
+        yield f"enum gains {listing(dict.fromkeys(map(as_json, gained)), 12)}"
+
+
+def new_enum_values(old: Schema, new: Schema) -> list[Any]:
+    """List the values that the new enum names and the old one refuses."""
+    before = _enum(old)
+    return [value for value in sequence(new.get("enum")) if before and as_json(value) not in before]
 
 
 @KEYWORD_CHECKS.rule("validation-loosened", "info", "The schema accepts more than it did.")

@@ -1,17 +1,20 @@
 """Finds what a change does to an app's other objects: an apply that must fail, or data that goes."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from cmp.commands.audit.checks.changes import endangered
 from cmp.commands.audit.revisions import Revisions
 from cmp.commands.audit.updates import updates
+from cmp.digest import value_digest
 from cmp.findings import Checks, Problem
 from cmp.kube.paths import Every
 from cmp.kube.resource import ResourceKey
 from cmp.output.wording import listing
 from cmp.repository.model import App, Copy
 from cmp.review.definition import read_crd
-from cmp.review.schema import SchemaPath, field_name, pruned_fields
+from cmp.review.diff.keywords import new_enum_values
+from cmp.review.schema import Schema, SchemaPath, field_name, pruned_fields, walk
 
 UPGRADE_CHECKS: Checks[[Revisions], Problem] = Checks()
 
@@ -107,8 +110,8 @@ def _how_to_keep(app: App) -> str:
 @UPGRADE_CHECKS.rule(
     "new-field-blocks-diff",
     "error",
-    "The change adds a field to a CRD, and sets it on an object of the same app that exists already. Server-side diff "
-    "tries that object against the old CRD and fails, so the app is Unknown and no sync starts.",
+    "The change adds a field or an enum value to a CRD, and sets it on an object of the same app that exists already. "
+    "Server-side diff tries that object against the old CRD and fails, so the app is Unknown and no sync starts.",
 )
 def new_field_blocks_diff(revisions: Revisions) -> Iterator[Problem]:
     before = {(old.cluster, old.name): old for old, _ in revisions.apps()}
@@ -132,19 +135,28 @@ def _new_fields_in_use(was: App, old: Copy, new: Copy, revisions: Revisions) -> 
         return {}
     before, after = read_crd(revisions.base.resource(old.shipped)), read_crd(revisions.head.resource(new.shipped))
     added = {
-        name: list(pruned_fields(version.schema, before.versions[name].schema))
+        name: list(_additions(before.versions[name].schema, version.schema))
         for name, version in after.versions.items()
         if name in before.versions
     }
-    used = {
-        key: [
-            field_name(field)
-            for field in added.get(item.version, ())
-            if any(_leads_to(field, path) for path in item.fields - was.contents.applied[key].fields)
-        ]
-        for key, item in objects.items()
-    }
-    return {key: fields for key, fields in used.items() if fields}
+    used: dict[ResourceKey, list[str]] = {}
+    for key, item in objects.items():
+        changed = item.fields - was.contents.applied[key].fields
+        for field, value in added.get(item.version, ()):
+            digests = [digest for path, digest in changed if _leads_to(field, path)]
+            if digests and value is None:
+                used.setdefault(key, []).append(field_name(field))
+            elif value_digest(value) in digests:
+                used.setdefault(key, []).append(f"{field_name(field)} to {value}")
+    return used
+
+
+def _additions(old: Schema, new: Schema) -> Iterator[tuple[SchemaPath, Any]]:
+    """Yield each new field with None, and each new value of an enum with its field."""
+    yield from ((field, None) for field in pruned_fields(new, old))
+    before = dict(walk(old))
+    for field, schema in walk(new):
+        yield from ((field, value) for value in new_enum_values(before.get(field, {}), schema) if value is not None)
 
 
 def _leads_to(field: SchemaPath, path: str) -> bool:
