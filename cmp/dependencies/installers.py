@@ -235,11 +235,14 @@ def _may_install(
 ) -> bool:
     """Whether a workload that may create any CRD could install this group.
 
-    A Job must come earlier already, or have a role that names CRDs. An operator must have a resource to act on, and
-    the means to run another controller.
+    A Job must come earlier already, or have a role that names CRDs. Beside the app's own CRDs it is there to upgrade
+    those, and brings no group that many share. An operator must have a resource to act on, and the means to run
+    another controller.
     """
     resource, rbac = workload.resource, index.rbac
     if resource.kind in ("Job", "Pod"):
+        if crds.shipped_groups and kinds.is_shared(group):
+            return False
         # It may be there to wait for a Subscription, so it never moves ahead of one.
         may_wait = any(installer.key.group == group for installer in crds.installers)
         return sync.step(resource) < used or (bool(rbac.naming(workload, CRDS[0])) and not may_wait)

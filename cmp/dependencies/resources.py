@@ -46,7 +46,8 @@ def foreign_kinds(app: AppObjects) -> Iterator[Dependency]:
     """
     for kind, provider in app.providers.items():
         is_declared = provider.source == "wait"
-        if provider.is_this_app or app.kinds.of(kind).platform or not (is_declared or app.settings.order.infer):
+        is_own = provider.is_this_app and not _rests_on_a_pre_sync_hook(provider, app)
+        if is_own or app.kinds.of(kind).platform or not (is_declared or app.settings.order.infer):
             continue
         rule, name = provider.rule, provider.awaited_app
         if rule and rule.kind == "operator" and len(rule.names) == 1 and is_literal(rule.names[0]):
@@ -60,6 +61,11 @@ def foreign_kinds(app: AppObjects) -> Iterator[Dependency]:
         if operators and rule and not rule.is_app(app.ref) and app.settings.order.infer:
             needed = Requirement("kind", group, kind=kind_name)
             yield Dependency(tuple(operators), (), Effect.SILENT, Evidence.RBAC, "", needed)
+
+
+def _rests_on_a_pre_sync_hook(provider: KindProvider, app: AppObjects) -> bool:
+    """Whether only such hooks might install a kind. If it is missing after them, it has to come from another app."""
+    return provider.is_assumed and all(sync.step(found).phase == sync.PRE_SYNC for found in app.installers(provider))
 
 
 def finalized(app: AppObjects) -> Iterator[Dependency]:
