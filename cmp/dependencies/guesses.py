@@ -17,6 +17,8 @@ from cmp.kube.workloads import Workload, command_text, without_logins
 
 _LABEL = r"[a-z][a-z0-9-]{0,62}"
 _FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
+# MySQL, PostgreSQL, PgBouncer, Redis, Elasticsearch and MongoDB.
+_DATABASE_PORTS = (3306, 5432, 6432, 6379, 9200, 27017)
 _WAITS = re.compile(r"wait|check(?!out)|until|while", re.IGNORECASE)
 _TOPICS = re.compile(r"migrat|schema(?![-_]?registry)", re.IGNORECASE)
 # The command `migrate`, other than to ask whether there is anything to do.
@@ -82,7 +84,8 @@ class Names:
         for word in job.words():
             for resource in self._index.named(word):
                 is_awaitable = resource in self._index.workloads or self._app.is_custom(resource)
-                if is_awaitable and not self._app.acts_on(job.resource, resource):
+                observes = self._app.kinds.of(resource.group_kind).observes
+                if is_awaitable and not observes and not self._app.acts_on(job.resource, resource):
                     yield resource
 
     def namesakes(self, workload: Workload, missing: Iterable[str]) -> list[Resource]:
@@ -174,6 +177,11 @@ def names_of_outputs(resource: Resource) -> set[str]:
 def names_a_secret(field: str, reference: object) -> bool:
     """Guess whether a field of a custom resource names a Secret, as `bootstrap.initdb.secret` does in CloudNativePG."""
     return ("ecret" in field and "Store" not in field) or string(reference, "kind") == "Secret"
+
+
+def is_a_database(service: Resource) -> bool:
+    """Guess by its ports whether a Service is a database's, as Harbor's `harbor-database` is."""
+    return any(entry.get("port") in _DATABASE_PORTS for entry in mappings(service.data, "spec", "ports"))
 
 
 def is_meant_for(annotation: str, webhook_name: str, address: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from cmp.dependencies.app import AppObjects
-from cmp.dependencies.guesses import Names
+from cmp.dependencies.guesses import Names, is_a_database
 from cmp.dependencies.model import Dependency, Effect, Evidence
 from cmp.dependencies.secrets import Producers
 from cmp.kube.fields import mappings, string
@@ -94,9 +94,19 @@ class Pods:
             yield _needs(workload, [found], Evidence.GUESS, f"is named by {user}")
         # A Job that makes a certificate names the hosts that it is for. Any other cannot finish without them.
         if not self._index.rbac.allowing(workload, CREATE, "", "secrets"):
-            for found in (found for host in names.hosts(workload) for found in names.behind(host, workload)):
-                if found in self._index.workloads and not _shares_its_settings(workload, self._index.workloads[found]):
-                    yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
+            for behind in (list(names.behind(host, workload)) for host in names.hosts(workload)):
+                for found in filter(self._index.workloads.__contains__, behind):
+                    if is_a_database(behind[0]) or not self._is_its_application(workload, found):
+                        yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
+
+    def _is_its_application(self, job: Workload, server: Resource) -> bool:
+        """Whether a Deployment shares a Job's ConfigMap, or calls one that does.
+
+        An application's ConfigMap names all its parts, though its migration calls few, and they may need that first.
+        """
+        workloads, settings = self._index.workloads, _config_maps(job)
+        parts = (server, *self._names.called_by(workloads[server])) if server.kind == "Deployment" else ()
+        return any(part.kind == "Deployment" and settings & _config_maps(workloads[part]) for part in parts)
 
     def _set_up(self, workload: Workload) -> Iterator[Dependency]:
         """Yield what may have to set a workload up. That may itself need anything, so only a required move takes it."""
@@ -125,10 +135,8 @@ class Pods:
         return not (self._app.may_lack_namespace(resource) and self._app.namespace_creators)
 
 
-def _shares_its_settings(job: Workload, server: Workload) -> bool:
-    """Whether both are parts of one application. Its ConfigMap names every part, though a migration calls few."""
-    ours, theirs = ({name for kind, name, _ in each.references if kind == "ConfigMap"} for each in (job, server))
-    return server.resource.kind == "Deployment" and not ours.isdisjoint(theirs)
+def _config_maps(workload: Workload) -> set[str]:
+    return {name for kind, name, _ in workload.references if kind == "ConfigMap"}
 
 
 def _needs(workload: Workload, providers: Iterable[Resource], evidence: Evidence, reason: str) -> Dependency:

@@ -86,6 +86,21 @@ def test_so_is_what_a_job_calls(needed, fields, name):
     assert wave(name) <= wave("Job/migrate") < wave("Deployment/web")
 
 
+def test_a_migration_goes_after_its_database_and_ahead_of_the_parts_that_its_settings_name():
+    settings = config_map("settings", DB_HOST="pg", CORE="http://core:80", JOBS="http://jobs:80")
+    shared = {"container": {"envFrom": [{"configMapRef": {"name": "settings"}}]}}
+    objects = [
+        *(settings, service("pg", ports=[{"port": 5432}]), service("core"), service("jobs")),
+        *(*deployment("pg", **shared), *deployment("core", **shared)),
+        *deployment("jobs", container={"args": ["--core=http://core:80"]}),
+        resource("monitoring.coreos.com/v1", "ServiceMonitor", "shop"),
+        *job("migrate", annotations=PRE_SYNC, is_all_hooks=True, container=shared["container"] | {"args": ["shop"]}),
+    ]
+    wave = rewritten(objects, into_sync("Job/migrate")).wave
+    assert wave("Deployment/pg") <= wave("Job/migrate") < wave("Deployment/core")
+    assert wave("Deployment/core") == wave("Deployment/jobs") == wave("ServiceMonitor/shop")
+
+
 @pytest.mark.parametrize(
     ("address", "is_own"),
     [
