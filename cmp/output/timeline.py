@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cmp.argocd import sync
 from cmp.kube.resource import Resource
+from cmp.kube.workloads import WORKLOADS
 from cmp.output.escape import one_line
 from cmp.output.text import findings_text, paint, terminal_width, wrapped
 from cmp.rewrite.draft import DROP
@@ -91,10 +92,14 @@ def _skips(patch: Sequence[dict[str, object]]) -> bool:
 def _rows(resources: Sequence[Resource], reason: str) -> Iterator[tuple[str, str]]:
     if len(resources) <= _MOST_NAMED:
         yield from ((_name(resource), reason) for resource in resources)
-    else:
-        for kind, count in sorted(Counter(resource.kind for resource in resources).items()):
-            only = next(resource for resource in resources if resource.kind == kind)
-            yield _name(only) if count == 1 else f"{kind} x{count}", reason
+        return
+    for kind, count in sorted(Counter(resource.kind for resource in resources).items()):
+        of_kind = [resource for resource in resources if resource.kind == kind]
+        # Which workloads have moved is what a reader most wants to know.
+        if count == 1 or (reason and count <= _MOST_NAMED and of_kind[0].group_kind in WORKLOADS):
+            yield from ((_name(resource), reason) for resource in of_kind)
+        else:
+            yield f"{kind} x{count}", reason
 
 
 def _name(resource: Resource) -> str:

@@ -73,7 +73,11 @@ def _may_be_a_typo(requirement: Requirement, app: RenderedApp) -> bool:
 
 def _reason(requirements: Iterable[Requirement]) -> str:
     names = dict.fromkeys(_short_name(needed) for needed in requirements)
-    return f"waits for {', '.join(names)}" if names else "lets the controller tell our waits from the author's"
+    return (
+        f"waits for {', '.join(names)}"
+        if names
+        else "holds nothing back, and tells the controller which waits to bound"
+    )
 
 
 def _short_name(requirement: Requirement) -> str:

@@ -22,7 +22,7 @@ def unknown_kind(app: RenderedApp) -> Iterator[Problem]:
     is_gated = app.settings.gate.enabled and app.settings.order.infer
     message = "Nothing in this render or the policy provides it, so the sync fails on a cluster that lacks it."
     if is_gated:
-        message = "Nothing in this render provides it, so the sync waits for another app to."
+        message = "Nothing in this render provides it, so another app has to."
     for provider in app.providers.values():
         if provider.source == "unknown" and not app.kinds.of(provider.group_kind).platform:
             cure = "If this app installs it, say what does under 'order.installs' in the policy."
@@ -61,16 +61,28 @@ def no_installer(app: RenderedApp) -> Iterator[Problem]:
             )
 
 
-@HAZARDS.rule("hook-writes-crds", "warning", "A hook Job may apply CRDs itself, whatever the policy says.")
+@HAZARDS.rule(
+    "hook-writes-crds",
+    "warning",
+    "A hook Job may apply CRDs itself, whatever the policy says. It is a note while no other owner is in the way.",
+)
 def hook_writes_crds(app: RenderedApp) -> Iterator[Problem]:
     for hook, workload in app.index.workloads.items():
         rights = app.index.rbac.allowing(workload, CREATE, *CRDS) if sync.is_hook(hook) else ()
-        if hook.key not in app.installer_keys and any(not each.namespace for each in rights):
-            advice = "If it applies those, turn it off in the chart's values."
-            if sync.step(hook).phase == sync.POST_SYNC and any(it.source == "unknown" for it in app.providers.values()):
-                advice = f"If it installs a kind that this app uses, add {hook.key} to 'order.intoSync' in the policy."
-            message = "This hook may create and update CRDs on every sync, also those that the policy gives to another"
-            yield Problem(hook.subject, f"{message} owner. {advice}")
+        if hook.key in app.installer_keys or all(each.namespace for each in rights):
+            continue
+        # A hook is taken to apply the CRDs that its chart renders. With none of those, it may apply any.
+        has_rivals = bool(app.crds.left_out or (app.policy.owners and not app.crds.applied))
+        is_late = sync.step(hook).phase == sync.POST_SYNC and any(
+            it.source == "unknown" for it in app.providers.values()
+        )
+        advice = "Turn it off in the chart's values before you give those to another owner."
+        if is_late:
+            advice = f"If it installs a kind that this app uses, add {hook.key} to 'order.intoSync' in the policy."
+        elif has_rivals:
+            advice = "If the policy gives those to another owner, turn it off in the chart's values."
+        message = f"This hook may create and update CRDs on every sync. {advice}"
+        yield Problem(hook.subject, message, severity=None if is_late or has_rivals else "info")
 
 
 @HAZARDS.rule("hook-deletes-state", "warning", "A stateful object is a hook, so each sync deletes it.")

@@ -224,3 +224,22 @@ def test_a_finding_that_repeats_for_each_kind_is_one_and_a_waiver_may_name_one_k
     assert subjects("none") == [("warning", everything)]
     assert subjects("Kite.*") == [("warning", "Ball.toys.test, Top.toys.test"), ("info", "Kite.toys.test")]
     assert subjects(everything) == [("info", everything)]
+
+
+@pytest.mark.parametrize(
+    ("used", "is_assumed"), [(WIDGET, True), (resource("monitoring.coreos.com/v1", "ServiceMonitor", "web"), False)]
+)
+def test_a_pre_sync_job_that_may_install_any_crd_takes_no_gate_away(used, is_assumed):
+    upgrade = job("upgrade-crds", EVERYTHING, annotations={HOOK: "PreSync"}, is_all_hooks=True)
+    result = rewritten([crd("suite.test", "Suite"), *upgrade, *deployment("web"), used])
+    name = f"{used['kind']}/{used['metadata']['name']}"
+    assert result.gated[used["kind"]] < result.wave(name) and result.options(name) == [SKIP]
+    assert ("installer-assumed" in result.rules) == is_assumed
+
+
+@pytest.mark.parametrize(("owner", "severity"), [("", "info"), ("shop", "info"), ("platform", "warning")])
+def test_a_hook_that_upgrades_crds_is_a_warning_only_beside_another_owner(owner, severity):
+    upgrade = job("upgrade-crds", WRITES_CRDS, annotations={HOOK: "PreSync"}, is_all_hooks=True)
+    policy = owner and f"owners: [{{crds: ['*.suite.test'], app: {owner}}}]"
+    findings = rewritten([crd("suite.test", "Suite"), *upgrade, *deployment("web")], policy).report["findings"]
+    assert [(each["rule"], each["severity"]) for each in findings] == [("hook-writes-crds", severity)]

@@ -109,7 +109,7 @@ CASES = [
     Case(
         "hook-namespace", "Namespace/shared", ["delete"], render([with_metadata(SHARED, annotations={HOOK: "PreSync"})])
     ),
-    Case("hook-writes-crds", "Job/apply", ["CRD"], render(hook("apply", "pre-install", WRITES_CRDS))),
+    Case("hook-writes-crds", "Job/apply", ["CRD"], render(hook("apply", "pre-install", WRITES_CRDS), OWNED)),
     Case(
         "namespace-still-tracked",
         "Namespace/shared",

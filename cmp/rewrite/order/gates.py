@@ -107,7 +107,7 @@ def guard(namespace: str | None, hang: Problem | None, app: RenderedApp) -> tupl
 
 
 def why_it_hangs(hang: Problem) -> str:
-    return f"a second step could hang at {hang.subject}: {hang.message}. Give that a later wave"
+    return f"a second step could hang at {hang.subject}: {hang.message}. Give {hang.subject} a later wave"
 
 
 def holds(dependencies: Iterable[Dependency], levels: Mapping[Resource, Level], app: RenderedApp) -> Iterator[Hold]:
