@@ -31,7 +31,7 @@ _IMPLIED = {
     "volumeMode": "Filesystem",
 }
 # These may be long or hold a password, so only a digest is kept.
-_DIGESTED = ("args", "binaryData", "command", "data", "value")
+_DIGESTED, _DIGESTED_BY_KEY = ("args", "command", "value"), ("binaryData", "data")
 
 
 def immutable_values(resource: Resource, defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def immutable_values(resource: Resource, defaults: Mapping[str, Any]) -> dict[st
 def refused_changes(kind: GroupKind, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, FieldPath]]:
     """Compare two results of `immutable_values`. Yield each refused field with each path that differs in it."""
     if _FROZEN in old and _FROZEN not in new:
-        yield _FROZEN, (_FROZEN,)
+        yield f"{_FROZEN} flag", (_FROZEN,)
     for field in (field for field in new if field in old and old[field] != new[field]):
         path, before, after = tuple(field.split(".")), old[field], new[field]
         if field == CLAIM_SIZE:
@@ -72,8 +72,8 @@ def refused_changes(kind: GroupKind, old: Mapping[str, Any], new: Mapping[str, A
 def _as_stored(secret: Resource) -> dict[str, str]:
     """Merge `stringData` into `data`, as the API server does."""
     data, plain = (mapping(secret.data, field) for field in ("data", "stringData"))
-    encoded = {key: b64encode(str(value).encode()).decode() for key, value in plain.items()}
-    return {key: "".join(str(value).split()) for key, value in data.items()} | encoded
+    encoded = {key: b64encode(string(plain, key).encode()).decode() for key in plain}
+    return {key: "".join(string(data, key).split()) for key in data} | encoded
 
 
 def _shrinks(before: Any, after: Any) -> bool:
@@ -86,6 +86,8 @@ def _shrinks(before: Any, after: Any) -> bool:
 def _bare(value: Any, key: str) -> Any:
     if key in _DIGESTED and value:
         return value_digest(value)
+    if key in _DIGESTED_BY_KEY and isinstance(value, dict):
+        return {name: value_digest(item or "") for name, item in value.items()}
     if isinstance(value, list):
         return [_bare(item, "") for item in value]
     if not isinstance(value, dict):

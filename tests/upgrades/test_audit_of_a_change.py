@@ -119,6 +119,10 @@ OBJECTS = {
     "no-longer-frozen": (frozen(a="1"), config_map("frozen", a="1"), REFUSED),
     "frozen-secret": (frozen_secret(stringData={"a": "hunter2"}), frozen_secret(stringData={"a": "hunter3"}), REFUSED),
     "secret-encoded": (frozen_secret(stringData={"a": "hunter2"}), frozen_secret(data={"a": "aHVudGVyMg=="}), ""),
+    "ignored-key": (
+        *(frozen_secret(stringData={"a": "hunter2"}), frozen_secret(stringData={"a": "hunter3"}), ""),
+        app("shop", "", RESPECT, ignoreDifferences=[{"kind": "Secret", "jsonPointers": ["/data/a"]}]),
+    ),
     "default-written-out": (*pulling("seed:1", "IfNotPresent"), ""),
     "default-of-latest": (*pulling("seed:latest", "Always"), ""),
     "not-the-default-of-latest": (*pulling("seed:latest", "IfNotPresent"), REFUSED),
