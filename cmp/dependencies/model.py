@@ -87,6 +87,11 @@ class Requirement(NamedTuple):
         return (self.type, self.group, self.kind) == ("object", "", "Namespace")
 
     @property
+    def is_named(self) -> bool:
+        """Whether it is an object that others refer to by name, such as a store or a class."""
+        return self.type == "object" and not self.is_namespace
+
+    @property
     def target(self) -> ResourceKey:
         """The object that an "object" requirement names."""
         return ResourceKey(self.group, self.kind, self.namespace, self.name)

@@ -23,7 +23,7 @@ def named_by(resource: Resource, app: AppObjects, producers: Producers) -> Itera
             yield Dependency((resource,), tuple(providers), effect, Evidence.TABLE, reason)
         elif found := app.index.find(*key._replace(namespace=key.namespace or app.index.default_namespace)):
             yield Dependency((resource,), (found,), effect, Evidence.TABLE, reason)
-        elif not _is_bound_by_hand(key, app):
+        elif not _is_bound_by_hand(resource, key, app):
             needed = Requirement("object", key.group, "", key.kind, key.namespace, key.name)
             yield Dependency((resource,), (), effect, Evidence.TABLE, reason, needed)
 
@@ -71,7 +71,9 @@ def _key(value: Any, entry: Mapping[str, Any], resource: Resource, app: AppObjec
     return ResourceKey(group, kind, namespace, value if isinstance(value, str) else string(value, "name"))
 
 
-def _is_bound_by_hand(key: ResourceKey, app: AppObjects) -> bool:
-    """Whether a StorageClass only names some rendered volumes, for which it need not exist."""
-    volumes = app.index.of_kind("", "PersistentVolume") if key.kind == "StorageClass" else ()
-    return any(volume.get("spec", "storageClassName") == key.name for volume in volumes)
+def _is_bound_by_hand(user: Resource, key: ResourceKey, app: AppObjects) -> bool:
+    """Whether a claim names its volume, or its class only names some rendered volumes. That then need not exist."""
+    if key.kind != "StorageClass":
+        return False
+    classes = (volume.get("spec", "storageClassName") for volume in app.index.of_kind("", "PersistentVolume"))
+    return bool(user.get("spec", "volumeName")) or key.name in classes

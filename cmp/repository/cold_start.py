@@ -8,7 +8,7 @@ being Synced as well.
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from cmp.argocd import sync
@@ -159,9 +159,10 @@ class _Syncs:
         self._conditions[app, 0] = []
         for number in range(len(summary.steps)):
             self._conditions[app, number + 1] = [_Condition([(app, number)])]
-        # What is not applied yet does not count towards an app's health, once anything is.
-        self._conditions[_Health(app, is_synced=False)] = [_Condition([_at(app, _first_applied(app))])]
-        self._conditions[_Health(app, is_synced=True)] = [_Condition([_at(app, None)])]
+        # Neither hooks count towards an app's health, nor what is not applied yet, once anything is.
+        first, last = (summary.applying[0], summary.applying[-1]) if summary.applying else (None, None)
+        self._conditions[_Health(app, is_synced=False)] = [_Condition([_at(app, first)])]
+        self._conditions[_Health(app, is_synced=True)] = [_Condition([_after(app, last) if last else _at(app, None)])]
         for fault in summary.faults:
             if fault.is_final:
                 node = _after(app, fault.step) if fault.step else (app, 0)
@@ -169,7 +170,7 @@ class _Syncs:
         on_the_network = _Condition([_NETWORK], "its pods need the pod network, which never comes up")
         for step in summary.awaits_pods:
             self._require(_after(app, step), on_the_network)
-            if step == _first_applied(app):
+            if step == first:
                 self._require(_Health(app, is_synced=False), on_the_network)
         if summary.network:
             self._require(_NETWORK, _Condition([_at(app, summary.network)]))
@@ -189,13 +190,14 @@ class _Syncs:
         if link.offers:
             why = f"it needs {link.name} from {link.offers[0].app.name}, which never gets that far"
         condition = _Condition(list(map(self._offered, link.offers)), why, link=link)
-        if link.can_fail or (needed.effect is Effect.UNHEALTHY and needed.is_awaited):
+        # Only pods are refused for want of a class, and their workload is applied all the same.
+        is_unhealthy = needed.requirement.is_named and needed.effect is not Effect.SILENT
+        if needed.is_awaited if is_unhealthy else link.can_fail:
             step = needed.gate.step if needed.gate and needed.gate.is_required else needed.step
             self._require((app, 0) if needed.fails_the_dry_run else _after(app, step), condition)
-        is_named = needed.requirement.type == "object" and not needed.requirement.is_namespace
-        if is_named and needed.effect is not Effect.SILENT:
+        if needed.unhealthy_from:
             self._require(_Health(app, is_synced=True), condition)
-            if needed.step == _first_applied(app):
+            if needed.unhealthy_from == app.contents.sync.applying[0]:
                 self._require(_Health(app, is_synced=False), condition)
 
     def _offered(self, offer: Offer) -> Hashable:
@@ -235,6 +237,9 @@ class _Syncs:
                 self._require((lineage, later), _Condition([_Health(child, is_synced)]))
         if parent is None:
             return
+        # Such a check calls a child Progressing, which its parent then is too. A Missing child would not count.
+        for child in chain.from_iterable(by_wave.values()) if is_synced else ():
+            self._require(_Health(parent, is_synced), _Condition([_Health(child, is_synced)]))
         for step in parent.contents.sync.awaits_children:
             for child in by_wave.get(step.wave, ()):
                 why = f"it waits for {child.name}, which never comes up"
@@ -256,10 +261,6 @@ class _Syncs:
 def _shares_a_set(need: Need) -> bool:
     parents = need.consumer.lineage[:-1]
     return bool(parents) and parents == need.provider.lineage[:-1] and parents[-1].kind == "ApplicationSet"
-
-
-def _first_applied(app: App) -> sync.Step | None:
-    return min((step for step in app.contents.sync.requests.values() if step.phase == sync.SYNC), default=None)
 
 
 def _at(app: App, step: sync.Step | None) -> tuple[App, int]:

@@ -84,7 +84,8 @@ def find_argo_objects(resources: Iterable[Resource], place: Callable[[Resource],
         elif kind == (GROUP, "ArgoCD") or (kind == ("", "ConfigMap") and resource.name == "argocd-cm"):
             health, file = _application_health(resource.data), place(resource)[0]
             inherited = global_projects(_entries(resource.data))
-            settings.append(ArgoSettings(True, bool(health), file, inherited, "status.sync" in health))
+            may_exempt = ".metadata" in health or ".spec" in health
+            settings.append(ArgoSettings(True, bool(health), file, inherited, "status.sync" in health, may_exempt))
     return ArgoObjects(tuple(definitions), tuple(projects), tuple(clusters), tuple(settings))
 
 

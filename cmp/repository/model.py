@@ -115,6 +115,8 @@ class Needed(NamedTuple):
     # Whether the sync waits for the health of what needs it.
     is_awaited: bool = False
     fails_the_dry_run: bool = False
+    # The step from which the app cannot be Healthy without it, if there is one.
+    unhealthy_from: sync.Step | None = None
 
 
 class Fault(NamedTuple):
@@ -138,6 +140,7 @@ class SyncSummary(NamedTuple):
     """What an app's sync needs from other apps and offers to them, step by step, once it is rewritten."""
 
     steps: tuple[sync.Step, ...] = ()
+    applying: tuple[sync.Step, ...] = ()  # those that apply more than hooks
     needs: tuple[Needed, ...] = ()
     gates: Mapping[Requirement, Waiting] = {}  # by the `essence` of each line
     faults: tuple[Fault, ...] = ()
@@ -407,6 +410,7 @@ class ArgoSettings(NamedTuple):
     file: str = ""
     global_projects: tuple[Mapping[str, Any], ...] = ()  # each with a projectName and a labelSelector
     health_checks_sync: bool = False  # the check for Applications looks at their sync status too
+    health_may_exempt: bool = False  # it reads more than their status, and so may pass some that are not up
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,22 @@
 
 import pytest
 
-from tests.harness.parts import PLUGIN, application, application_set, config_map, in_wave, resource
+from tests.harness.parts import (
+    HOOK,
+    PLUGIN,
+    application,
+    application_set,
+    config_map,
+    deployment,
+    in_wave,
+    job,
+    resource,
+)
 from tests.waits.apps import TOY, TOYS, WEB
 from tests.waits.repository import HEALTH
 
-UNTIL_SYNCED = config_map(
-    "argocd-cm", **{"resource.customizations.health.argoproj.io_Application": "-- reads obj.status.sync too"}
-)
+[HEALTH_KEY] = HEALTH["data"]
+UNTIL_SYNCED = config_map("argocd-cm", **{HEALTH_KEY: "-- reads obj.status.sync too"})
 SHOP = [TOY, config_map("settings")]
 SKIP_DRY_RUN = {"argocd.argoproj.io/sync-options": "SkipDryRunOnMissingResource=true"}
 LATE_TOY = resource(TOY["apiVersion"], "Toy", "late", SKIP_DRY_RUN)
@@ -41,13 +50,56 @@ def test_a_half_applied_app_holds_a_wave_only_if_the_check_reads_its_sync_status
     assert repo.verdicts()["shop"] == outcome
 
 
-def test_an_app_that_syncs_and_stays_unhealthy_holds_a_wave_too(repo):
-    fast = resource("storage.k8s.io/v1", "StorageClass", "fast", provisioner="disks.test")
-    claim = resource("v1", "PersistentVolumeClaim", "data", spec={"storageClassName": "fast"})
-    repo.put("classes", [fast], wave=1).put("shop", [claim], plugin=None)
-    rule, severity, message = only_finding(repo.with_root(HEALTH))
-    assert (rule, severity) == ("consumer-not-after-owner", "error") and "StorageClass fast" in message
-    assert repo.verdicts() == {"root": "never", "classes": "never", "shop": "syncs"}
+def test_an_app_that_can_apply_nothing_holds_a_wave(repo):
+    repo.put("toys", [TOYS], wave=1).put("shop", [LATE_TOY], plugin=None).with_root(HEALTH)
+    assert only_finding(repo)[:2] == ("consumer-not-after-owner", "error")
+
+
+def test_a_check_that_may_exempt_some_apps_makes_it_a_warning(repo):
+    lenient = config_map("argocd-cm", **{HEALTH_KEY: "if obj.spec.syncPolicy == nil then return healthy end"})
+    repo.put("toys", [TOYS], wave=1).put("shop", SHOP).with_root(lenient)
+    assert only_finding(repo)[:2] == ("consumer-not-after-owner", "warning")
+
+
+def claim(annotations=None, **spec) -> list[dict]:
+    return [resource("v1", "PersistentVolumeClaim", "data", annotations, spec={"storageClassName": "gold", **spec})]
+
+
+def pods(kind="Deployment", **spec) -> list[dict]:
+    template = deployment("shop", priorityClassName="gold")[-1]["spec"]
+    if kind == "CronJob":
+        return [resource("batch/v1", kind, "shop", spec={"jobTemplate": {"spec": template}})]
+    return [resource("apps/v1", kind, "shop", spec=template | spec)]
+
+
+@pytest.mark.parametrize(
+    ("objects", "hangs"),
+    [
+        (claim(), True),
+        (claim(volumeName="disk"), False),
+        (claim({"argocd.argoproj.io/ignore-healthcheck": "true"}), False),
+        (pods(), True),
+        (pods(replicas=0), False),
+        (pods("CronJob"), False),
+        ([config_map("settings"), *job("check", annotations={HOOK: "PostSync"}, priorityClassName="gold")], False),
+    ],
+)
+@pytest.mark.parametrize("check", [HEALTH, UNTIL_SYNCED], ids=["health", "sync"])
+def test_an_app_that_stays_unhealthy_without_a_class_holds_a_wave_too(check, objects, hangs, repo):
+    classes = [
+        resource("storage.k8s.io/v1", "StorageClass", "gold", provisioner="disks.test"),
+        resource("scheduling.k8s.io/v1", "PriorityClass", "gold", value=1),
+    ]
+    repo.put("classes", classes, wave=1).put("shop", objects).with_root(check)
+    assert (repo.verdicts()["classes"] == "never") == hangs
+    assert [each["severity"] for each in repo.report["findings"]] == ["warning"] * hangs
+
+
+def test_a_parent_is_not_healthy_before_its_children(repo):
+    repo.put("toys", [TOYS], wave=1).write("apps/shop/all.yaml", SHOP)
+    repo.put("tier", [application("shop", path="apps/shop", plugin=PLUGIN)], "argocd").with_root(UNTIL_SYNCED)
+    _, severity, message = only_finding(repo)
+    assert severity == "error" and "give tier an `argocd.argoproj.io/sync-wave` above 1" in message
 
 
 @pytest.mark.parametrize(("first", "second"), [("shop", "toys"), ("toys", "shop")])
@@ -77,7 +129,7 @@ def test_apps_that_wait_for_each_other(repo):
     repo.put("blog", WEB, "blog").put("shop", WEB, "shop")
     repo.write_policy("apps: {shop: {waits: [{for: blog}]}, blog: {waits: [{for: shop}]}}")
     rule, severity, message = only_finding(repo)
-    assert (rule, severity) == ("dependency-cycle", "warning") and "until a gate gives up" in message
+    assert (rule, severity) == ("dependency-cycle", "warning") and "wait for each other" in message
 
 
 def test_a_parents_resources_ahead_of_the_child_that_serves_them(repo):

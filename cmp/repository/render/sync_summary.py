@@ -1,6 +1,7 @@
 """Reduces what a sync applies to a `SyncSummary`: what it needs from other apps, what it offers them, and when."""
 
 from collections.abc import Iterator, Mapping
+from itertools import filterfalse
 from typing import Any
 
 from cmp.argocd import sync
@@ -25,6 +26,7 @@ from cmp.rewrite.order.gates import own_namespace
 from cmp.rewrite.order.schedule import unstartable
 from cmp.rewrite.order.timeouts import bounded
 
+_IGNORE_HEALTH = "argocd.argoproj.io/ignore-healthcheck"
 _SELECTING = ("name", "rules", "namespaceSelector", "objectSelector", "failurePolicy")
 
 
@@ -38,6 +40,10 @@ class _Sync:
         self._app, self._skips_dry_runs, self._finder = app, skips_dry_runs, Finder(app)
         self._steps = {resource: sync.step(resource) for resource in app.index.resources}
         self._gates, self._is_bounded = dict(self._waiting()), bounded(app)
+        # By step, the objects that count towards the app's health.
+        self._applied: dict[sync.Step, list[Resource]] = {}
+        for resource in filterfalse(sync.is_hook, app.index.resources):
+            self._applied.setdefault(self._steps[resource], []).append(resource)
 
     def summary(self) -> SyncSummary:
         app, index, steps = self._app, self._app.index, self._steps
@@ -49,6 +55,7 @@ class _Sync:
         network = essential(app)
         return SyncSummary(
             steps=tuple(sorted(set(steps.values()))),
+            applying=tuple(sorted(self._applied)),
             needs=tuple(self._needs()),
             gates=self._gates,
             faults=(*self._failures(), *self._hangs()),
@@ -92,9 +99,24 @@ class _Sync:
                     dependency.effect,
                     step=min(map(self._steps.__getitem__, dependents)),
                     gate=self._gates.get(requirement.essence),
-                    is_awaited=any(map(self._is_awaited, dependents)),
+                    is_awaited=any(self._is_awaited(one) and not _runs_no_pods(one) for one in dependents),
                     fails_the_dry_run=self._fails_the_dry_run(dependency),
+                    unhealthy_from=self._unhealthy_from(requirement, dependency),
                 )
+
+    def _unhealthy_from(self, requirement: Requirement, dependency: Dependency) -> sync.Step | None:
+        """An object that cannot be applied does not count towards an app's health, unless no other can be either."""
+        if dependency.effect is Effect.SILENT or not self._applied:
+            return None
+        if requirement.is_named:
+            unhealthy = filter(self._can_be_unhealthy, dependency.dependents)
+            return min(map(self._steps.__getitem__, unhealthy), default=None)
+        first, held = min(self._applied), set(dependency.dependents)
+        return first if len(held) >= len(self._applied[first]) and held.issuperset(self._applied[first]) else None
+
+    def _can_be_unhealthy(self, resource: Resource) -> bool:
+        is_ignored = sync.is_hook(resource) or resource.annotations.get(_IGNORE_HEALTH) == "true"
+        return self._app.kinds.has_health_check(resource) and not is_ignored and not _runs_no_pods(resource)
 
     def _failures(self) -> Iterator[Fault]:
         """Yield what fails a first attempt, or every one, for want of something in the same app."""
@@ -171,6 +193,11 @@ class _Sync:
     def _may_be_needed(self, resource: Resource) -> bool:
         is_namespaced_and_built_in = is_builtin(resource.group) and not is_cluster_scoped(*resource.group_kind)
         return not is_namespaced_and_built_in or resource in self._app.index.workloads or resource.kind == "Secret"
+
+
+def _runs_no_pods(resource: Resource) -> bool:
+    """Whether a workload is Healthy as soon as it is applied."""
+    return resource.kind == "CronJob" or (resource.group == "apps" and resource.get("spec", "replicas") == 0)
 
 
 def _served_webhooks(app: AppObjects) -> Iterator[ServedWebhook]:

@@ -6,7 +6,7 @@ from cmp.commands.audit.result import AuditResult, ClusterAudit
 from cmp.findings import Checks, Problem, Severity
 from cmp.kube.fields import dig
 from cmp.output.wording import listing
-from cmp.repository.model import App, Repository
+from cmp.repository.model import App, ArgoSettings, Repository
 from cmp.repository.needs import Link, Need
 
 # The rewrite's own findings for an app that cannot sync.
@@ -22,7 +22,7 @@ TREE_CHECKS: Checks[[AuditResult], Problem] = Checks()
     "warning",
     "Nothing makes an app wait for the app whose kinds, namespace, webhook or injector it needs, so on a cold cluster "
     "its first sync can fail. Put it behind the proxy or the plugin, or give it a later wave under a common parent. "
-    "It is an error where the other app is created only after this one has come up.",
+    "It is an error where an apply fails for want of an app that is created only after this one has come up.",
     joins_apps=True,
 )
 def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Iterator[Problem]:
@@ -34,9 +34,9 @@ def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Itera
         if in_one_cycle or "rendered" in (app.mode, provider.mode):
             continue
         if stuck := [link for link in need.links if link in cluster.start.deadlocks]:
-            yield _ahead_of_its_provider(need, stuck)
+            yield _ahead_of_its_provider(need, stuck, audit.repository.argo)
         elif not (need.is_gated or need.is_ordered):
-            cure = _by_gate(need, app in planned, audit) or _how_to_order(need)
+            cure = _by_gate(need, app in planned, audit) or _how_to_order(need, need.open_links)
             by_cause.setdefault((provider, f"{_effect(need)} {cure}".strip()), []).append(need)
     for (provider, cure), needs in by_cause.items():
         names = listing(dict.fromkeys(link.name for need in needs for link in need.open_links), 2)
@@ -46,21 +46,23 @@ def consumer_not_after_owner(cluster: ClusterAudit, audit: AuditResult) -> Itera
             yield Problem(app.name, message, [app.name, provider.name], app.file, app.line)
 
 
-def _ahead_of_its_provider(need: Need, links: list[Link]) -> Problem:
+def _ahead_of_its_provider(need: Need, links: list[Link], argo: ArgoSettings) -> Problem:
     """Describe a deadlock through the tree of apps. No gate cures it, and no retry."""
     app, provider = need.consumer, need.provider
-    is_final = any(map(_is_final, links))
-    effect = "Neither comes up on a cold cluster" if is_final else "On a cold cluster its gate waits until it gives up"
+    is_sure = any(map(_fails_an_apply, links)) and not argo.health_may_exempt
+    effect = "Neither comes up on a cold cluster" if is_sure else "A cold start can hang there"
+    if all(link.needed.requirement.type == "app" for link in links):
+        effect = "On a cold cluster its gate waits until it gives up"
     message = (
         f"It needs {listing(dict.fromkeys(link.name for link in links), 2)} from {provider.name}, which in turn has to "
-        f"wait for {app.name}. {effect}. {_how_to_order(need)}"
+        f"wait for {app.name}. {effect}. {_how_to_order(need, links)}"
     )
-    return Problem(app.name, message, [app.name, provider.name], app.file, app.line, "error" if is_final else None)
+    return Problem(app.name, message, [app.name, provider.name], app.file, app.line, "error" if is_sure else None)
 
 
-def _is_final(link: Link) -> bool:
-    """Whether a deadlock over it lasts. A gate that waits for an app opens in the end."""
-    return link.needed.requirement.type != "app"
+def _fails_an_apply(link: Link) -> bool:
+    """Whether a deadlock over it is certain. One over an object's health rests on checks that a user can replace."""
+    return link.needed.requirement.type == "kind" or link.needed.requirement.is_namespace
 
 
 def _by_gate(need: Need, is_planned: bool, audit: AuditResult) -> str:
@@ -87,12 +89,12 @@ def _effect(need: Need) -> str:
     return "Auto-sync gives up after 5 retries." if is_default else ""
 
 
-def _how_to_order(need: Need) -> str:
+def _how_to_order(need: Need, links: list[Link]) -> str:
     app, provider = need.consumer, need.provider
     if app.mode == "release":
         return "It is installed before Argo CD syncs anything: apply the CRDs ahead of it with `cmp bundle`."
-    if all(link.needed.requirement.is_namespace for link in need.open_links) and {
-        link.needed.requirement.name for link in need.open_links
+    if all(link.needed.requirement.is_namespace for link in links) and {
+        link.needed.requirement.name for link in links
     } == {app.namespace}:
         is_skipped = any(item.is_namespace and item.name == app.namespace for item in app.contents.shipped)
         if is_skipped:
@@ -109,17 +111,16 @@ def _how_to_order(need: Need) -> str:
             return f"In ApplicationSet {parent.name}, put {other.name} in an earlier RollingSync step than {mine.name}."
         if parent.kind == "ApplicationSet":
             return f"Sync waves do nothing in ApplicationSet {parent.name}; by hand, use RollingSync steps."
-        if sets:
+        if sets and mine.wave >= other.wave:
             return f"A wave does not wait for the apps of ApplicationSet {sets[0].name}, which is Healthy at once."
         name = "it" if mine is app.lineage[-1] else mine.name
         return f"By hand: in {parent.name}, give {name} an `argocd.argoproj.io/sync-wave` above {other.wave}."
-    if all(link.needed.requirement.is_namespace for link in need.open_links):
+    if all(link.needed.requirement.is_namespace for link in links):
         # A later wave would hang if the child's pods need those objects.
         return f"It creates {provider.name} itself: render that Namespace here too."
-    return (
-        f"It creates {provider.name} itself: put those objects in a later sync wave than that app, "
-        "with `SkipDryRunOnMissingResource=true`."
-    )
+    has_kinds = any(link.needed.requirement.type == "kind" for link in links)
+    option = ", with `SkipDryRunOnMissingResource=true`" if has_kinds else ""
+    return f"It creates {provider.name} itself: put those objects in a later sync wave than that app{option}."
 
 
 @ORDER_CHECKS.rule(
@@ -132,7 +133,7 @@ def dependency_cycle(cluster: ClusterAudit, _: AuditResult) -> Iterator[Problem]
     for names in cluster.start.cycles:
         needs = [need for need in cluster.needs if {need.consumer.name, need.provider.name} <= {*names} and need.links]
         stuck = [link for need in needs for link in need.links if link in cluster.start.deadlocks]
-        is_deadlock = any(map(_is_final, stuck)) or all(_never_syncs(cluster, need.consumer) for need in needs)
+        is_deadlock = any(map(_fails_an_apply, stuck)) or all(_never_syncs(cluster, need.consumer) for need in needs)
         # Retries get past a webhook, and no sync fails for an injector.
         fails = any(
             link.can_fail and link.needed.requirement.type != "webhook" for need in needs for link in need.open_links
@@ -142,7 +143,7 @@ def dependency_cycle(cluster: ClusterAudit, _: AuditResult) -> Iterator[Problem]
         chain = [f"{need.consumer.name} needs {need.links[0].name} from {need.provider.name}" for need in needs]
         if network := [need.consumer.name for need in needs if need.consumer.contents.sync.network]:
             chain.append(f"other apps need the pod network from {network[0]}")
-        effect = "They come up only by retrying." if fails else "They wait for each other until a gate gives up."
+        effect = "They come up only by retrying." if fails else "They wait for each other, which stalls a cold start."
         effect = "None of them can sync first." if is_deadlock else effect
         is_native = any(not origin.is_rewritten for need in needs for origin in need.consumer.origins)
         cure = "Put them behind the proxy or the plugin, or move" if is_native else "Move"
