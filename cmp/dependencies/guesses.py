@@ -17,8 +17,8 @@ from cmp.kube.workloads import Workload, command_text, without_logins
 
 _LABEL = r"[a-z][a-z0-9-]{0,62}"
 _FILLERS = {"certified", "cluster", "community", "openshift", "operator", "provider", "redhat", "rh", "subscription"}
-# MySQL, PostgreSQL, PgBouncer, Redis, Elasticsearch and MongoDB.
-_DATABASE_PORTS = (3306, 5432, 6432, 6379, 9200, 27017)
+# MySQL, PostgreSQL, PgBouncer, Redis and MongoDB.
+_DATABASE_PORTS = (3306, 5432, 6432, 6379, 27017)
 _WAITS = re.compile(r"wait|check(?!out)|until|while", re.IGNORECASE)
 _TOPICS = re.compile(r"migrat|schema(?![-_]?registry)", re.IGNORECASE)
 # The command `migrate`, other than to ask whether there is anything to do.
@@ -44,11 +44,7 @@ class Names:
 
     def hosts(self, workload: Workload) -> list[str]:
         """List each host as NAME or NAME.NAMESPACE. They come from Secrets too, so print only what they match."""
-        texts = []
-        for container in workload.containers:
-            texts += [*strings(container, "command"), *strings(container, "args")]
-            texts += (f"{string(entry, 'name')}={string(entry, 'value')}" for entry in mappings(container, "env"))
-        found = _hosts_in(texts)
+        found = written_hosts(workload)
         for kind, name, _ in workload.references:
             if kind in ("ConfigMap", "Secret") and (source := self._index.find("", kind, workload.namespace, name)):
                 if source not in self._hosts:
@@ -101,6 +97,10 @@ class Names:
         found = named_after((*missing, *unknown_hosts), self._app)
         return [resource for resource in found if not self._app.acts_on(workload.resource, resource)]
 
+    def sharing_sockets(self, workload: Workload) -> list[tuple[Resource, ...]]:
+        """List the DaemonSets of each folder of sockets that one mounts. TopoLVM's node plugin reaches lvmd so."""
+        return [self._by_socket_folder[folder] for folder in _socket_folders(workload)]
+
     def callers_of(self, server: Resource) -> list[Resource]:
         """List what may have to set up a StatefulSet before that is ready, as an unsealer does Vault."""
         return self._callers.get(server, []) if server.kind == "StatefulSet" else []
@@ -144,6 +144,14 @@ class Names:
         return {job: _topics(f"{job.name} {command}") for job, command in commands.items()}
 
     @cached_property
+    def _by_socket_folder(self) -> dict[str, tuple[Resource, ...]]:
+        found: dict[str, list[Resource]] = {}
+        for resource, workload in self._index.workloads.items():
+            for folder in _socket_folders(workload):
+                found.setdefault(folder, []).append(resource)
+        return {folder: tuple(agents) for folder, agents in found.items()}
+
+    @cached_property
     def _callers(self) -> dict[Resource, list[Resource]]:
         found: dict[Resource, list[Resource]] = {}
         for caller, workload in self._index.workloads.items():
@@ -154,6 +162,15 @@ class Names:
                     if server is not caller:
                         found.setdefault(server, []).append(caller)
         return found
+
+
+def written_hosts(workload: Workload) -> list[str]:
+    """List the hosts in a workload's own commands and variables."""
+    texts = []
+    for container in workload.containers:
+        texts += [*strings(container, "command"), *strings(container, "args")]
+        texts += (f"{string(entry, 'name')}={string(entry, 'value')}" for entry in mappings(container, "env"))
+    return _hosts_in(texts)
 
 
 def named_after(names: Iterable[str], app: AppObjects) -> list[Resource]:
@@ -180,8 +197,8 @@ def names_a_secret(field: str, reference: object) -> bool:
 
 
 def is_a_database(service: Resource) -> bool:
-    """Guess by its ports whether a Service is a database's, as Harbor's `harbor-database` is."""
-    return any(entry.get("port") in _DATABASE_PORTS for entry in mappings(service.data, "spec", "ports"))
+    """Guess by its first port whether a Service is a database's, as Harbor's `harbor-database` is."""
+    return any(entry.get("port") in _DATABASE_PORTS for entry in mappings(service.data, "spec", "ports")[:1])
 
 
 def is_meant_for(annotation: str, webhook_name: str, address: str) -> bool:
@@ -200,6 +217,12 @@ def likeness(package: str, group: str, kind: str) -> int:
     """
     own, theirs = _singular_words(package) - _FILLERS, _singular_words(f"{group} {kind}")
     return len(own) + len(own & _singular_words(group.partition(".")[0])) if own <= theirs else 0
+
+
+def _socket_folders(workload: Workload) -> list[str]:
+    volumes = mappings(workload.pod, "volumes") if workload.resource.kind == "DaemonSet" else []
+    paths = (string(volume, "hostPath", "path").removeprefix("/var").rstrip("/") for volume in volumes)
+    return [path for path in paths if path.startswith("/run/")]
 
 
 def _singular_words(text: str) -> set[str]:

@@ -208,7 +208,7 @@ def _assumed(
             secrets = {name for resource in index.by_kind[kind] for name in kinds.secrets(resource)}
             found = [installer for installer in general if _may_bring(installer, kind[0], general, crds, kinds)]
             found = [installer for installer in found if secrets.isdisjoint(_names_in(installer))]
-            found += (pods.resource for pods in creators if _may_install(pods, kind[0], used, crds, index, kinds))
+            found += (pods.resource for pods in creators if _may_install(pods, kind, used, crds, index, kinds))
             if keys := tuple(dict.fromkeys(installer.key for installer in found if sync.step(installer) <= used)):
                 yield kind, keys
 
@@ -231,17 +231,17 @@ def _names_in(installer: Resource) -> Iterator[str]:
 
 
 def _may_install(
-    workload: Workload, group: str, used: sync.Step, crds: AppCrds, index: ResourceIndex, kinds: KindTable
+    workload: Workload, used_kind: GroupKind, used: sync.Step, crds: AppCrds, index: ResourceIndex, kinds: KindTable
 ) -> bool:
-    """Whether a workload that may create any CRD could install this group.
+    """Whether a workload that may create any CRD could install a kind.
 
     A Job must come earlier already, or have a role that names CRDs. Beside the app's own CRDs it is there to upgrade
-    those, and brings no group that many share. An operator must have a resource to act on, and the means to run
+    those, and brings no kind that only observes. An operator must have a resource to act on, and the means to run
     another controller.
     """
-    resource, rbac = workload.resource, index.rbac
+    resource, rbac, group = workload.resource, index.rbac, used_kind[0]
     if resource.kind in ("Job", "Pod"):
-        if crds.shipped_groups and kinds.is_shared(group):
+        if crds.shipped_groups and kinds.of(used_kind).observes:
             return False
         # It may be there to wait for a Subscription, so it never moves ahead of one.
         may_wait = any(installer.key.group == group for installer in crds.installers)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from cmp.dependencies.app import AppObjects
-from cmp.dependencies.guesses import Names, is_a_database
+from cmp.dependencies.guesses import Names, is_a_database, written_hosts
 from cmp.dependencies.model import Dependency, Effect, Evidence
 from cmp.dependencies.secrets import Producers
 from cmp.kube.fields import mappings, string
@@ -88,25 +88,43 @@ class Pods:
             yield _doubt(workload, [found], f"{user} names {found.key}, which waits for {what} and must stay last")
         for found in names.called_by(workload):
             yield _needs(workload, [found], Evidence.GUESS, f"is called by {user}")
+        for agents in names.sharing_sockets(workload):
+            yield _needs(workload, agents, Evidence.GUESS, f"shares a folder of sockets with {user}")
         if workload.resource.kind != "Job":
             return
         for found in names.awaited_by(workload):
             yield _needs(workload, [found], Evidence.GUESS, f"is named by {user}")
-        # A Job that makes a certificate names the hosts that it is for. Any other cannot finish without them.
-        if not self._index.rbac.allowing(workload, CREATE, "", "secrets"):
-            for behind in (list(names.behind(host, workload)) for host in names.hosts(workload)):
-                for found in filter(self._index.workloads.__contains__, behind):
-                    if is_a_database(behind[0]) or not self._is_its_application(workload, found):
-                        yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
+        for host in names.hosts(workload):
+            for found in filter(self._index.workloads.__contains__, names.behind(host, workload)):
+                if self._job_calls(workload, host, found):
+                    yield _needs(workload, [found], Evidence.MANIFEST, f"is called by {user}")
 
-    def _is_its_application(self, job: Workload, server: Resource) -> bool:
-        """Whether a Deployment shares a Job's ConfigMap, or calls one that does.
+    def _job_calls(self, job: Workload, host: str, server: Resource) -> bool:
+        """Whether a Job cannot finish without a server that it names. One that makes a certificate names its hosts."""
+        makes_secrets = self._index.rbac.allowing(job, CREATE, "", "secrets")
+        if is_a_database(next(self._names.behind(host, job))):
+            return not (makes_secrets and self._lacks_a_secret(self._index.workloads[server]))
+        return not makes_secrets and not self._is_its_application(job, host, server)
+
+    def _lacks_a_secret(self, workload: Workload) -> bool:
+        names = (name for kind, name, _ in workload.references if kind == "Secret")
+        return any(self._producers.is_unfilled("Secret", workload.namespace, name) for name in names)
+
+    def _is_its_application(self, job: Workload, host: str, server: Resource) -> bool:
+        """Whether a Deployment shares a Job's ConfigMap, or is named only in its settings and calls one that does.
 
         An application's ConfigMap names all its parts, though its migration calls few, and they may need that first.
         """
-        workloads, settings = self._index.workloads, _config_maps(job)
-        parts = (server, *self._names.called_by(workloads[server])) if server.kind == "Deployment" else ()
-        return any(part.kind == "Deployment" and settings & _config_maps(workloads[part]) for part in parts)
+        if server.kind != "Deployment":
+            return False
+        calls = [(host, job)]
+        if host not in written_hosts(job):
+            caller = self._index.workloads[server]
+            calls += ((other, caller) for other in self._names.hosts(caller))
+        behind = (list(self._names.behind(*call)) for call in calls)
+        parts = (part for found in behind if found and not is_a_database(found[0]) for part in found)
+        deployments = (self._index.workloads[part] for part in parts if part.kind == "Deployment")
+        return any(_config_maps(job) & _config_maps(part) for part in deployments)
 
     def _set_up(self, workload: Workload) -> Iterator[Dependency]:
         """Yield what may have to set a workload up. That may itself need anything, so only a required move takes it."""

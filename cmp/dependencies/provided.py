@@ -52,6 +52,8 @@ def _provided(app: AppObjects) -> Iterator[tuple[Resource, str]]:
         if not app.is_custom(resource):
             yield resource, "is for other apps to use"
     if index.workloads:
+        served = (found for found in index.of_kind(*API_SERVICE) if admission.servers_of(found, index))
+        yield from ((api_service, "is for other apps to use") for api_service in served)
         yield from ((workload, "serves other apps") for workload in _servers(app, has_classes=bool(classes)))
 
 
@@ -67,9 +69,8 @@ def _servers(app: AppObjects, has_classes: bool) -> Iterator[Resource]:
     for group in sorted({group_of(crd.name) for crd in (*index.of_kind(*CRD), *app.rendered_crds)}):
         yield from app.controllers(group)
     for group, resource in _SERVED_STATUS:
-        yield from (
-            workload.resource for workload, grant in rbac.who_can(CHANGE, group, resource) if group in grant.groups
-        )
+        able = (workload.resource for workload, grant in rbac.who_can(CHANGE, group, resource) if group in grant.groups)
+        yield from (workload for workload in able if workload.kind != "Job")
     if has_classes:
         with_rights = [workload for workload in index.long_running if rbac.grants(workload)]
         yield from (workload.resource for workload in with_rights or index.long_running)

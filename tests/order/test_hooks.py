@@ -87,18 +87,28 @@ def test_so_is_what_a_job_calls(needed, fields, name):
 
 
 def test_a_migration_goes_after_its_database_and_ahead_of_the_parts_that_its_settings_name():
-    settings = config_map("settings", DB_HOST="pg", CORE="http://core:80", JOBS="http://jobs:80")
-    shared = {"container": {"envFrom": [{"configMapRef": {"name": "settings"}}]}}
+    settings = [config_map("db", DB_HOST="pg"), config_map("parts", CORE="http://core:80", JOBS="http://jobs:80")]
+    reads = [{"configMapRef": {"name": name}} for name in ("db", "parts")]
     objects = [
-        *(settings, service("pg", ports=[{"port": 5432}]), service("core"), service("jobs")),
-        *(*deployment("pg", **shared), *deployment("core", **shared)),
+        *(*settings, service("pg", ports=[{"port": 5432}]), service("core"), service("jobs")),
+        *(*deployment("pg", container={"envFrom": reads[:1]}), *deployment("core", container={"envFrom": reads})),
         *deployment("jobs", container={"args": ["--core=http://core:80"]}),
         resource("monitoring.coreos.com/v1", "ServiceMonitor", "shop"),
-        *job("migrate", annotations=PRE_SYNC, is_all_hooks=True, container=shared["container"] | {"args": ["shop"]}),
+        *job("migrate", annotations=PRE_SYNC, is_all_hooks=True, container={"envFrom": reads, "args": ["shop"]}),
     ]
     wave = rewritten(objects, into_sync("Job/migrate")).wave
     assert wave("Deployment/pg") <= wave("Job/migrate") < wave("Deployment/core")
     assert wave("Deployment/core") == wave("Deployment/jobs") == wave("ServiceMonitor/shop")
+
+    objects[-1]["spec"]["template"]["spec"]["containers"][0]["args"] = ["--notify=http://jobs:80"]
+    wave = rewritten(objects, into_sync("Job/migrate")).wave
+    assert wave("Deployment/jobs") <= wave("Job/migrate")
+
+
+@pytest.mark.parametrize(("mounted", "rules"), [("", ["hook-needs-sync-object"]), ("pg-tls", [])])
+def test_a_job_that_writes_secrets_needs_its_database_unless_it_may_make_that_ones_certificate(mounted, rules):
+    setup = job("setup", WRITES_SECRETS, annotations=PRE_SYNC, is_all_hooks=True, container={"args": ["--host=pg"]})
+    assert rewritten([service("pg", ports=[{"port": 5432}]), *deployment("pg", secret=mounted), *setup]).rules == rules
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,39 @@ def test_a_cycle_shares_one_wave():
     assert list(map(result.lead, ("Certificate/tls", "Deployment/admission", "Widget/first"))) == [1, 1, 0]
 
 
+def test_deployments_that_call_each_other_move_together():
+    operator = deployment("operator", *INSTALLS, container={"args": ["--api=http://api:80"]})
+    api = deployment("api", container={"args": ["--operator=http://operator:80"]})
+    result = rewritten([*operator, *api, service("operator"), service("api"), WIDGET])
+    assert list(map(result.lead, ("Deployment/operator", "Deployment/api", "Widget/first"))) == [1, 1, 0]
+
+
+def test_a_stateful_set_goes_with_the_operator_that_calls_it_and_its_other_clients_stay():
+    calls = {"args": ["--store=store:8500"]}
+    store = deployment("store")[-1] | {"kind": "StatefulSet"}
+    clients = [*deployment("operator", *INSTALLS, container=calls), *deployment("web", container=calls)]
+    result = rewritten([*clients, store, service("store"), WIDGET])
+    assert list(map(result.lead, ("Deployment/operator", "StatefulSet/store", "Deployment/web"))) == [1, 1, 0]
+
+
+def test_a_node_agent_takes_along_the_one_whose_socket_it_shares():
+    def agent(name, folder, *rules):
+        *rights, made = deployment(name, *rules, volumes=[{"name": "host", "hostPath": {"path": folder}}])
+        return [*rights, made | {"kind": "DaemonSet"}]
+
+    agents = [*agent("plugin", "/run/disks", *INSTALLS), *agent("daemon", "/var/run/disks/"), *agent("logs", "/run")]
+    result = rewritten([*agents, WIDGET])
+    assert list(map(result.lead, ("DaemonSet/plugin", "DaemonSet/daemon", "DaemonSet/logs"))) == [1, 1, 0]
+
+
+def test_an_api_service_does_not_wait_behind_a_monitor():
+    spec = {"group": "metrics.test", "service": {"name": "metrics", "namespace": NAMESPACE}}
+    api = resource("apiregistration.k8s.io/v1", "APIService", "v1.metrics.test", spec=spec)
+    monitor = resource("monitoring.coreos.com/v1", "ServiceMonitor", "metrics")
+    result = rewritten([*deployment("metrics"), service("metrics"), api, monitor])
+    assert result.wave("APIService/v1.metrics.test") == result.wave("Deployment/metrics") == result.wave(result.gate)
+
+
 def test_nothing_moves_for_a_ca_that_comes_at_postsync():
     result = rewritten(made_up.ingress_controller().text)
     assert {result.wave(name) for name in result.objects} == {0}
