@@ -11,14 +11,11 @@ class Graph(Generic[Node]):
 
     def __init__(self) -> None:
         self._later: dict[Node, dict[Node, bool]] = {}
-        self._yielding: dict[int, list[tuple[Node, Node, bool, bool]]] = {}
+        self._yielding: dict[int, list[tuple[Node, Node, bool]]] = {}
 
-    def prefer(self, earlier: Node, later: Node, rank: int = 1, is_strict: bool = True, shares: bool = False) -> None:
-        """Add an edge that gives way if it would close a cycle. Those of a higher rank give way first.
-
-        One that `shares` stays in a cycle that has no strict edge, whose nodes then share a level.
-        """
-        self._yielding.setdefault(rank, []).append((earlier, later, is_strict, shares))
+    def prefer(self, earlier: Node, later: Node, rank: int = 1, is_strict: bool = True) -> None:
+        """Add an edge that gives way if it would close a cycle. Those of a higher rank give way first."""
+        self._yielding.setdefault(rank, []).append((earlier, later, is_strict))
 
     def add(self, earlier: Node, later: Node, is_strict: bool) -> None:
         self._later.setdefault(later, {})
@@ -40,17 +37,14 @@ class Graph(Generic[Node]):
             depths.update(dict.fromkeys(cycle, max(ahead, default=0)))
         return depths
 
-    def _add_outside_cycles(self, edges: list[tuple[Node, Node, bool, bool]]) -> None:
+    def _add_outside_cycles(self, edges: list[tuple[Node, Node, bool]]) -> None:
         trial = {node: list(later) for node, later in self._later.items()}
-        for earlier, later, *_ in edges:
+        for earlier, later, _ in edges:
             trial.setdefault(earlier, []).append(later)
             trial.setdefault(later, [])
         cycle_of = {node: number for number, cycle in enumerate(components(trial)) for node in cycle}
-        strict = [(node, later) for node, found in self._later.items() for later in found if found[later]]
-        strict += ((earlier, later) for earlier, later, is_strict, _ in edges if is_strict)
-        ordered = {cycle_of[earlier] for earlier, later in strict if cycle_of[earlier] == cycle_of[later]}
-        for earlier, later, is_strict, shares in edges:
-            if cycle_of[earlier] != cycle_of[later] or (shares and cycle_of[earlier] not in ordered):
+        for earlier, later, is_strict in edges:
+            if cycle_of[earlier] != cycle_of[later]:
                 self.add(earlier, later, is_strict)
 
 

@@ -149,7 +149,9 @@ class App:
         return self
 
     def await_event(self, reason: str, timeout: float = 120) -> str:
-        return wait_for(lambda: self.events().get(reason), f"the Event {reason} on {self.name}", timeout, 0.5)[0]
+        """Wait for a first Event of this reason. Returns the messages of all that there are then, in no order."""
+        found = wait_for(lambda: self.events().get(reason), f"the Event {reason} on {self.name}", timeout, 0.5)
+        return "\n".join(found)
 
     def next_operation(self, after: str = "") -> dict:
         """Wait until an operation that started later than `after` has ended, whoever started it. Returns its state."""

@@ -192,9 +192,7 @@ class WavePlanner:
             if dependency.effect is not Effect.UNKNOWN:
                 for provider in filter(self._may_move, beside):
                     if dependency.evidence is Evidence.GUESS:
-                        # Workloads that call each other go together, but a StatefulSet takes no mere client along.
-                        shares = dependency.dependents[0].kind != "StatefulSet"
-                        self._graph.prefer(provider, junction, _GUESS, is_strict=False, shares=shares)
+                        self._graph.prefer(provider, junction, _GUESS, is_strict=False)
                     else:
                         self._graph.add(provider, junction, is_strict=False)
                     self.reasons.setdefault(provider, dependency.reason)
