@@ -14,7 +14,7 @@ class Graph(Generic[Node]):
         self._yielding: dict[int, list[tuple[Node, Node, bool]]] = {}
 
     def prefer(self, earlier: Node, later: Node, rank: int = 1, is_strict: bool = True) -> None:
-        """Add an edge that gives way if it would close a cycle. Those of a higher rank give way first."""
+        """Add an edge that gives way in a cycle that has a strict edge. Those of a higher rank give way first."""
         self._yielding.setdefault(rank, []).append((earlier, later, is_strict))
 
     def add(self, earlier: Node, later: Node, is_strict: bool) -> None:
@@ -25,7 +25,7 @@ class Graph(Generic[Node]):
     def depths(self) -> dict[Node, int]:
         """Count how many levels ahead of the last each node must be. The nodes of a cycle share one."""
         for rank in sorted(self._yielding):
-            self._add_outside_cycles(self._yielding.pop(rank))
+            self._add_where_possible(self._yielding.pop(rank))
         depths: dict[Node, int] = {}
         for cycle in components(self._later):
             ahead = (
@@ -37,14 +37,17 @@ class Graph(Generic[Node]):
             depths.update(dict.fromkeys(cycle, max(ahead, default=0)))
         return depths
 
-    def _add_outside_cycles(self, edges: list[tuple[Node, Node, bool]]) -> None:
+    def _add_where_possible(self, edges: list[tuple[Node, Node, bool]]) -> None:
         trial = {node: list(later) for node, later in self._later.items()}
         for earlier, later, _ in edges:
             trial.setdefault(earlier, []).append(later)
             trial.setdefault(later, [])
         cycle_of = {node: number for number, cycle in enumerate(components(trial)) for node in cycle}
+        strict = [(node, later) for node, found in self._later.items() for later in found if found[later]]
+        strict += ((earlier, later) for earlier, later, is_strict in edges if is_strict)
+        impossible = {cycle_of[earlier] for earlier, later in strict if cycle_of[earlier] == cycle_of[later]}
         for earlier, later, is_strict in edges:
-            if cycle_of[earlier] != cycle_of[later]:
+            if cycle_of[earlier] != cycle_of[later] or cycle_of[earlier] not in impossible:
                 self.add(earlier, later, is_strict)
 
 

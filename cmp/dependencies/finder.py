@@ -87,6 +87,10 @@ class Finder:
                 found = list(filter(self._may_delay_the_network, found))
             if resource in self._ran_first:
                 found = [dependency for dependency in found if not self._is_a_guessed_workload(dependency)]
+            elif self._ran_first:
+                # Nor does a server that such a hook needs take its other clients along.
+                clients = {(caller,) for caller in self._names.callers_of(resource) if caller.kind == "Deployment"}
+                found = [one for one in found if one.evidence is not Evidence.GUESS or one.providers not in clients]
             self._known[resource] = found
         return self._known[resource]
 

@@ -102,8 +102,12 @@ class Names:
         return [self._by_socket_folder[folder] for folder in _socket_folders(workload)]
 
     def callers_of(self, server: Resource) -> list[Resource]:
-        """List what may have to set up a StatefulSet before that is ready, as an unsealer does Vault."""
-        return self._callers.get(server, []) if server.kind == "StatefulSet" else []
+        """List what may have to set up a StatefulSet before that is ready, as an unsealer does Vault.
+
+        A database's clients do no such thing.
+        """
+        callers = self._callers.get(server, []) if server.kind == "StatefulSet" else []
+        return [caller for caller in callers if caller.kind == "Job" or server not in self._databases]
 
     def jobs_awaited_by(self, workload: Workload) -> Iterator[tuple[Resource, ...]]:
         """Yield the Jobs that an init container seems to wait for, as Airflow's `wait-for-airflow-migrations` does.
@@ -150,6 +154,11 @@ class Names:
             for folder in _socket_folders(workload):
                 found.setdefault(folder, []).append(resource)
         return {folder: tuple(agents) for folder, agents in found.items()}
+
+    @cached_property
+    def _databases(self) -> set[Resource]:
+        services = filter(is_a_database, self._index.of_kind("", "Service"))
+        return {server for service in services for server in self._index.backends(service)}
 
     @cached_property
     def _callers(self) -> dict[Resource, list[Resource]]:

@@ -86,6 +86,15 @@ def test_so_is_what_a_job_calls(needed, fields, name):
     assert wave(name) <= wave("Job/migrate") < wave("Deployment/web")
 
 
+def test_the_server_that_a_migration_needs_takes_no_other_client_ahead():
+    calls = {"args": ["--search=search:7700"]}
+    search = deployment("search")[-1] | {"kind": "StatefulSet"}
+    migrate = job("migrate", annotations=PRE_SYNC, is_all_hooks=True, container=calls)
+    objects = [search, service("search"), *migrate, *deployment("web", container=calls)]
+    wave = rewritten(objects, into_sync("Job/migrate")).wave
+    assert wave("StatefulSet/search") <= wave("Job/migrate") < wave("Deployment/web")
+
+
 def test_a_migration_goes_after_its_database_and_ahead_of_the_parts_that_its_settings_name():
     settings = [config_map("db", DB_HOST="pg"), config_map("parts", CORE="http://core:80", JOBS="http://jobs:80")]
     reads = [{"configMapRef": {"name": name}} for name in ("db", "parts")]

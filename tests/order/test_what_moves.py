@@ -207,12 +207,18 @@ def test_deployments_that_call_each_other_move_together():
     assert list(map(result.lead, ("Deployment/operator", "Deployment/api", "Widget/first"))) == [1, 1, 0]
 
 
-def test_a_stateful_set_goes_with_the_operator_that_calls_it_and_its_other_clients_stay():
-    calls = {"args": ["--store=store:8500"]}
+@pytest.mark.parametrize(("port", "lead"), [(8200, 1), (5432, 0)], ids=["may-need-unsealing", "a-database"])
+def test_a_stateful_set_goes_with_the_operator_that_calls_it_and_takes_its_callers_along(port, lead):
+    calls = {"args": [f"--store=store:{port}"]}
     store = deployment("store")[-1] | {"kind": "StatefulSet"}
-    clients = [*deployment("operator", *INSTALLS, container=calls), *deployment("web", container=calls)]
-    result = rewritten([*clients, store, service("store"), WIDGET])
-    assert list(map(result.lead, ("Deployment/operator", "StatefulSet/store", "Deployment/web"))) == [1, 1, 0]
+    clients = [*deployment("operator", *INSTALLS, container=calls), *deployment("other", container=calls)]
+    result = rewritten([*clients, store, service("store", ports=[{"port": port}]), WIDGET])
+    assert list(map(result.lead, ("Deployment/operator", "StatefulSet/store", "Deployment/other"))) == [1, 1, lead]
+
+
+def test_a_host_in_no_proxy_is_not_called():
+    operator = deployment("operator", *INSTALLS, container={"env": [{"name": "no_proxy", "value": "web,localhost"}]})
+    assert rewritten([*operator, *deployment("web"), service("web"), WIDGET]).lead("Deployment/web") == 0
 
 
 def test_a_node_agent_takes_along_the_one_whose_socket_it_shares():
