@@ -20,7 +20,7 @@ from cmp.kube.admission import Request, Webhook
 from cmp.kube.crd import conversion_client, defined_kind, group_of, is_certificate, plurals
 from cmp.kube.fields import mapping, mappings, string
 from cmp.kube.index import ResourceIndex
-from cmp.kube.kinds import ADMISSION, WEBHOOK_CONFIGURATIONS, builtin_plural
+from cmp.kube.kinds import ADMISSION, API_SERVICE, WEBHOOK_CONFIGURATIONS, builtin_plural
 from cmp.kube.rbac import CHANGE, CREATE, RBAC, WRITE, Writers
 from cmp.kube.resource import CRD, GroupKind, Resource
 from cmp.kube.workloads import Workload
@@ -124,7 +124,7 @@ class Webhooks:
     def of_server(self, server: Resource) -> Iterator[Dependency]:
         """Yield a workload's callers. An operator writes its CA into them, or stops without them."""
         for caller in self._callers.get(server, ()):
-            reason = f"is used by {server.key}" if caller.is_crd else f"registers the webhook of {server.key}"
+            reason = f"{'registers the webhook of' if caller.group == ADMISSION else 'is used by'} {server.key}"
             yield _may_need(server, (caller,), reason)
 
     def _admitted_by(self, webhook: Webhook, configuration: Resource, servers: list[Resource]) -> Iterator[Dependency]:
@@ -202,6 +202,9 @@ class Webhooks:
             if not (block and block.can_come_later):
                 for server in servers_of(configuration, self._index):
                     found.setdefault(server, []).append(configuration)
+        for api_service in self._index.of_kind(*API_SERVICE):
+            for server in servers_of(api_service, self._index):
+                found.setdefault(server, []).append(api_service)
         for crd in self.converted:
             clients = [workload.resource for workload in self._index.rbac.who_names(group_of(crd.name))]
             for user in dict.fromkeys((*servers_of(crd, self._index), *clients)):

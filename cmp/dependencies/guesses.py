@@ -58,8 +58,13 @@ class Names:
         return [resource for name in names for resource in self.behind(name, workload)]
 
     def behind(self, name: str, caller: Workload) -> Iterator[Resource]:
-        """Yield the Service of a name that a workload can mean, unless it is a load balancer, and its workloads."""
+        """Yield the Service of a name that a workload can mean, unless it is a load balancer, and its workloads.
+
+        A StatefulSet's first pod stands for its Service, as in the hook of Bitnami's etcd.
+        """
         name, _, written = name.partition(".")
+        if name.endswith("-0") and (of_pod := self._index.find("apps", "StatefulSet", caller.namespace, name[:-2])):
+            name, written = string(of_pod.data, "spec", "serviceName"), ""
         for service in self._index.named(name):
             if service.group_kind == ("", "Service") and not self._app.kinds.waits_for(service):
                 namespace = self._index.namespace_of(service)

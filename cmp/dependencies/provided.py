@@ -43,7 +43,10 @@ def provided(app: AppObjects) -> dict[Resource, str]:
 
 def _provided(app: AppObjects) -> Iterator[tuple[Resource, str]]:
     index = app.index
-    for resource in (*essential(app), *pod_network(app)):
+    # A network plugin's parts reach each other by the nodes' addresses, which no manifest shows.
+    has_plugin = any(workload.installs_cni for workload in index.long_running)
+    parts = (workload.resource for workload in index.long_running if has_plugin and workload.on_host_network)
+    for resource in (*essential(app), *pod_network(app), *parts):
         yield resource, "may be needed by every pod, and so waits for no other app"
     for kind in sync.CHILD_APPS:
         yield from ((child, "may bring what the gate waits for") for child in index.of_kind(*kind))
@@ -52,8 +55,6 @@ def _provided(app: AppObjects) -> Iterator[tuple[Resource, str]]:
         if not app.is_custom(resource):
             yield resource, "is for other apps to use"
     if index.workloads:
-        served = (found for found in index.of_kind(*API_SERVICE) if admission.servers_of(found, index))
-        yield from ((api_service, "is for other apps to use") for api_service in served)
         yield from ((workload, "serves other apps") for workload in _servers(app, has_classes=bool(classes)))
 
 

@@ -95,7 +95,7 @@ def _outlived(objects: Iterable[Resource], providers: Sequence[Resource], eviden
         found for found in objects if providers and not sync.is_hook(found) and not survives_app_deletion(found)
     )
     if held:
-        reason = f"removes the finalizers of {held[0].key}, and so is deleted after it"
+        reason = f"may have to remove finalizers of {held[0].key}, and so is deleted after it"
         yield Dependency(held, tuple(dict.fromkeys(providers)), Effect.UNDELETABLE, evidence, reason)
 
 

@@ -129,7 +129,7 @@ def without_logins(text: str) -> str:
 
 
 def command_text(container: dict[str, Any]) -> str:
-    """Join a container's command, its arguments and the values of its variables. NO_PROXY lists hosts, and calls none."""
+    """Join a container's command, arguments and variables' values. NO_PROXY lists hosts, and calls none."""
     variables = mappings(container, "env")
     values = [string(variable, "value") for variable in variables if string(variable, "name").upper() != "NO_PROXY"]
     return " ".join((*strings(container, "command"), *strings(container, "args"), *values))

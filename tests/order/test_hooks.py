@@ -24,6 +24,10 @@ EXTERNAL = resource("external-secrets.io/v1", "ExternalSecret", "db")
 OWNED = "owners: [{crds: ['*.external-secrets.io'], external: platform}]\n"
 # What a Job needs: the objects, the fields of the Job, and the object that a finding must name.
 DATABASE = [service("pg"), *deployment("pg")]
+CLUSTERED = [
+    service("peers", "pg"),
+    resource("apps/v1", "StatefulSet", "pg", spec=DATABASE[-1]["spec"] | {"serviceName": "peers"}),
+]
 NEEDS = {
     "config-map": (
         [config_map("db", a="b")],
@@ -75,9 +79,10 @@ def test_an_awaited_wave_is_checked_too(needed, fields, name):
         (DATABASE, {"container": {"env": [{"name": "PGHOST", "value": "pg"}]}}, "Deployment/pg"),
         ([*DATABASE, resource("v1", "Secret", "db", data={"URL": "cGc6NTQzMg=="})], USES_SECRET, "Deployment/pg"),
         ([resource("postgresql.cnpg.io/v1", "Cluster", "pg")], {"container": {"args": ["pg-rw:5432"]}}, "Cluster/pg"),
+        (CLUSTERED, {"container": {"args": ["http://pg-0.peers.operator-system.svc:2379"]}}, "StatefulSet/pg"),
         ([resource("v1", "Secret", "pull")], {"imagePullSecrets": [{"name": "pull"}]}, "Secret/pull"),
     ],
-    ids=["variable", "in-a-secret", "an-operators-service", "pull-secret"],
+    ids=["variable", "in-a-secret", "an-operators-service", "a-first-pod", "pull-secret"],
 )
 def test_so_is_what_a_job_calls(needed, fields, name):
     objects = [*needed, *job("migrate", annotations=PRE_SYNC, is_all_hooks=True, **fields), *deployment("web")]

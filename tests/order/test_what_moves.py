@@ -343,3 +343,16 @@ def test_a_gate_asks_only_about_what_can_be_ready_by_its_wave():
     asked = {result.wave(f"ConfigMap/{gate['metadata']['name']}"): gate["data"]["needs"] for gate in result.gates}
     first, second = (asked.pop(result.wave(f"Deployment/{name}")) for name in ("admission", "scaler"))
     assert "Issuer" in first and "Scaler" not in first and "Scaler" in second and not any(asked.values())
+
+
+def test_a_network_plugins_other_parts_on_the_hosts_network_go_ahead_of_a_gate():
+    agent = deployment("agent", hostNetwork=True, volumes=[{"name": "cni", "hostPath": {"path": "/etc/cni/net.d"}}])
+    monitor = resource("monitoring.coreos.com/v1", "ServiceMonitor", "network")
+    result = rewritten([*agent, *deployment("central", hostNetwork=True), *deployment("dashboard"), monitor])
+    assert list(map(result.lead, ("Deployment/agent", "Deployment/central", "Deployment/dashboard"))) == [1, 1, 0]
+
+
+def test_a_wait_for_the_sake_of_other_apps_is_skipped_until_the_authors_own_is_due():
+    monitor = resource("monitoring.coreos.com/v1", "ServiceMonitor", "operator")
+    marks = rewritten([*OPERATOR, monitor, in_wave(1, ingress("web"))]).annotations("Deployment/operator")
+    assert (marks["crd-steward/wait-timeout"], marks["crd-steward/awaited-with-wave"]) == ("0", "0")

@@ -16,6 +16,10 @@ PROMPT = Widgets(crd_delay=0, webhook_delay=0)
 TIMEOUT = 10
 POLICY = json.dumps({"version": 1, "apps": {"shop": {"order": {"timeout": TIMEOUT}}}})
 NEVER_READY = {"readinessProbe": {"tcpSocket": {"port": 1}}}
+DATABASE = [
+    *parts.deployment("database", container=python("-m", "http.server", str(WEBHOOK_PORT))),
+    parts.service("database"),
+]
 
 
 def operator_with(change) -> list[dict]:
@@ -26,14 +30,17 @@ def operator_with(change) -> list[dict]:
     return objects
 
 
+def awaiting_the_database(and_seconds: int = 0) -> list[dict]:
+    """Init containers that name it in a way that only their program can read."""
+    address = f"(bytes.fromhex('{b'database'.hex()}').decode(), {WEBHOOK_PORT})"
+    waits = f"import socket, time\nwhile socket.socket().connect_ex({address}): time.sleep(1)"
+    return [{"name": "wait", **python("-c", f"{waits}\ntime.sleep({and_seconds})")}]
+
+
 @sweep
 def test_a_moved_workload_that_needs_what_was_left_behind_syncs_after_the_timeout(new_app):
-    """Only its program knows that it needs the database."""
-    host = f"bytes.fromhex('{b'database'.hex()}').decode()"
-    waits = f"import socket, time\nwhile socket.socket().connect_ex(({host}, {WEBHOOK_PORT})): time.sleep(1)"
-    objects = operator_with(lambda pod: pod.update(initContainers=[{"name": "wait", **python("-c", waits)}]))
-    database = parts.deployment("database", container=python("-m", "http.server", str(WEBHOOK_PORT)))
-    app = new_app("shop", NAMESPACE).commit([*objects, *database, parts.service("database")], POLICY)
+    objects = operator_with(lambda pod: pod.update(initContainers=awaiting_the_database()))
+    app = new_app("shop", NAMESPACE).commit([*objects, *DATABASE], POLICY)
 
     print(app.sync(retry=DEFAULT_RETRY).ok())
 
@@ -74,6 +81,24 @@ def test_a_wait_that_the_author_wrote_is_never_ended(is_moved, new_app, cold):
     assert sync.phase == "Running"
     assert cold.api.get(f"{PROMPT.group}/v1", "Widget", "first", NAMESPACE)
     assert cold.api.get("v1", "ConfigMap", "later", NAMESPACE) is None
+
+
+@sweep
+def test_a_skipped_wait_is_taken_up_again_for_a_post_sync_hook(new_app, cold):
+    """The server goes ahead of the gate for other apps. It is ready only well after the database that stays behind."""
+    cold.api.apply(TOY_CRD)
+    server = parts.deployment("server", parts.WRITES_CRDS, container=IDLE, initContainers=awaiting_the_database(15))
+    check = parts.job("check", annotations={parts.HOOK: "PostSync"}, container=python("-c", "pass"))
+    app = new_app("shop", NAMESPACE).commit([*server, *DATABASE, *check, TOY])
+
+    sync = app.sync(timeout=100).ok()
+
+    print(sync)
+    assert {"WaitSkipped", "WaitResumed"} <= app.events().keys() and "WaitEnded" not in app.events()
+    conditions = cold.api.get("apps/v1", "Deployment", "server", NAMESPACE)["status"]["conditions"]
+    [available] = (each for each in conditions if (each["type"], each["status"]) == ("Available", "True"))
+    [hook] = (pod["metadata"] for pod in sync.pods if pod["metadata"]["name"].startswith("check"))
+    assert available["lastTransitionTime"] <= hook["creationTimestamp"]
 
 
 @sweep

@@ -18,7 +18,7 @@ from cmp.output.wording import listing
 from cmp.policy.settings import OrderSettings
 from cmp.readiness.questions import has_condition
 
-_ENDED = "crd-steward ended the wait"
+_ENDED, _SKIPPED = "crd-steward ended the wait", "crd-steward does not wait for it"
 # The counts in the status of Kubernetes' own workloads. Only these are sure not to grow for ever.
 _COUNTS = ("Replicas", "Scheduled", "numberAvailable", "numberReady", "succeeded")
 
@@ -101,7 +101,7 @@ class Waits:
 
     def timed_out(self, seconds: int) -> Action:
         if not seconds:
-            changes = [ResultChange(result, "Succeeded", "crd-steward does not wait for it") for result in self.ours]
+            changes = [ResultChange(result, "Succeeded", _SKIPPED) for result in self.ours]
             why = "That is in an earlier wave only for the sake of a gate, of other apps or of a deletion."
             return Action("WaitSkipped", f"crd-steward does not wait for {_names(list(self.ours))}. {why}", changes)
         why = f"after {seconds} s with no progress"
@@ -124,9 +124,10 @@ class Waits:
 
     def resumed(self) -> Action | None:
         """Take up the waits that we ended, and that the author has too, now that the rest of their wave is applied."""
+        skipped = (result for result in self._applied if (result.phase, result.message) == ("Succeeded", _SKIPPED))
         due = [
             result
-            for result in self._ended
+            for result in (*self._ended, *skipped)
             if (marks := self._marks(result)) and marks.awaited_with_wave is not None and not self._is_ours(marks)
         ]
         message = "crd-steward took up the wait again, since a later step of the app's own needs it"

@@ -41,7 +41,7 @@ def mark_waits(
     """Mark each object that Argo CD now waits for sooner than its author had it.
 
     `former_hooks` were PreSync hooks until the policy moved them, so their author did wait for them first. `unneeded`
-    are ahead only for the sake of other apps or of a deletion, so the sync need not wait for them at all.
+    are ahead only for the sake of other apps or of a deletion, so the sync need not wait for them that early.
     `adds_a_step` says that a gate, the guard or the report has a step of its own.
     """
     # By written wave, the level of the part that is applied last.
@@ -63,7 +63,7 @@ def mark_waits(
                 marks.resumed.add(wave)
         elif sync.is_hook(resource):
             continue  # the author's sync waits for each hook, and has no later step that could take the wait up again
-        elif resource in unneeded:
+        if resource in unneeded and not sync.is_hook(resource):
             annotations[WAIT_TIMEOUT] = "0"
         marks.changes.append(Change(resource, _REASON, annotations))
     return marks
