@@ -140,4 +140,6 @@ def test_the_audits_verdict_on_an_app_in_a_wave_ahead_of_its_provider(outcome, c
     if outcome == "never":
         assert set(result.statuses) == set(result.unsettled) == {"root", "shop"}
     else:
-        assert (result.unsettled, list(result.failed_attempts)) == ({}, ["shop"])
+        # Argo CD may not look at the root again before its next refresh.
+        assert (len(result.statuses), result.unsettled.keys() - {"root"}) == (3, set())
+        assert list(result.failed_attempts) == ["shop"]
