@@ -91,11 +91,12 @@ def test_a_skipped_wait_is_taken_up_again_for_a_post_sync_hook(new_app, cold):
     check = parts.job("check", annotations={parts.HOOK: "PostSync"}, container=python("-c", "pass"))
     app = new_app("shop", NAMESPACE).commit([*server, *DATABASE, *check, TOY])
 
-    sync = app.sync(timeout=100).ok()
+    sync = app.sync(timeout=100)
 
-    print(sync)
-    assert {"WaitSkipped", "WaitResumed"} <= app.events().keys() and "WaitEnded" not in app.events()
     conditions = cold.api.get("apps/v1", "Deployment", "server", NAMESPACE)["status"]["conditions"]
+    print(sync, conditions, app.events(), sep="\n")
+    sync.ok()
+    assert {"WaitSkipped", "WaitResumed"} <= app.events().keys() and "WaitEnded" not in app.events()
     [available] = (each for each in conditions if (each["type"], each["status"]) == ("Available", "True"))
     [hook] = (pod["metadata"] for pod in sync.pods if pod["metadata"]["name"].startswith("check"))
     assert available["lastTransitionTime"] <= hook["creationTimestamp"]
