@@ -115,16 +115,16 @@ class _Syncs:
             elif link.can_fail:
                 self._assumed.setdefault(link.consumer, []).append(link.name)
         self._add_tree()
+        self._unreached = self._unmet(with_waits=False)
 
     def verdicts(self) -> dict[str, Verdict]:
-        unmet = self._unmet(with_waits=False)
         races = {need.consumer: why for need in reversed(self._needs) if (why := self._race(need))}
         verdicts = {}
         for app in self._apps:
             assumed = tuple(dict.fromkeys(self._assumed.get(app, ())))
             own = next((fault.why for fault in app.contents.sync.faults), "")
             nodes = ((app, number) for number in range(len(app.contents.sync.steps) + 1))
-            if first := next((unmet[node][0] for node in nodes if node in unmet), None):
+            if first := next((self._unreached[node][0] for node in nodes if node in self._unreached), None):
                 verdicts[app.name] = Verdict("never", first.why, assumed, first.is_own)
             elif own or app in races:
                 verdicts[app.name] = Verdict("retries", own or races[app], assumed, is_own=bool(own))
@@ -134,8 +134,7 @@ class _Syncs:
 
     def deadlocks(self) -> set[Link]:
         found = set()
-        for with_waits in (False, True):
-            unmet = self._unmet(with_waits)
+        for with_waits, unmet in ((False, self._unreached), (True, self._unmet(with_waits=True))):
             edges = {node: [option for one in each for option in one.options] for node, each in unmet.items()}
             for cycle in map(set, components(edges)):
                 closing = (one for node in cycle for one in unmet[node] if not cycle.isdisjoint(one.options))
